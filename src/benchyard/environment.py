@@ -1,0 +1,32 @@
+"""The environment that child processes get."""
+
+import os
+from collections.abc import Iterable
+
+_TOKENS = frozenset(
+    {
+        "ACTIONS_ID_TOKEN_REQUEST_TOKEN",
+        "ACTIONS_ID_TOKEN_REQUEST_URL",
+        "ACTIONS_RUNTIME_TOKEN",
+        "AWS_ACCESS_KEY_ID",
+        "AWS_SECRET_ACCESS_KEY",
+        "AWS_SESSION_TOKEN",
+        "AWS_WEB_IDENTITY_TOKEN_FILE",
+        "GH_ENTERPRISE_TOKEN",
+        "GH_TOKEN",
+        "GITHUB_TOKEN",
+    }
+)
+# Writing to these files is the other way to issue workflow commands.
+_COMMAND_FILES = frozenset(
+    {"GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY"}
+)
+
+
+def child_environment(keep: Iterable[str] = ()) -> dict[str, str]:
+    """Our environment without tokens, action inputs and command files, except those in `keep`."""
+    hidden = _TOKENS | _COMMAND_FILES
+    if "GITHUB_ACTIONS" in os.environ:
+        hidden |= {name for name in os.environ if name.startswith("INPUT_")}
+    hidden -= set(keep)
+    return {name: value for name, value in os.environ.items() if name not in hidden}

@@ -1,0 +1,146 @@
+"""A repository elsewhere, the credentials for it, and a scratch repository to fetch into."""
+
+import base64
+import os
+import random
+import re
+import tempfile
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from benchyard.git.command import GitError, Settings, git, git_text, redact, remove_tree
+
+_DENIED = re.compile(
+    r"authentication failed|could not read (username|password)|returned error: 40[134]"
+    r"|permission.*denied|access.*not granted|repository.* not found"
+    r"|does not appear to be a git repository",
+    re.IGNORECASE,
+)
+_FINAL = re.compile(r"couldn't find remote ref|not our ref|unadvertised object", re.IGNORECASE)
+_TRIES = 4
+
+
+class Denied(GitError):
+    """No credential was accepted, or there is no such repository; servers blur the two."""
+
+
+@dataclass(frozen=True)
+class Server:
+    """The GitHub that a job runs on."""
+
+    url: str
+    repository: str
+    token: str | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Remote:
+    """`credentials` are alternatives, tried in order."""
+
+    url: str = field(repr=False)
+    credentials: tuple[Settings, ...] = field(default=((),), repr=False)
+
+    def __str__(self) -> str:
+        return redact(self.url)
+
+
+def find_remote(top: Path | None, server: Server | None, url: str | None = None) -> Remote | None:
+    """`url`; else the checkout's origin, the job's repository, or the checkout itself."""
+    settings = _local_settings(top) if top else ()
+    urls = {key: value for key, value in settings if key.startswith("remote.")}
+    origin = urls.get("remote.origin.url") or next(iter(urls.values()), None)
+    base = Path.cwd() if url or not top else top
+    fallback = f"{server.url}/{server.repository}" if server else str(top or "")
+    url = url or origin or fallback
+    if not url:
+        return None
+    if not re.match(r"[^/\\]{2,}:", url):
+        url = str(base / os.path.expanduser(url))
+
+    persisted = tuple(pair for pair in settings if pair[0] not in urls)
+    if not (server and server.token and url.lower().startswith(f"{server.url.lower()}/")):
+        return Remote(url, (persisted,))
+    secret = base64.b64encode(f"x-access-token:{server.token}".encode()).decode()
+    header = f"http.{server.url}/.extraheader"
+    # The empty value drops a persisted header, since GitHub refuses a request with two.
+    with_token = (*persisted, (header, ""), (header, f"AUTHORIZATION: basic {secret}"))
+    return Remote(url, (with_token, persisted))
+
+
+def _local_settings(top: Path) -> Settings:
+    wanted = r"^(http\.|credential\.|url\.|core\.sshcommand$|remote\..*\.url$)"
+    try:
+        listing = git_text(top, "config", "--local", "--includes", "-z", "--get-regexp", wanted)
+    except GitError:  # none is set
+        return ()
+    pairs = (entry.partition("\n") for entry in listing.split("\0") if entry)
+    return tuple((key, value) for key, _, value in pairs)
+
+
+class Scratch:
+    """A repository of our own whose `origin` is `remote`. Bare, unless given a folder."""
+
+    def __init__(self, remote: Remote, folder: Path | None = None) -> None:
+        self.remote = remote
+        self.folder = folder or Path(tempfile.mkdtemp(prefix="benchyard-git-"))
+        self._credentials = list(remote.credentials)
+        git(self.folder, "init", "--quiet", "--template=", *(() if folder else ("--bare",)))
+
+    def close(self) -> None:
+        remove_tree(self.folder)
+
+    def contact(self, *arguments: str, stdin: str = "", settings: Settings = ()) -> str:
+        """A command that talks to the remote, with the first credential that it accepts."""
+        settings += (
+            ("remote.origin.url", self.remote.url),
+            ("protocol.version", "2"),
+        )
+        if os.path.isabs(self.remote.url) or self.remote.url.startswith("file://"):
+            serve = "git -c uploadpack.allowFilter=true upload-pack"
+            settings += (("remote.origin.uploadpack", serve),)
+        denial = None
+        for credential in list(self._credentials):
+            try:
+                said = git_text(
+                    self.folder, *arguments, stdin=stdin, settings=settings + credential
+                )
+            except GitError as error:
+                if not _DENIED.search(str(error)):
+                    raise
+                denial = denial or error
+            else:
+                self._credentials.sort(key=lambda other: other is not credential)
+                return said
+        raise Denied(str(denial))
+
+    def fetch(self, *options: str, wants: list[str], only: str | None = None) -> None:
+        """Fetches refs or object ids. `only` is a filter, which a server may ignore.
+
+        The remote is a promisor for this one command. Were it one for good, any command that
+        met a missing object would fetch it, one round trip at a time.
+        """
+        settings: Settings = ()
+        if only:
+            options += (f"--filter={only}",)
+            settings = (
+                ("remote.origin.promisor", "true"),
+                ("remote.origin.partialCloneFilter", only),
+                ("fetch.fsckObjects", "false"),
+            )
+        if not any(":" in want for want in wants):
+            # Offering our commits would make the server leave out what we ask for.
+            settings += (("fetch.negotiationAlgorithm", "noop"),)
+        quiet = ("--quiet", "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no")
+        for attempt in range(1, _TRIES + 1):
+            try:
+                stdin = "".join(f"{want}\n" for want in wants)
+                self.contact(
+                    "fetch", *quiet, *options, "--stdin", "origin", stdin=stdin, settings=settings
+                )
+            except GitError as error:
+                if attempt == _TRIES or isinstance(error, Denied) or _FINAL.search(str(error)):
+                    raise
+                time.sleep(random.uniform(0.1, 0.3) * 2**attempt)
+            else:
+                return

@@ -1,0 +1,91 @@
+"""Test results. A case is a plain tuple, since a run may have millions."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from benchyard.model.measurement import Problem
+from benchyard.model.run import Ref
+
+PASSED, SKIPPED, FLAKY, FAILED = range(4)
+STATUSES = ("passed", "skipped", "flaky", "failed")
+
+Detail = tuple[str, str, str, int]
+"""A message, a longer text, a file and a line; empty or 0 where unknown."""
+Case = tuple[str, str, int, float, int, Detail | None]
+"""A group (a class, file or package), a name, a status, seconds, attempts, and a detail."""
+TestKey = tuple[str, str, str]
+"""A configuration, a group and a name."""
+
+TestOutcome = Literal["ok", "partial", "rerun"]
+"""`partial` lacks some reports. `rerun` repeats disabled tests, and is in no statistics."""
+
+
+class TestCase(NamedTuple):
+    """One test, for the few that are looked at one by one. `source` is its job or report."""
+
+    config: str
+    group: str
+    name: str
+    status: int
+    seconds: float = 0.0
+    attempts: int = 1
+    message: str = ""
+    text: str = ""
+    file: str = ""
+    line: int = 0
+    source: str = ""
+
+    @property
+    def key(self) -> TestKey:
+        return self.config, self.group, self.name
+
+
+def title_of(key: TestKey) -> str:
+    config, group, name = key
+    title = name if not group or name.startswith(group) else f"{group}::{name}"
+    return f"{title} [{config}]" if config else title
+
+
+@dataclass(frozen=True)
+class Counts:
+    """`cases` are the entries read. The others count tests, after merging their attempts."""
+
+    cases: int = 0
+    passed: int = 0
+    skipped: int = 0
+    flaky: int = 0
+    failed: int = 0
+    files: int = 0
+
+    @property
+    def tests(self) -> int:
+        return self.passed + self.skipped + self.flaky + self.failed
+
+
+class Group(NamedTuple):
+    config: str
+    group: str
+    tests: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class TestRun:
+    """All of a run but its ordinary cases. `notable` are the failed, flaky and slowest tests."""
+
+    id: str
+    suite: str
+    outcome: TestOutcome
+    counts: Counts
+    notable: tuple[TestCase, ...] = ()
+    groups: tuple[Group, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    commit: str | None = None
+    commit_time: int | None = None
+    ref: Ref = Ref()
+    url: str | None = None
+    has_cases: bool = False
+    """Every case is stored too, in an object of its own."""
+
+    def having(self, status: int) -> list[TestCase]:
+        return [case for case in self.notable if case.status == status]

@@ -1,0 +1,66 @@
+"""The settings of benchyard.toml."""
+
+import re
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from benchyard.model.measurement import Better, Measurement
+from benchyard.model.run import Ref
+
+DEFAULT_THRESHOLD = 0.03
+
+
+def percent(text: str) -> float:
+    """`5%` as 0.05. A bare number is refused: 5 and 0.05 could each mean either."""
+    match = re.fullmatch(r"\s*([0-9]{1,6}(?:[.,][0-9]+)?)\s*%\s*", text)
+    if not match:
+        raise ValueError("write a percentage with its sign, such as 5%")
+    return float(match[1].replace(",", ".")) / 100
+
+
+def matches(pattern: str, name: str) -> bool:
+    """`*` and `?` are wild. Brackets are not, since names such as `test_sort[10]` hold them."""
+    return fnmatchcase(name, pattern.replace("[", "[[]"))
+
+
+@dataclass(frozen=True)
+class Rule:
+    pattern: str
+    metric: str = "*"
+    threshold: float | None = None
+    ignore: bool | None = None
+    better: Better | None = None
+
+    def covers(self, item: Measurement) -> bool:
+        return matches(self.pattern, item.name) and matches(self.metric, item.metric)
+
+
+@dataclass(frozen=True)
+class Policy:
+    """How one series is judged. A change below `threshold` does not matter."""
+
+    threshold: float
+    ignore: bool
+    better: Better | None
+
+
+@dataclass(frozen=True)
+class Config:
+    threshold: float = DEFAULT_THRESHOLD
+    branches: tuple[str, ...] = ()
+    rules: tuple[Rule, ...] = ()
+    dashboard: str | None = None
+
+    def policy(self, item: Measurement) -> Policy:
+        """A later rule wins over an earlier one, setting by setting."""
+        threshold, ignore, better = self.threshold, False, item.better
+        for rule in self.rules:
+            if rule.covers(item):
+                threshold = threshold if rule.threshold is None else rule.threshold
+                ignore = ignore if rule.ignore is None else rule.ignore
+                better = rule.better or better
+        return Policy(threshold, ignore, better)
+
+    def makes_history(self, ref: Ref) -> bool:
+        listed = ref.kind == "branch" and any(matches(p, ref.name) for p in self.branches)
+        return ref.kind == "default" or listed

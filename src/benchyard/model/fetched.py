@@ -1,0 +1,49 @@
+"""What `fetch` leaves beside the reports, so that `tests` knows whose they are."""
+
+import re
+from dataclasses import dataclass
+
+from benchyard.model.measurement import Problem
+
+MANIFEST = "benchyard-fetch.json"
+
+_ATTEMPT = re.compile(r"(?<![A-Za-z\d])runattempt(\d{1,4})(?![A-Za-z\d])")
+
+
+def attempt_in(name: str) -> tuple[int | None, str]:
+    """The `runattempt<N>` in a name, and the name without its number."""
+    found = _ATTEMPT.search(name)
+    return (int(found[1]), _ATTEMPT.sub("runattempt", name)) if found else (None, name)
+
+
+@dataclass(frozen=True)
+class WorkflowRun:
+    """Without GitHub's API, only its id and attempt are known."""
+
+    id: int
+    attempt: int
+    commit: str | None = None
+    branch: str | None = None
+    event: str | None = None
+    fork: str | None = None
+    """The other repository that its code came from."""
+    name: str | None = None
+    url: str | None = None
+    conclusion: str | None = None
+
+
+@dataclass(frozen=True)
+class Part:
+    """An artifact's folder. Those of one `slot` are from the same job in different attempts."""
+
+    folder: str
+    slot: str
+    attempt: int
+    config: str = ""
+
+
+@dataclass(frozen=True)
+class Fetched:
+    run: WorkflowRun
+    parts: tuple[Part, ...]
+    problems: tuple[Problem, ...]

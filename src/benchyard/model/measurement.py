@@ -1,0 +1,191 @@
+"""One number about one benchmark, and what can go wrong instead."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from statistics import median
+from typing import Any, Literal
+
+from benchyard.model.units import Better as Better
+from benchyard.model.units import conversion
+
+SeriesName = tuple[str, str]
+"""A benchmark's name and one of its metrics."""
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """`value` is the median. A benchmark's first measurement is its main one.
+
+    A `disturbed` one is shown and stored, but is in no baseline and turns nothing red.
+    """
+
+    name: str
+    metric: str
+    unit: str
+    better: Better | None
+    value: float
+    samples: tuple[float, ...]
+    disturbed: bool = False
+
+    @classmethod
+    def of(
+        cls, name: str, metric: str, unit: str, better: Better | None, samples: Sequence[float]
+    ) -> "Measurement":
+        return cls(name, metric, unit, better, median(samples), tuple(samples))
+
+    @property
+    def series(self) -> SeriesName:
+        return self.name, self.metric
+
+    def as_json(self) -> dict[str, Any]:
+        fields = {**vars(self), "samples": list(self.samples)}
+        if not self.disturbed:
+            del fields["disturbed"]
+        return fields
+
+    def in_unit(self, unit: str) -> "Measurement":
+        """Unchanged if that unit measures something else."""
+        factor = self.unit != unit and conversion(self.unit, unit)
+        if not factor or max(map(abs, (self.value, *self.samples))) * factor > 1e99:
+            return self
+        samples = tuple(sample * factor for sample in self.samples)
+        return replace(self, unit=unit, value=self.value * factor, samples=samples)
+
+    def thinned(self, most: int) -> "Measurement":
+        """Evenly spaced quantiles in place of more than `most` samples; 0 keeps them all."""
+        if not most or len(self.samples) <= most:
+            return self
+        ordered, last = sorted(self.samples), len(self.samples) - 1
+        kept = tuple(ordered[round(i * last / max(most - 1, 1))] for i in range(most))
+        return replace(self, samples=kept)
+
+
+ProblemKind = Literal[
+    "build",
+    "exit",
+    "signal",
+    "timeout",
+    "error",
+    "stale",
+    "cut-off",
+    "unreadable",
+    "nothing",
+    "device",
+]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Why a benchmark, file or program (the `subject`) gave no result, or only part of one."""
+
+    kind: ProblemKind
+    subject: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.subject}: {self.message}"
+
+
+@dataclass(frozen=True)
+class Watch:
+    """What a GPU showed while one program, the `subject`, ran on it. None is unknown, never 0."""
+
+    subject: str
+    device: str
+    attempts: int
+    readings: int
+    min_clock_mhz: float | None = None
+    max_clock_mhz: float | None = None
+    max_temperature_c: float | None = None
+    max_power_w: float | None = None
+    throttles: tuple[str, ...] = ()
+    foreign: tuple[str, ...] = ()
+
+
+def pooled(measurements: Iterable[Measurement]) -> tuple[Measurement, ...]:
+    """One measurement per series: repeats become its samples."""
+    items = tuple(measurements)
+    if len({(item.name, item.metric) for item in items}) == len(items):
+        return items
+    groups: dict[SeriesName, list[Measurement]] = {}
+    for item in items:
+        group = groups.get(item.series)
+        item = item.in_unit(group[0].unit) if group else item
+        if group and group[0].unit != item.unit:  # unlike things must not be averaged
+            item = replace(item, metric=f"{item.metric} ({item.unit})")
+        groups.setdefault(item.series, []).append(item)
+    return tuple(map(_pool, groups.values()))
+
+
+def _pool(group: list[Measurement]) -> Measurement:
+    group = [item for item in group if not item.disturbed] or group
+    if len(group) == 1:
+        return group[0]
+    samples = tuple(sample for item in group for sample in item.samples)
+    return replace(group[0], value=median(samples), samples=samples)
+
+
+def main_series(measurements: Iterable[Measurement]) -> set[SeriesName]:
+    first: dict[str, SeriesName] = {}
+    for item in measurements:
+        first.setdefault(item.name, item.series)
+    return set(first.values())
+
+
+@dataclass(frozen=True)
+class Results:
+    """What one file or program gave.
+
+    `origin`, such as the executable's name, goes into a name only where it is needed to tell
+    two benchmarks apart.
+    """
+
+    measurements: tuple[Measurement, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    warnings: tuple[str, ...] = ()
+    origin: str | None = None
+    host: str | None = None
+    watches: tuple[Watch, ...] = ()
+
+    def under(self, prefix: str, names: set[str] | None = None) -> "Results":
+        """The same with `prefix/` before the given benchmark names, or before all."""
+        return self.renamed(
+            lambda name: f"{prefix}/{name}" if names is None or name in names else name
+        )
+
+    def outside(self, folder: str) -> "Results":
+        """The same with no path to this folder in any name, as checkouts differ in theirs."""
+        if len(folder) < 2 or not any(folder in item.name for item in self.measurements):
+            return self
+        path = re.compile(rf"(?<![\w./\\-]){re.escape(folder)}[/\\](?=.)")
+        return self.renamed(lambda name: path.sub("", name))
+
+    def renamed(self, rename: Callable[[str], str]) -> "Results":
+        return replace(
+            self,
+            measurements=tuple(replace(m, name=rename(m.name)) for m in self.measurements),
+            problems=tuple(
+                replace(p, subject=rename(p.subject)) if p.kind == "error" else p
+                for p in self.problems
+            ),
+        )
+
+
+def combined(parts: Sequence[Results]) -> Results:
+    """Several results as one. A name that two origins share gets each one's name in front."""
+    origins: dict[str, set[str | None]] = {}
+    for part in parts:
+        for item in part.measurements:
+            origins.setdefault(item.name, set()).add(part.origin)
+    shared = {name for name, found in origins.items() if len(found) > 1}
+    parts = [part.under(part.origin, shared) if part.origin and shared else part for part in parts]
+    hosts = {part.host for part in parts if part.host}
+    return Results(
+        measurements=pooled(m for part in parts for m in part.measurements),
+        problems=tuple(dict.fromkeys(p for part in parts for p in part.problems)),
+        warnings=tuple(dict.fromkeys(w for part in parts for w in part.warnings)),
+        origin=parts[0].origin if len({part.origin for part in parts}) == 1 else None,
+        host=min(hosts, default=None),
+        watches=tuple({w.subject: w for part in parts for w in part.watches}.values()),
+    )

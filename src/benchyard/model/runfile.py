@@ -1,0 +1,247 @@
+"""A run as JSON Lines of flat rows: the run file and, gzipped, a store's object.
+
+docs/store.md describes the format and schemas/run.schema.json defines it.
+"""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import fields
+from functools import lru_cache
+from typing import Any
+
+from benchyard.model.measurement import Measurement, Problem, Watch
+from benchyard.model.run import Hardware, Ref, Round, Run, from_iso, iso
+from benchyard.model.schema import violation
+
+FORMAT_VERSION = 1
+MARKER = "benchyard"
+
+Row = dict[str, Any]
+
+
+class RunFileError(ValueError):
+    """The text is not a whole run that this version can read."""
+
+
+def encode(run: Run) -> bytes:
+    body = list(_other_rows(run))
+    header = {
+        "row": "run",
+        "rows": len(run.measurements) + len(body) + 1,
+        **vars(run.hardware),
+        "job": run.job,
+        "url": run.url,
+        "against": run.against,
+        "dirty": run.dirty,
+        "warnings": list(run.warnings),
+    }
+    end = f",{_json(_shared(run))[1:]}\n"
+    lines = [f"{_json({MARKER: FORMAT_VERSION, **row})[:-1]}{end}" for row in (header, *body)]
+    lines[1:1] = [f"{_measurement_row(item)}{end}" for item in run.measurements]
+    return "".join(lines).encode()
+
+
+_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+
+
+def _measurement_row(item: Measurement) -> str:
+    """Without its end. By hand, as an import writes millions."""
+    start = _row_start(item.name, item.metric, item.unit, item.better)
+    value = repr(item.value)
+    samples = value if item.samples == (item.value,) else ",".join(map(repr, item.samples))
+    if "n" in value or "n" in samples:  # nan or inf
+        raise ValueError(f"{item.name} is not finite")
+    return f'{start}"value":{value},"samples":[{samples}]' + ',"disturbed":true' * item.disturbed
+
+
+@lru_cache(maxsize=1 << 14)
+def _row_start(name: str, metric: str, unit: str, better: str | None) -> str:
+    row = {"row": "measurement", "name": name, "metric": metric, "unit": unit, "better": better}
+    return f"{_json({MARKER: FORMAT_VERSION, **row})[:-1]},"
+
+
+def _shared(run: Run) -> Row:
+    """What every row repeats, so that a query needs no join."""
+    return {
+        "run_id": run.id,
+        "suite": run.suite,
+        "machine": run.machine,
+        "commit": run.commit,
+        "commit_time": None if run.commit_time is None else iso(run.commit_time),
+        "ref_kind": run.ref.kind,
+        "ref": run.ref.name,
+        "hardware_class": run.hardware.hardware_class,
+        "outcome": run.outcome,
+    }
+
+
+_SHARED = _shared(Run("id", "suite", "machine", "ok", ()))
+
+
+def _other_rows(run: Run) -> Iterator[Row]:
+    for problem in run.problems:
+        yield {"row": "problem", **vars(problem)}
+    for watch in run.watches:
+        yield {"row": "watch", **vars(watch)}
+    for number, pair in enumerate(run.rounds, 1):
+        for side, items in (("base", pair.base), ("head", pair.head)):
+            for item in items:
+                yield {"row": "round", "round": number, "side": side, **item.as_json()}
+
+
+def decode(text: str, *, strict: bool) -> Run:
+    """`strict` holds each row to the schema, which is too slow for a whole baseline."""
+    rows: list[Row] = []
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip():
+            rows.append(parse_row(line, number))
+            if strict and (fault := _fault(rows[-1], rows[0])):
+                raise RunFileError(f"line {number}: {fault}")
+    if not rows or rows[0].get("row") != "run":
+        raise RunFileError("it does not begin with a run's header row")
+    if rows[0].get("rows") != len(rows):
+        raise RunFileError(
+            f"its header counts {rows[0].get('rows')} rows but it has {len(rows)}, "
+            "so it was cut off or joined to another"
+        )
+    try:
+        return _run(rows[0], rows[1:])
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise RunFileError(f"a field is missing or wrong ({error})") from None
+
+
+_VALUE = re.compile(
+    rb'\n\{"benchyard":1,"row":"measurement",("name":[^\n]*?,"better":[^,]*),"value":([^,]*),'
+    rb'"samples":\[[^\]]*\],("disturbed":true)?'
+)
+
+
+class ValueReader:
+    """Reads a run's header and values alone, several times faster than `decode`."""
+
+    def __init__(self) -> None:
+        self._texts: tuple[bytes, ...] = ()
+        self._kinds: tuple[Measurement, ...] = ()
+
+    def read(self, data: bytes) -> tuple[Run, tuple[Measurement, ...], list[float]]:
+        """The series come without values, and as the same object while they stay the same.
+
+        A disturbed value is NaN.
+        """
+        rows = _VALUE.findall(data)
+        try:
+            header = parse_row(data[: data.index(b"\n")].decode(), 1)
+            is_whole = header["rows"] == data.count(b"\n")
+            if rows and is_whole and len(rows) == data.count(b'"measurement"'):
+                texts, values, marks = zip(*rows, strict=True)
+                if texts != self._texts:
+                    self._texts, self._kinds = texts, tuple(map(_kind, texts))
+                numbers = (
+                    [b"nan" if m else v for v, m in zip(values, marks, strict=True)]
+                    if any(marks)
+                    else values
+                )
+                return _run(header, []), self._kinds, list(map(float, numbers))
+        except (KeyError, TypeError, ValueError):
+            pass  # not as we write it, so the slow way finds out what it is
+        run = decode(data.decode(errors="replace"), strict=False)
+        return (
+            run,
+            run.measurements,
+            [math.nan if m.disturbed else m.value for m in run.measurements],
+        )
+
+
+@lru_cache(maxsize=1 << 16)
+def _kind(text: bytes) -> Measurement:
+    return _measurement({**json.loads(b"{%s}" % text), "value": 0, "samples": ()})
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"{constant} is not a JSON number")
+
+
+_DECODER = json.JSONDecoder(parse_constant=_refuse)
+
+
+def parse_row(line: str, number: int) -> Row:
+    try:
+        row = _DECODER.decode(line)
+    except (ValueError, RecursionError):
+        raise RunFileError(f"line {number} is cut off or is not JSON") from None
+    if not isinstance(row, dict) or not isinstance(row.get(MARKER), int):
+        raise RunFileError(f"line {number} is not a benchyard row")
+    if row[MARKER] > FORMAT_VERSION:
+        raise RunFileError(
+            f"it has format {row[MARKER]} and this benchyard reads up to {FORMAT_VERSION}; "
+            "upgrade benchyard"
+        )
+    return row
+
+
+def _fault(row: Row, header: Row) -> str | None:
+    if row is header:
+        return violation("run", row)
+    if stray := [name for name in _SHARED if row.get(name, ...) != header[name]]:
+        return f"its {stray[0]} is not the header's"
+    # jsonschema is slow, and the rows of a store differ in little but their numbers.
+    shape = {**row, **_SHARED}
+    samples = row["samples"] if isinstance(row.get("samples"), list) else []
+    if samples and all(type(x) is float and abs(x) < 1e100 for x in (row.get("value"), *samples)):
+        shape.update(value=0, samples=[0])
+    if type(row.get("round")) is int and row["round"] > 0:
+        shape["round"] = 1
+    return _shape_fault(json.dumps(shape))
+
+
+@lru_cache(maxsize=1 << 15)
+def _shape_fault(shape: str) -> str | None:
+    return violation("run", json.loads(shape))
+
+
+def _measurement(row: Row) -> Measurement:
+    samples = tuple(map(float, row["samples"]))
+    value, disturbed = float(row["value"]), row.get("disturbed", False)
+    return Measurement(
+        row["name"], row["metric"], row["unit"], row["better"], value, samples, disturbed
+    )
+
+
+def _watch(row: Row) -> Watch:
+    given = {each.name: row[each.name] for each in fields(Watch) if each.name in row}
+    given.update({name: tuple(row.get(name, ())) for name in ("throttles", "foreign")})
+    return Watch(**given)
+
+
+def _run(header: Row, body: list[Row]) -> Run:
+    rounds: dict[int, dict[str, list[Measurement]]] = {}
+    for row in body:
+        if row["row"] == "round":
+            sides = rounds.setdefault(row["round"], {"base": [], "head": []})
+            sides[row["side"]].append(_measurement(row))
+    time = header["commit_time"]
+    return Run(
+        id=header["run_id"],
+        suite=header["suite"],
+        machine=header["machine"],
+        outcome=header["outcome"],
+        measurements=tuple(_measurement(row) for row in body if row["row"] == "measurement"),
+        commit=header["commit"],
+        commit_time=None if time is None else from_iso(time),
+        ref=Ref(header["ref_kind"], header["ref"]),
+        hardware=Hardware(**{name: header.get(name) for name in vars(Hardware())}),
+        job=header.get("job"),
+        url=header.get("url"),
+        problems=tuple(
+            Problem(row["kind"], row["subject"], row["message"])
+            for row in body
+            if row["row"] == "problem"
+        ),
+        warnings=tuple(header["warnings"]),
+        against=header.get("against"),
+        dirty=header.get("dirty", False),
+        watches=tuple(_watch(row) for row in body if row["row"] == "watch"),
+        rounds=tuple(Round(tuple(r["base"]), tuple(r["head"])) for _, r in sorted(rounds.items())),
+    )

@@ -1,0 +1,103 @@
+"""A test run as JSON Lines of flat rows. schemas/tests.schema.json defines them.
+
+A run is two objects: its summary, which is all that history needs, and its cases.
+"""
+
+import json
+from collections.abc import Iterable, Iterator
+from json.encoder import encode_basestring_ascii as quoted
+from typing import Any
+
+from benchyard.model.cases import STATUSES, Case, Counts, Group, TestCase, TestRun
+from benchyard.model.measurement import Problem
+from benchyard.model.run import Ref, from_iso, iso
+from benchyard.model.runfile import FORMAT_VERSION, MARKER, RunFileError, parse_row
+
+_COUNTS = tuple(vars(Counts()))
+
+
+def _line(run: TestRun, **row: Any) -> str:
+    shared = {
+        "run_id": run.id,
+        "suite": run.suite,
+        "commit": run.commit,
+        "commit_time": None if run.commit_time is None else iso(run.commit_time),
+        "ref_kind": run.ref.kind,
+        "ref": run.ref.name,
+        "outcome": run.outcome,
+    }
+    return json.dumps({MARKER: FORMAT_VERSION, **row, **shared}, separators=(",", ":")) + "\n"
+
+
+def _header(run: TestRun, rows: int) -> str:
+    return _line(
+        run, row="tests", rows=rows + 1, url=run.url, has_cases=run.has_cases, **vars(run.counts)
+    )
+
+
+def _fields(case: TestCase) -> dict[str, Any]:
+    return {**case._asdict(), "status": STATUSES[case.status]}
+
+
+def encode_summary(run: TestRun) -> Iterator[str]:
+    yield _header(run, len(run.notable) + len(run.groups) + len(run.problems))
+    yield from (_line(run, row="notable", **_fields(case)) for case in run.notable)
+    yield from (_line(run, row="group", **group._asdict()) for group in run.groups)
+    yield from (_line(run, row="problem", **vars(problem)) for problem in run.problems)
+
+
+def encode_cases(run: TestRun, batches: Iterable[tuple[str, str, list[Case]]]) -> Iterator[str]:
+    """Each batch has a configuration and a source. By hand, as `json.dumps` is ten times slower."""
+    yield _header(run, run.counts.tests)
+    for config, source, rows in batches:
+        start = _line(run, row="case", config=config, source=source)[:-2]
+        yield "".join(
+            [
+                f'{start},"group":{quoted(group)},"name":{quoted(name)},"status":"{STATUSES[status]}",'
+                f'"seconds":{seconds},"attempts":{attempts}'
+                + (
+                    f',"message":{quoted(detail[0])},"text":{quoted(detail[1])},'
+                    f'"file":{quoted(detail[2])},"line":{detail[3]}}}\n'
+                    if detail
+                    else "}\n"
+                )
+                for group, name, status, seconds, attempts, detail in rows
+            ]
+        )
+
+
+def rows_in(lines: Iterable[str]) -> Iterator[dict[str, Any]]:
+    """The header first. Raises `RunFileError` at the end of what is not whole."""
+    count, header = 0, dict[str, Any]()
+    for count, line in enumerate(lines, 1):
+        yield (row := parse_row(line, count))
+        header = header or row
+    if header.get("row") != "tests" or header.get("rows") != count:
+        raise RunFileError(f"its header counts {header.get('rows')} rows but it has {count}")
+
+
+def case_in(row: dict[str, Any]) -> TestCase:
+    known = {name: row[name] for name in TestCase._fields if name in row}
+    return TestCase(**{**known, "status": STATUSES.index(row["status"])})
+
+
+def decode_summary(rows: Iterable[dict[str, Any]]) -> TestRun:
+    header, *body = rows
+    return TestRun(
+        id=header["run_id"],
+        suite=header["suite"],
+        outcome=header["outcome"],
+        counts=Counts(*(header[name] for name in _COUNTS)),
+        notable=tuple(case_in(row) for row in body if row["row"] == "notable"),
+        groups=tuple(
+            Group(*map(row.__getitem__, Group._fields)) for row in body if row["row"] == "group"
+        ),
+        problems=tuple(
+            Problem(r["kind"], r["subject"], r["message"]) for r in body if r["row"] == "problem"
+        ),
+        commit=header["commit"],
+        commit_time=from_iso(header["commit_time"]),
+        ref=Ref(header["ref_kind"], header["ref"]),
+        url=header.get("url"),
+        has_cases=header["has_cases"],
+    )
