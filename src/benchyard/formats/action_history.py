@@ -1,0 +1,190 @@
+"""github-action-benchmark's data.js or external JSON history, under our readers' names."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from benchyard.formats import go, google_benchmark, julia, pytest_benchmark
+from benchyard.formats.reader import (
+    NUMBER,
+    FormatError,
+    Source,
+    at,
+    gathered,
+    items_of,
+    list_of,
+    measured,
+    number,
+    printed,
+    text_at,
+    with_parameters,
+)
+from benchyard.model.measurement import Better, Measurement, Results
+from benchyard.model.run import from_iso
+from benchyard.model.units import direction, seconds_per
+
+NAME = "data-js"
+HINT = "dev/bench/data.js on the gh-pages branch"
+
+_START = re.compile(r"window\.BENCHMARK_DATA\s*=\s*")
+_GO_NAME = re.compile(r"(\S+)(?: \((\S+)\))?(?: - (\S+))?")
+_CPU_TIME = re.compile(rf"cpu: ({NUMBER}) (\w+)")
+_DIRECTIONS: dict[str | None, Better] = {
+    "customBiggerIsBetter": "higher",
+    "customSmallerIsBetter": "lower",
+}
+_NAMES_MAY_CLASH = ("catch2", "jmh", "benchmarkdotnet")  # it drops the test case, mode or job
+
+
+class Bench(NamedTuple):
+    name: str
+    value: float
+    unit: str
+    extra: str
+
+
+@dataclass(frozen=True)
+class Upload:
+    """One run of a suite. `date` is when it was added, in milliseconds."""
+
+    suite: str
+    date: int
+    commit: str | None
+    commit_time: int
+    pull: str | None
+    row: dict[str, Any]
+
+    def results(self) -> Results:
+        """Its warnings name the entries that were left out."""
+        tool = text_at(self.row, "tool")
+        benches, left_out = [], []
+        for row in list_of(self.row.get("benches")):
+            name = str(at(row, "name") or "")
+            try:
+                value = number(at(row, "value"), name)
+            except FormatError:
+                value = None
+            if name and value is not None:
+                unit = (text_at(row, "unit") or "").strip()
+                benches.append(Bench(name, value, unit, text_at(row, "extra") or ""))
+            elif not name.endswith(("_BigO", "_RMS")):
+                left_out.append(f"{name or 'an entry'}: it has no name or no number")
+        if tool in _NAMES_MAY_CLASH:
+            clashes = {
+                name for name, count in Counter(b.name for b in benches).items() if count > 1
+            }
+            left_out += [f"{name}: several benchmarks have this name" for name in sorted(clashes)]
+            benches = [bench for bench in benches if bench.name not in clashes]
+        return gathered((*_converted(tool, benches), *left_out))
+
+
+def uploads(source: Source) -> list[Upload] | None:
+    """In the order of their arrival. None if this is no such history."""
+    start = _START.search(source.text, 0, 1000)
+    found = Source(source.text[start.end() :]).json if start else source.json
+    document = next((d for d in found.values if isinstance(at(d, "entries"), dict)), None)
+    if found.fault and (start or '"benches"' in source.text[:100_000]):
+        raise FormatError(f"{found.fault}; take the history from a commit where it was whole")
+    suites = items_of(at(document, "entries"))
+    rows = [(suite, row) for suite, runs in suites for row in list_of(runs) if at(row, "benches")]
+    if not (rows or at(document, "lastUpdate") is not None):
+        return None
+    return [_upload(suite, row) for suite, row in rows]
+
+
+def _upload(suite: str, row: dict[str, Any]) -> Upload:
+    date = int(min(max(number(row.get("date"), "a run's date") or 0, 0), 2e14))
+    try:
+        time = from_iso(text_at(row, "commit", "timestamp") or "")
+    except (ValueError, OverflowError):
+        time = date // 1000
+    pull = re.search(r"/pull/(\d+)/commits/", text_at(row, "commit", "url") or "")
+    return Upload(suite, date, text_at(row, "commit", "id"), time, pull[1] if pull else None, row)
+
+
+def read(source: Source) -> Iterator[Results]:
+    if '"benches"' not in source.text or not (found := uploads(source)):
+        return
+    suites: dict[str, dict[tuple[str, str], Measurement]] = {}
+    for upload in found:
+        newest = suites.setdefault(upload.suite, {})
+        newest.update({item.series: item for item in upload.results().measurements})
+    warning = "this is a history, and these are its newest values; `benchyard import` keeps all"
+    for suite, newest in suites.items():
+        yield gathered((*newest.values(), warning), suite)
+
+
+def _converted(tool: str | None, benches: list[Bench]) -> Iterator[Measurement | str]:
+    if tool == "go":
+        yield from _go(benches)
+    elif tool == "googlecpp":
+        yield from _google_benchmark(benches)
+    else:
+        for bench in benches:
+            yield from _one(tool, bench)
+
+
+def _one(tool: str | None, bench: Bench) -> Iterator[Measurement | str]:
+    name, value, unit = bench.name, bench.value, bench.unit
+    if tool == "julia" and unit == "ns":
+        body = dict(
+            re.findall(r"^(gctime|memory|allocs)=([\d.]{1,30})$", bench.extra, re.MULTILINE)
+        )
+        found = julia.measurements_of(name, {**body, "time": value})
+        yield from (item for item in found if isinstance(item, Measurement))
+        return
+    if tool == "pytest":
+        name = pytest_benchmark.portable(name)
+        if direction(unit) == "higher":
+            if value < 1e-50:
+                yield f"{name}: it has no number"
+                return
+            value, unit = 1 / value, "s"
+    elif tool == "jmh" and name.endswith("} )"):
+        benchmark, _, parameters = name.partition(" ( ")
+        name = with_parameters(benchmark, next(iter(Source(parameters).json.values), None)) or name
+    elif tool == "catch2" and unit == "m":
+        unit = "min"
+    yield measured(
+        name.strip() or name, unit, [value], better=_DIRECTIONS.get(tool) or direction(unit)
+    )
+
+
+def _go(benches: list[Bench]) -> Iterator[Measurement | str]:
+    """A line with several metrics is there whole, and since v1.18 once more for each metric."""
+    parsed = [(bench, _GO_NAME.fullmatch(bench.name)) for bench in benches]
+    split = {found.group(1, 2) for _, found in parsed if found and found[3]}
+    rows: list[go.Row] = []
+    for bench, found in parsed:
+        if not found:
+            yield f"{bench.name}: it is no name of a Go benchmark"
+        elif found[3] or found.group(1, 2) not in split:
+            unit, *rest = bench.unit.split() or [""]
+            more = zip(rest[1::2], rest[::2], strict=False)
+            values = [
+                (unit, bench.value),
+                *((u, printed(v)) for u, v in more if re.fullmatch(NUMBER, v)),
+            ]
+            count = re.search(r"\b(\d{1,4}) procs", bench.extra)
+            rows.append((found[2] or "", f"{found[1]}-{count[1]}" if count else found[1], values))
+    yield from go.measurements_of(rows, set())
+
+
+def _google_benchmark(benches: list[Bench]) -> Iterator[Measurement | str]:
+    """It keeps every row, aggregates too, with the CPU time as a remark."""
+    names = {bench.name for bench in benches}
+    kinds = [google_benchmark.by_suffix(bench.name, names) for bench in benches]
+    best = {kind: {n for n, its in kinds if its == kind} for kind in (None, "median", "mean")}
+    best["median"] -= best[None]
+    best["mean"] -= best[None] | best["median"]
+    for bench, (name, kind) in zip(benches, kinds, strict=True):
+        if name not in best.get(kind, ()):
+            continue
+        if not seconds_per(bench.unit):
+            yield f"{name}: {bench.unit or 'its unit'} is no time"
+            continue
+        yield measured(name, bench.unit, (), metric="real_time", value=bench.value)
+        if (cpu := _CPU_TIME.search(bench.extra)) and seconds_per(cpu[2]):
+            yield measured(name, cpu[2], (), metric="cpu_time", value=printed(cpu[1]))

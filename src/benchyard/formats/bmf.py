@@ -1,0 +1,56 @@
+"""Bencher Metric Format."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from benchyard.formats.reader import (
+    Source,
+    at,
+    gathered,
+    items_of,
+    list_of,
+    measured,
+    numbers,
+    with_parameters,
+)
+from benchyard.model.measurement import Measurement, Problem, Results
+from benchyard.model.units import direction
+
+NAME = "bmf"
+HINT = '{"benchmark": {"measure": {"value": 1}}}'
+
+_UNITS = {"latency": "ns", "build-time": "s"}
+
+
+def read(source: Source) -> Iterator[Results]:
+    for document in source.json.values:
+        document = _flattened(document)
+        figures = [figure for _, row in items_of(document) for _, figure in items_of(row)]
+        is_nested = figures and all(isinstance(row, dict) for row in document.values())
+        if is_nested and all(isinstance(figure, dict) and "value" in figure for figure in figures):
+            yield gathered(
+                _measurement(name, measure, figure)
+                for name, row in items_of(document)
+                for measure, figure in sorted(
+                    items_of(row), key=lambda pair: pair[0].lower() != "latency"
+                )
+            )
+
+
+def _flattened(document: Any) -> Any:
+    """Version 1 has a list for each benchmark, with the measures for each set of parameters."""
+    rows = [(name, row) for name, listed in items_of(document) for row in list_of(listed)]
+    if not rows or not all(at(row, "measures") for _, row in rows):
+        return document
+    return {with_parameters(name, row.get("parameters")): row["measures"] for name, row in rows}
+
+
+def _measurement(name: str, measure: str, figure: dict[str, Any]) -> Measurement | Problem:
+    if not (values := numbers(figure["value"], f"{measure} of {name}")):
+        return Problem("error", name, f"its {measure} is not a finite number")
+    slug = measure.lower().replace(" ", "-")
+    if slug in _UNITS:
+        return measured(name, _UNITS[slug], values, metric=None if slug == "latency" else slug)
+    # The format has no direction. Bencher's own measures, but for throughput, are costs.
+    is_rate = "throughput" in slug or direction(measure.replace("-per-", "/")) == "higher"
+    return measured(name, measure, values, metric=measure, better="higher" if is_rate else "lower")

@@ -1,0 +1,90 @@
+"""hyperfine's JSON."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from benchyard.formats.reader import (
+    Source,
+    at,
+    gathered,
+    items_of,
+    list_of,
+    measured,
+    name_at,
+    numbers,
+    rows_of,
+)
+from benchyard.model.measurement import Measurement, Problem, Results
+
+NAME = "hyperfine"
+HINT = "--export-json FILE"
+
+
+def read(source: Source) -> Iterator[Results]:
+    for document in source.json.values:
+        rows = rows_of(document, "results")
+        if rows and any("command" in row for row in rows):
+            yield gathered(item for row in rows for item in _measurements(_as_version_1(row)))
+
+
+_RENAMED = {
+    "time_wall_clock": "times",
+    "time_user": "user",
+    "time_system": "system",
+    "memory_peak_resident": "memory_usage_byte",
+}
+
+
+def _as_version_1(row: dict[str, Any]) -> dict[str, Any]:
+    """Version 2 has an object for each run, with times in seconds and sizes in bytes."""
+    if not (runs := rows_of(row, "measurements")):
+        return row
+    keys = dict.fromkeys(
+        key for run in runs for key, cell in items_of(run) if isinstance(cell, dict)
+    )
+    columns = {key: [at(run, key, "value") for run in runs] for key in keys}
+    stated = (*items_of(row.get("parameters")), *items_of(row.get("environment")))
+    return {
+        "command": name_at(row, "name", "command"),
+        "parameters": {
+            key: at(cell, "value") if isinstance(cell, dict) else cell for key, cell in stated
+        },
+        "exit_codes": [run.get("exit_code", 0) for run in runs],
+        "counters": {key: column for key, column in columns.items() if key not in _RENAMED},
+        **{_RENAMED[key]: column for key, column in columns.items() if key in _RENAMED},
+    }
+
+
+def _name(row: dict[str, Any]) -> str:
+    """A parameter that only --prepare or --setup uses is not in the command."""
+    command = name_at(row, "command")
+    words = set(re.split(r"[^\w.+-]+", command)) | set(re.split(r"[\W_]+", command))
+    unseen = [
+        f"{key}={value}"
+        for key, value in sorted(items_of(row.get("parameters")))
+        if str(value) not in words and not (len(str(value)) > 3 and str(value) in command)
+    ]
+    return f"{command} ({', '.join(unseen)})" if unseen else command
+
+
+def _measurements(row: dict[str, Any]) -> Iterator[Measurement | Problem]:
+    name = _name(row)
+    if failures := [code for code in list_of(row.get("exit_codes")) if code != 0]:
+        how = "was killed" if failures[0] is None else f"exited with code {failures[0]}"
+        yield Problem("error", name, f"it {how}; if that is meant, end the command with `|| true`")
+        return
+    times = numbers(row.get("times") or row.get("median", row.get("mean")), f"a time of {name}")
+    if not times:
+        yield Problem("error", name, "it has no finite time")
+        return
+    yield measured(name, "s", times)
+    for key in ("user", "system"):  # the kernel only estimates this split, so it is not judged
+        if values := numbers(row.get(key), f"{key} of {name}"):
+            yield measured(name, "s", values, metric=f"{key}_time", better=None)
+    if memory := numbers(row.get("memory_usage_byte"), f"the memory of {name}"):
+        # It is the peak of all commands so far, so an earlier one can move it.
+        yield measured(name, "bytes", memory, metric="memory", better=None)
+    for key, column in items_of(row.get("counters")):
+        if values := numbers(column, f"{key} of {name}"):
+            yield measured(name, key, values, metric=key)

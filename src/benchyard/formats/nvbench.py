@@ -1,0 +1,105 @@
+"""NVBench's JSON, in today's layout and in that of 2021."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import PureWindowsPath
+from typing import Any
+
+from benchyard.formats.reader import FormatError, Source, at, number, rows_of, text_at
+from benchyard.model.measurement import Better, Measurement, Problem, Results, pooled
+
+NAME = "nvbench"
+HINT = "--json FILE"
+
+# By tag, the main one first: our metric, its unit, its direction, and its title in 2021.
+_KNOWN: dict[str, tuple[str, str, Better, str]] = {
+    "nv/cold/time/gpu/mean": ("gpu_time", "s", "lower", "Average GPU Time (Cold)"),
+    "nv/batch/time/gpu/mean": ("batch_gpu_time", "s", "lower", "Average GPU Time (Batch)"),
+    "nv/cpu_only/time/cpu/mean": ("cpu_time", "s", "lower", ""),
+    "nv/cold/time/cpu/mean": ("cpu_time", "s", "lower", "Average CPU Time (Cold)"),
+    "nv/cold/bw/item_rate": (
+        "items_per_second",
+        "items_per_second",
+        "higher",
+        "Element Throughput",
+    ),
+    "nv/cpu_only/bw/item_rate": ("items_per_second", "items_per_second", "higher", ""),
+    "nv/cold/bw/global/bytes_per_second": (
+        "bytes_per_second",
+        "bytes_per_second",
+        "higher",
+        "Average Global Memory Throughput",
+    ),
+    "nv/cpu_only/bw/global/bytes_per_second": (
+        "bytes_per_second",
+        "bytes_per_second",
+        "higher",
+        "",
+    ),
+    "nv/cold/bw/global/utilization": (
+        "bandwidth_utilization",
+        "",
+        "higher",
+        "Percent Peak Global Memory Throughput",
+    ),
+}
+_TAGS = {title: tag for tag, (*_, title) in _KNOWN.items() if title}
+_FAILURE = "Unexpected error"
+
+
+def read(source: Source) -> Iterator[Results]:
+    for document in source.json.values:
+        rows = rows_of(document, "benchmarks")
+        if rows is None or not any("states" in row for row in rows):
+            continue
+        measurements: list[Measurement] = []
+        problems, skips = [], []
+        for row in rows:
+            benchmark = text_at(row, "name")
+            if not benchmark:
+                raise FormatError("a benchmark has no name; pass the file as NVBench wrote it")
+            for title, state in _named(row.get("states"), "name"):
+                name = f"{benchmark}/{title}" if title else benchmark
+                reason = text_at(state, "skip_reason") or "no reason"
+                if not state.get("is_skipped"):
+                    found = list(_measurements(name, state))
+                    measurements += found
+                    if not any(item.unit == "s" for item in found):
+                        problems.append(Problem("error", name, "it has no time"))
+                elif reason.startswith(_FAILURE):  # an exception, which NVBench files as a skip
+                    problems.append(Problem("error", name, reason))
+                else:
+                    skips.append((benchmark, reason))
+        warnings = (f"states of {name} were skipped: {why}" for name, why in dict.fromkeys(skips))
+        yield Results(pooled(measurements), tuple(problems), tuple(warnings), _program(document))
+
+
+def _program(document: dict[str, Any]) -> str | None:
+    argv = at(document, "meta", "argv")
+    if isinstance(argv, list) and argv and isinstance(argv[0], str):
+        return PureWindowsPath(argv[0]).name.removesuffix(".exe") or None
+    return None
+
+
+def _named(items: Any, key: str) -> list[tuple[str, dict[str, Any]]]:
+    """Today a list of objects that hold their names; in 2021 an object keyed by them."""
+    if isinstance(items, dict):
+        return [(name, item) for name, item in items.items() if isinstance(item, dict)]
+    listed = items if isinstance(items, list) else []
+    return [(text_at(item, key) or "", item) for item in listed if isinstance(item, dict)]
+
+
+def _measurements(name: str, state: dict[str, Any]) -> Iterator[Measurement]:
+    values = {}
+    for tag, summary in _named(state.get("summaries"), "tag"):
+        cell = dict(_named(summary.get("data", summary), "name")).get("value", {})
+        is_own = "tag" in summary and tag and not tag.startswith("nv/")
+        if is_own or (tag := _TAGS.get(tag, tag)) in _KNOWN:
+            with suppress(*[FormatError] * bool(is_own)):  # the user's own may be any text
+                values[tag] = number(cell.get("value"), f"{tag} of {name}")
+    for tag, (metric, unit, better, _) in _KNOWN.items():
+        if (value := values.pop(tag, None)) is not None:
+            yield Measurement.of(name, metric, unit, better, [value])
+    for tag, value in values.items():
+        if value is not None:
+            yield Measurement.of(name, tag, tag, None, [value])

@@ -1,0 +1,46 @@
+"""pyperf's JSON, which pyperformance writes too."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from benchyard.formats.reader import (
+    Source,
+    at,
+    gathered,
+    list_of,
+    measured,
+    numbers,
+    rows_of,
+    text_at,
+)
+from benchyard.model.measurement import Measurement, Problem, Results
+
+NAME = "pyperf"
+HINT = "-o FILE"
+
+
+def read(source: Source) -> Iterator[Results]:
+    for document in source.json.values:
+        rows = rows_of(document, "benchmarks")
+        if rows and any(isinstance(row.get("runs"), list) for row in rows):
+            found = (_measurement(row, document) for row in rows)
+            yield gathered(found, host=text_at(document, "metadata", "hostname"))
+
+
+def _measurement(row: dict[str, Any], document: Any) -> Measurement | Problem:
+    runs = list_of(row.get("runs"))
+
+    def stated(key: str) -> str | None:
+        """What all runs or all benchmarks share is moved up a level."""
+        places = (
+            (part, kind)
+            for part in (row, document, *runs[:1])
+            for kind in ("metadata", "common_metadata")
+        )
+        return next(filter(None, (text_at(part, kind, key) for part, kind in places)), None)
+
+    name, unit = stated("name") or "benchmark", stated("unit") or "second"
+    samples = [x for run in runs for x in numbers(at(run, "values") or at(run, "samples"), name)]
+    if not samples:
+        return Problem("error", name, "it has only warm-up and calibration runs")
+    return measured(name, unit, samples, metric="memory" if unit == "byte" else None)

@@ -1,0 +1,51 @@
+"""pytest-benchmark's JSON, from --benchmark-json or a saved run."""
+
+import re
+from collections.abc import Iterator
+from pathlib import PureWindowsPath
+
+from benchyard.formats.reader import FormatError, Source, items_of, number, rows_of, text_at
+from benchyard.model.measurement import Measurement, Problem, Results, pooled
+
+NAME = "pytest-benchmark"
+HINT = "pytest --benchmark-json=FILE"
+
+
+def portable(name: str) -> str:
+    """A test outside pytest's root folder has a path that depends on the checkout's."""
+    path, colons, test = name.partition("::")
+    is_outside = colons and re.match(r"\.\./|/|[A-Za-z]:", path)
+    return f"{PureWindowsPath(path).name}::{test}" if is_outside else name
+
+
+def read(source: Source) -> Iterator[Results]:
+    for document in source.json.values:
+        rows = rows_of(document, "benchmarks")
+        if rows is None or not ("machine_info" in document or any("stats" in r for r in rows)):
+            continue
+        measurements, problems = [], []
+        for index, row in enumerate(rows, 1):
+            name = text_at(row, "fullname") or text_at(row, "name")
+            if not name:
+                raise FormatError(
+                    f"benchmark {index} has no name; pass the file as pytest wrote it"
+                )
+            name = portable(name)
+            stats = row["stats"] if isinstance(row.get("stats"), dict) else {}
+            value = number(stats.get("median", stats.get("mean")), f"the median of {name}")
+            if value is None:
+                problems.append(Problem("error", name, "it has no finite time"))
+                continue
+            data = stats["data"] if isinstance(stats.get("data"), list) else []
+            # The median is already known, so an edited list of samples is no reason to refuse.
+            data = data if all(type(raw) in (int, float) for raw in data) else []
+            samples = tuple(x for raw in data if (x := number(raw, name)) is not None)
+            measurements.append(Measurement(name, "time", "s", "lower", value, samples or (value,)))
+            measurements += [
+                Measurement.of(name, key, key, None, [figure])
+                for key, raw in items_of(row.get("extra_info"))
+                if type(raw) in (int, float) and (figure := number(raw, key)) is not None
+            ]
+        yield Results(
+            pooled(measurements), tuple(problems), host=text_at(document, "machine_info", "node")
+        )

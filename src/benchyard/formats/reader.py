@@ -1,0 +1,177 @@
+"""What a format's module must offer, and what it gets to work with."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from statistics import median
+from typing import Any, Literal, Protocol
+
+from benchyard.formats.json_text import Documents, find_documents
+from benchyard.model.measurement import Better, Measurement, Problem, Results, pooled
+from benchyard.model.units import base_unit, direction, in_seconds, seconds_per
+
+_LARGEST = 1e100  # keeps sums and squares finite
+_LONGEST_LINE = 2000  # no harness prints a longer result, and patterns stay quick
+
+NUMBER = r"[-+]?(?:\d[\d,]{0,40}(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][-+]?\d{1,3})?"
+
+
+class FormatError(ValueError):
+    """The cause and the remedy. The caller adds the file's name."""
+
+
+class Source:
+    """A file's decoded text. JSON in it is found once, for all readers."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    @cached_property
+    def json(self) -> Documents:
+        return find_documents(self.text)
+
+    def lines(self, *marks: str) -> list[str]:
+        """None at all unless the text holds one of `marks`, which is much quicker to see."""
+        if not any(mark in self.text for mark in marks):
+            return []
+        return [line for line in self.text.split("\n") if len(line) <= _LONGEST_LINE]
+
+
+class Reader(Protocol):
+    """A module in this package, listed in `READERS`."""
+
+    NAME: str
+    HINT: str
+    """How to get this format out of its harness."""
+
+    def read(self, source: Source) -> Iterator[Results]:
+        """One `Results` per report in the source; none if it is in another format."""
+
+
+def measured(
+    name: str,
+    unit: str,
+    samples: Sequence[float],
+    *,
+    metric: str | None = None,
+    better: Better | Literal["by unit"] | None = "by unit",
+    value: float | None = None,
+) -> Measurement:
+    """Times become seconds. A metric with no name gets one that all sizes of its unit share."""
+    better = direction(unit) if better == "by unit" else better
+    if value is None:
+        value = samples[0] if len(samples) == 1 else median(samples)
+    samples = samples or (value,)
+    if factor := seconds_per(unit):
+        time = in_seconds(value, factor)
+        times = tuple([time if x == value else in_seconds(x, factor) for x in samples])
+        return Measurement(name, metric or "time", "s", better, time, times)
+    metric = metric or base_unit(unit)[0] or "value"
+    return Measurement(name, metric, unit, better, value, tuple(samples))
+
+
+def gathered(
+    found: Iterable[Measurement | Problem | str], origin: str | None = None, host: str | None = None
+) -> Results:
+    """A string is a warning."""
+    items = list(found)
+    return Results(
+        pooled(item for item in items if isinstance(item, Measurement)),
+        tuple(dict.fromkeys(item for item in items if isinstance(item, Problem))),
+        tuple(dict.fromkeys(item for item in items if isinstance(item, str))),
+        origin,
+        host,
+    )
+
+
+def cut_off(subject: str) -> Problem:
+    return Problem("cut-off", subject, "the output ends before its result")
+
+
+def name_at(row: Any, *keys: str) -> str:
+    """The first of these fields that is there."""
+    for key in keys:
+        if found := text_at(row, key):
+            return found
+    raise FormatError(f'a benchmark has no "{keys[0]}"; pass the file as the harness wrote it')
+
+
+def with_parameters(benchmark: str, parameters: Any) -> str:
+    listed = ", ".join(f"{key}={value}" for key, value in sorted(items_of(parameters)))
+    return f"{benchmark}({listed})" if listed else benchmark
+
+
+def items_of(value: Any) -> list[tuple[str, Any]]:
+    return [(key, item) for key, item in value.items() if key] if isinstance(value, dict) else []
+
+
+def list_of(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def numbers(value: Any, what: str) -> list[float]:
+    """The finite ones of a number or a list of them."""
+    listed = value if isinstance(value, list) else [value]
+    return [found for raw in listed if (found := number(raw, what)) is not None]
+
+
+def printed(text: str) -> float:
+    """A match of `NUMBER`. Harnesses put commas between thousands; any other is a decimal one."""
+    is_grouped = "," in text and re.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", text)
+    found = number(text.replace(",", "") if is_grouped else text, "a result")
+    if found is None:
+        raise FormatError(f"{text[:60]} is too large to be a result")
+    return found
+
+
+def rows_of(document: Any, key: str) -> list[dict[str, Any]] | None:
+    """The list of objects at `document[key]`, if that is what it is."""
+    rows = document.get(key) if isinstance(document, dict) else None
+    if isinstance(rows, list) and all(isinstance(row, dict) for row in rows):
+        return rows
+    return None
+
+
+def at(document: Any, *path: str) -> Any:
+    for key in path:
+        document = document.get(key) if isinstance(document, dict) else None
+    return document
+
+
+def text_at(document: Any, *path: str) -> str | None:
+    found = at(document, *path)
+    return found if isinstance(found, str) and found else None
+
+
+def number(value: Any, what: str) -> float | None:
+    """A number, perhaps in quotes. None stands for null, NaN and infinity."""
+    if value is None or value == "":  # BenchmarkDotNet writes NaN so
+        return None
+    try:
+        if isinstance(value, bool):
+            raise TypeError
+        found = float(_plain_digits(value, what) if isinstance(value, str) else value)
+    except OverflowError:
+        return None
+    except FormatError:
+        raise
+    except (TypeError, ValueError):
+        raise FormatError(f"{what} is {repr(value)[:60]}; it must be a number") from None
+    return found if math.isfinite(found) and abs(found) < _LARGEST / 1e5 else None
+
+
+def _plain_digits(text: str, what: str) -> str:
+    if text.isascii() and "," not in text and " " not in text and "'" not in text:
+        return text
+    text = re.sub(r"(?<=\d)[ \u00a0\u202f'’](?=\d{3})", "", text.strip()).replace("−", "-")
+    if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):
+        raise FormatError(
+            f"{what} is {text!r}, which could be {text.replace(',', '')} or "
+            f"{text.replace(',', '.')}; write it as a JSON number, without quotes"
+        )
+    if re.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", text):
+        return text.replace(",", "")
+    if re.fullmatch(r"[-+]?[1-9]\d{0,2}(\.\d{3})+,\d+", text):
+        text = text.replace(".", "")
+    return text.replace(",", ".")

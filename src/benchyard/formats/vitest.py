@@ -1,0 +1,82 @@
+"""The JSON of `vitest bench`."""
+
+from collections.abc import Iterator
+from pathlib import PureWindowsPath
+from typing import Any
+
+from benchyard.formats.reader import (
+    Source,
+    at,
+    gathered,
+    items_of,
+    list_of,
+    measured,
+    name_at,
+    number,
+    numbers,
+    rows_of,
+    text_at,
+)
+from benchyard.model.measurement import Measurement, Problem, Results
+
+NAME = "vitest"
+HINT = "vitest bench --run --outputJson FILE"
+
+
+def read(source: Source) -> Iterator[Results]:
+    for document in source.json.values:
+        for file in rows_of(document, "files") or ():
+            groups = rows_of(file, "groups") or []
+            titled = [
+                (text_at(group, "fullName") or "", group.get("benchmarks")) for group in groups
+            ]
+            if titled:
+                # A title begins with the file's path in its project, which two projects may share.
+                path = (text_at(file, "filepath") or "").replace("\\", "/")
+                project = path.removesuffix(titled[0][0].partition(" > ")[0]).rstrip("/")
+                yield gathered(_measurements(titled), project.rpartition("/")[2] or None)
+        files = rows_of(document, "testResults") or []
+        tests = [(file, test) for file in files for test in rows_of(file, "assertionResults") or ()]
+        if any(test.get("benchmarks") for _, test in tests):
+            yield from (_of_a_test(file, test) for file, test in tests)
+        older = items_of(at(document, "testResults"))
+        if any(at(row, "hz") for _, rows in older for row in list_of(rows)):
+            yield gathered(_measurements(older))
+
+
+def _of_a_test(file: dict[str, Any], test: dict[str, Any]) -> Results:
+    """Since version 5, benchmarks are part of a test's report, which gives only full paths."""
+    path = PureWindowsPath(text_at(file, "name") or "")
+    if test.get("status") == "failed":
+        return gathered(
+            [Problem("error", f"{path.name} > {text_at(test, 'fullName')}", "it failed")]
+        )
+    groups = [
+        (
+            " > ".join(filter(None, (path.name, text_at(group, "name")))),
+            [
+                {
+                    "name": at(task, "name"),
+                    "mean": at(task, "latency", "mean"),
+                    "hz": at(task, "throughput", "mean"),
+                }
+                for task in list_of(at(group, "tasks"))
+            ],
+        )
+        for group in list_of(test.get("benchmarks"))
+    ]
+    return gathered(_measurements(groups), path.parent.name or None)
+
+
+def _measurements(groups: list[tuple[str, Any]]) -> Iterator[Measurement | Problem]:
+    for title, rows in groups:
+        for row in list_of(rows):
+            name = " > ".join(filter(None, (title, name_at(row, "name"))))
+            # Not the median, which older versions lack and which is one tick for a quick function.
+            mean = number(row.get("mean"), f"the mean of {name}")
+            if mean is None:
+                yield Problem("error", name, "it has no result")
+                continue
+            yield measured(name, "ms", numbers(row.get("samples"), name), value=mean)
+            if rate := numbers(row.get("hz"), f"hz of {name}"):
+                yield measured(name, "hz", rate)
