@@ -1,0 +1,50 @@
+"""Runs kept in a folder, in S3 or in a git branch. docs/store.md describes the layout."""
+
+import re
+from pathlib import Path
+
+from benchyard.errors import InputError
+from benchyard.git.remote import find_remote
+from benchyard.git.repository import Repository
+from benchyard.store.backend import Backend
+from benchyard.store.folder import FolderBackend
+from benchyard.store.git_branch import GitBackend
+from benchyard.store.runs import Store
+from benchyard.store.s3 import S3Backend
+
+__all__ = ["Store", "open_backend", "open_store"]
+
+_CODE_BRANCHES = ("main", "master", "trunk", "develop")
+_FORMS = "a folder, s3://BUCKET/PREFIX, git:BRANCH or git:URL#BRANCH"
+
+
+def open_store(address: str, repository: Repository) -> Store:
+    return Store(open_backend(address, repository))
+
+
+def open_backend(address: str, repository: Repository) -> Backend:
+    """Contacts nothing yet."""
+    if address.lower().startswith("s3://"):
+        bucket, _, prefix = address[5:].partition("/")
+        if not bucket:
+            raise InputError("store s3:// names no bucket; write s3://BUCKET/PREFIX")
+        return S3Backend(bucket, prefix.strip("/"))
+    if address.startswith("git:"):
+        url, _, branch = address[4:].rpartition("#")
+        remote = find_remote(repository.top, repository.server, url or None)
+        if remote is None:
+            raise InputError(
+                f"store git:{branch} needs a checkout, and {repository.folder} is not in one; "
+                f"name the repository as git:URL#{branch}"
+            )
+        if not url and branch.removeprefix("refs/heads/") in _CODE_BRANCHES:
+            raise InputError(
+                f"store git:{branch} would commit results to a branch of your code; "
+                "name a branch for them alone, such as git:benchyard-data"
+            )
+        return GitBackend(remote, branch, is_own=not url)
+    if scheme := re.match(r"\w[\w+.-]+(?=://)|s3(?=:)", address):
+        raise InputError(f"a store cannot begin with {scheme[0]}: like this; it must be {_FORMS}")
+    if re.search(r"^[\w.-]+@[\w.-]+:|\.git/?(#|$)", address):
+        raise InputError("that store looks like a git repository; write it as git:URL#BRANCH")
+    return FolderBackend(Path(address).expanduser())

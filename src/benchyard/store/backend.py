@@ -1,0 +1,31 @@
+"""What a place must offer to hold a store."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, Protocol
+
+
+class Backend(Protocol):
+    """Immutable objects under `/`-separated keys. Any failure is a `BenchyardError`."""
+
+    address: str
+    """The `--store` value, without credentials."""
+
+    def exists(self) -> bool:
+        """False if the place can be reached and nothing was ever stored there."""
+
+    def put(self, objects: Iterable[tuple[str, IO[bytes]]]) -> list[str]:
+        """Creates each object atomically. Returns the keys that were taken, and left as they are.
+
+        Streams must be seekable, and are read before the next is asked for.
+        """
+
+    def get(self, keys: Sequence[str]) -> Iterator[tuple[str, IO[bytes]]]:
+        """The objects in order. A stream lasts until the next; a missing key is an error."""
+
+    def keys(self, prefix: str) -> Iterator[str]:
+        """The keys that begin with `prefix`, in any order."""
+
+    def delete(self, keys: Sequence[str]) -> None:
+        """A key that is not there is no error."""
+
+    def close(self) -> None: ...

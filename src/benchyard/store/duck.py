@@ -1,0 +1,74 @@
+"""A DuckDB connection that stays on this machine and within a memory limit."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from decimal import Decimal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from benchyard.errors import InputError, ServiceError
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+USUAL_MEMORY = 1 << 30
+
+
+def connect(scratch: Path, memory: int) -> "DuckDBPyConnection":
+    import duckdb
+
+    settings = {
+        "autoinstall_known_extensions": "false",
+        "memory_limit": f"{memory}B",
+        "temp_directory": str(scratch / "spill"),
+    }
+    connection = duckdb.connect(config=dict(settings))
+    connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
+    return connection
+
+
+def quoted(text: object) -> str:
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+def listed(values: Iterable[object], kind: str = "VARCHAR") -> str:
+    """Through JSON, which DuckDB reads far quicker than a long literal or a Python list."""
+    return f"""from_json({quoted(json.dumps(list(values)))}, '["{kind}"]')"""
+
+
+@contextmanager
+def failing_to(purpose: str, *, is_users: bool = False) -> Iterator[None]:
+    import duckdb
+
+    try:
+        yield
+    except duckdb.OutOfMemoryException:
+        raise ServiceError(f"cannot {purpose} within the memory limit; raise --memory") from None
+    except duckdb.InterruptException:
+        raise KeyboardInterrupt from None
+    except duckdb.Error as error:
+        raise (InputError if is_users else ServiceError)(f"cannot {purpose}: {error}") from None
+    except RuntimeError as error:
+        if "interrupted" in str(error):
+            raise KeyboardInterrupt from None
+        raise
+
+
+def plain(value: Any) -> Any:
+    """As JSON can hold it."""
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float | Decimal):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, list | tuple):
+        return [plain(each) for each in value]
+    if isinstance(value, dict):
+        return {str(name): plain(each) for name, each in value.items()}
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if isinstance(value, datetime):
+        return f"{value.replace(tzinfo=None).isoformat()}Z"
+    return str(value)

@@ -1,0 +1,158 @@
+"""Trees and blobs of a remote repository, fetched only as they are needed."""
+
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from benchyard.git.command import GitError, git, git_text, git_to_file
+from benchyard.git.remote import Scratch
+
+_TREE, _FILE, _SUBMODULE = "40000", "100644", "160000"
+_ID_BYTES = 20
+_BLOBS_AT_ONCE = 1000
+
+
+class Entry(NamedTuple):
+    mode: str
+    id: str
+
+    @property
+    def is_tree(self) -> bool:
+        return self.mode == _TREE
+
+
+Tree = dict[str, Entry]
+
+
+class Objects:
+    def __init__(self, scratch: Scratch) -> None:
+        self._scratch = scratch
+        self._trees: dict[str, Tree] = {}
+
+    def _fetch_missing(self, ids: Iterable[str], only: str) -> None:
+        stdin = "".join(f"{name}\n" for name in dict.fromkeys(ids))
+        lines = git_text(self._scratch.folder, "cat-file", "--batch-check", stdin=stdin)
+        if missing := [line.split()[0] for line in lines.splitlines() if line.endswith("missing")]:
+            self._scratch.fetch(wants=missing, only=only)
+
+    def _read(self, ids: Sequence[str], only: str) -> Iterator[IO[bytes]]:
+        self._fetch_missing(ids, only)
+        with tempfile.TemporaryFile(dir=self._scratch.folder) as output:
+            stdin = "".join(f"{name}\n" for name in ids).encode()
+            git_to_file(self._scratch.folder, output.fileno(), "cat-file", "--batch", stdin=stdin)
+            output.seek(0)
+            for name in ids:
+                *_, size = output.readline().split()
+                if not size.isdigit():
+                    raise GitError(f"the server did not send the object {name}")
+                with tempfile.SpooledTemporaryFile(4 << 20) as content:
+                    left = int(size)
+                    while left and (chunk := output.read(min(left, 1 << 20))):
+                        left -= content.write(chunk)
+                    output.read(1)
+                    content.seek(0)
+                    yield content
+
+    def blobs(self, ids: Sequence[str]) -> Iterator[IO[bytes]]:
+        for start in range(0, len(ids), _BLOBS_AT_ONCE):
+            yield from self._read(ids[start : start + _BLOBS_AT_ONCE], "blob:none")
+
+    def trees(self, ids: Iterable[str], *, with_subtrees: bool = False) -> dict[str, Tree]:
+        wanted = list(dict.fromkeys(ids))
+        if unread := [name for name in wanted if name not in self._trees]:
+            contents = self._read(unread, "blob:none" if with_subtrees else "tree:0")
+            for name, content in zip(unread, contents, strict=True):
+                self._trees[name] = _parse_tree(content.read())
+        return {name: self._trees[name] for name in wanted}
+
+    def folders(self, root: str | None, paths: Iterable[str]) -> dict[str, Tree]:
+        """The tree of each folder above `paths`, by its path with a final slash."""
+        wanted = {""} | {path[: i + 1] for path in paths for i, c in enumerate(path) if c == "/"}
+        found: dict[str, Tree] = {folder: {} for folder in wanted}
+        level = {"": root} if root else {}
+        while level:
+            trees = self.trees(level.values())
+            found.update({folder: trees[name] for folder, name in level.items()})
+            level = {
+                child: entry.id
+                for folder in level
+                for name, entry in found[folder].items()
+                if entry.is_tree and (child := f"{folder}{name}/") in wanted
+            }
+        return found
+
+    def files(self, root: str | None, prefix: str) -> Iterator[str]:
+        folder = prefix[: prefix.rfind("/") + 1]
+        level = {folder: self.folders(root, [prefix])[folder]}
+        while level:
+            below: dict[str, str] = {}
+            for path, tree in level.items():
+                for name, entry in tree.items():
+                    if (key := path + name).startswith(prefix):
+                        if entry.is_tree:
+                            below[f"{key}/"] = entry.id
+                        elif entry.mode != _SUBMODULE:
+                            yield key
+            trees = self.trees(below.values(), with_subtrees=True)
+            level = {path: trees[name] for path, name in below.items()}
+
+    def write_blobs(self, objects: Iterable[tuple[str, IO[bytes]]]) -> dict[str, str]:
+        keys: list[str] = []
+        with tempfile.TemporaryDirectory(dir=self._scratch.folder) as folder:
+            for key, stream in objects:
+                with Path(folder, str(len(keys))).open("wb") as file:
+                    shutil.copyfileobj(stream, file)
+                keys.append(key)
+            paths = "".join(f"{Path(folder).name}/{n}\n" for n in range(len(keys)))
+            write = ("hash-object", "-w", "--no-filters", "--stdin-paths")
+            ids = git_text(self._scratch.folder, *write, stdin=paths).split()
+        return dict(reversed(list(zip(keys, ids, strict=True))))  # of two alike keys, the first
+
+    def edit(self, root: str | None, changes: Mapping[str, str | None]) -> str:
+        """A new root tree in which each path is the given blob, or is gone."""
+        folders = {path: dict(tree) for path, tree in self.folders(root, changes).items()}
+
+        def place(path: str, entry: Entry | None) -> None:
+            folder, name = split(path)
+            if entry:
+                folders[folder][name] = entry
+            else:
+                folders[folder].pop(name, None)
+
+        for path, blob in changes.items():
+            place(path, Entry(_FILE, blob) if blob else None)
+        for depth in range(max(path.count("/") for path in folders), 0, -1):
+            level = [path for path in folders if path.count("/") == depth]
+            ids = self._write_trees([folders[path] for path in level])
+            for path, name in zip(level, ids, strict=True):
+                place(path[:-1], Entry(_TREE, name) if folders[path] else None)
+        return self._write_trees([folders[""]])[0]
+
+    def _write_trees(self, trees: list[Tree]) -> list[str]:
+        kinds = {_TREE: "tree", _SUBMODULE: "commit"}
+        listing = "".join(
+            "".join(f"{e.mode} {kinds.get(e.mode, 'blob')} {e.id}\t{n}\0" for n, e in tree.items())
+            + "\0"
+            for tree in trees
+        )
+        stdin = listing.encode(errors="surrogateescape")
+        made = git(self._scratch.folder, "mktree", "-z", "--missing", "--batch", stdin=stdin)
+        return made.decode().split()
+
+
+def split(path: str) -> tuple[str, str]:
+    """The folder, with its final slash, and the name."""
+    cut = path.rfind("/") + 1
+    return path[:cut], path[cut:]
+
+
+def _parse_tree(data: bytes) -> Tree:
+    tree, position = {}, 0
+    while position < len(data):
+        end = data.index(b"\0", position)
+        mode, _, name = data[position:end].decode(errors="surrogateescape").partition(" ")
+        position = end + 1 + _ID_BYTES
+        tree[name] = Entry(mode.lstrip("0"), data[end + 1 : position].hex())
+    return tree

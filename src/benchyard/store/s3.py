@@ -1,0 +1,170 @@
+"""A store in S3, or in anything that speaks its protocol."""
+
+import os
+import random
+import shutil
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import islice
+from typing import IO, Any
+
+from benchyard.errors import ServiceError
+
+_PARALLEL = 8
+_IN_MEMORY = 1 << 20
+_REMEDIES = {
+    "NoSuchBucket": "Create the bucket, or name one that exists:\n  with:\n    store: s3://BUCKET/PREFIX",
+    "AccessDenied": "Allow s3:ListBucket, s3:GetObject and, to record, s3:PutObject.",
+    "NoSuchKey": "The object is not there; check its key, or try again if it was just pruned.",
+    "InvalidAccessKeyId": "Check AWS_ACCESS_KEY_ID.",
+    "SignatureDoesNotMatch": "Check AWS_SECRET_ACCESS_KEY.",
+    "ExpiredToken": "The credentials ran out; make the role's session last longer.",
+    "NoCredentialsError": (
+        "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY or, with `id-token: write`, put first\n"
+        "  - uses: aws-actions/configure-aws-credentials@v6\n"
+        "    with: {role-to-assume: ARN, aws-region: us-east-1}"
+    ),
+}
+
+
+class S3Backend:
+    def __init__(self, bucket: str, prefix: str) -> None:
+        self.address = f"s3://{bucket}/{prefix}".rstrip("/")
+        self._bucket, self._prefix = bucket, f"{prefix}/" if prefix else ""
+
+    @cached_property
+    def _client(self) -> Any:
+        import boto3
+        from botocore.config import Config
+
+        # A workflow cannot leave a variable out, only empty, and boto3 takes that literally.
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            if not os.environ[name]:
+                del os.environ[name]
+        settings: dict[str, Any] = {"connect_timeout": 15, "retries": {"mode": "standard"}}
+        if os.environ.keys() & {"AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"}:
+            # Some compatible stores refuse the checksums that boto3 adds by default.
+            settings["request_checksum_calculation"] = "when_required"
+            settings["response_checksum_validation"] = "when_required"
+        try:
+            return boto3.Session().client("s3", config=Config(**settings))
+        except ValueError as error:
+            raise ServiceError(
+                f"cannot use {self.address}: {error}. Check AWS_ENDPOINT_URL."
+            ) from None
+
+    @contextmanager
+    def _failing_to(self, verb: str) -> Iterator[None]:
+        from botocore.exceptions import BotoCoreError, ClientError
+
+        try:
+            yield
+        except (BotoCoreError, ClientError) as error:
+            remedy = _REMEDIES.get(_code(error), "Check the address and AWS_ENDPOINT_URL.")
+            raise ServiceError(
+                f"cannot {verb} the store {self.address}: {str(error).rstrip('.')}. {remedy}"
+            ) from None
+
+    def exists(self) -> bool:
+        with self._failing_to("read"):
+            page = self._client.list_objects_v2(Bucket=self._bucket, Prefix=self._prefix, MaxKeys=1)
+        return bool(page.get("Contents") or page.get("IsTruncated"))
+
+    def put(self, objects: Iterable[tuple[str, IO[bytes]]]) -> list[str]:
+        taken: list[str] = []
+        spooled = ((key, _spool(stream)) for key, stream in objects)
+        with self._failing_to("write to"), ThreadPoolExecutor(_PARALLEL) as pool:
+            self._client  # noqa: B018 - made once, before the threads need it
+            while batch := list(islice(spooled, 4 * _PARALLEL)):
+                made = pool.map(lambda item: self._create(*item), batch)
+                taken += [key for (key, _), is_new in zip(batch, made, strict=True) if not is_new]
+        return taken
+
+    def _create(self, key: str, body: IO[bytes]) -> bool:
+        from botocore.exceptions import ClientError
+
+        place = {"Bucket": self._bucket, "Key": self._prefix + key}
+        condition, conflicts = {"IfNoneMatch": "*"}, 0
+        with body:
+            while True:
+                body.seek(0)
+                try:
+                    self._client.put_object(**place, Body=body, **condition)
+                except ClientError as error:
+                    if _code(error) == "PreconditionFailed":
+                        return False
+                    if _code(error) == "NotImplemented" and condition:
+                        if key in self.keys(key):  # the best a store without conditions allows
+                            return False
+                        condition = {}
+                    elif _code(error) == "ConditionalRequestConflict" and conflicts < 8:
+                        conflicts += 1
+                        time.sleep(random.uniform(0, 0.05 * 2**conflicts))
+                    else:
+                        raise
+                else:
+                    return True
+
+    def replace(self, key: str, body: IO[bytes], headers: Mapping[str, str]) -> None:
+        """For an export. A store's objects never change."""
+        with self._failing_to("write to"):
+            self._client.upload_fileobj(body, self._bucket, self._prefix + key, dict(headers))
+
+    def get(self, keys: Sequence[str]) -> Iterator[tuple[str, IO[bytes]]]:
+        with self._failing_to("read"), ThreadPoolExecutor(_PARALLEL) as pool:
+            self._client  # noqa: B018
+            for start in range(0, len(keys), 4 * _PARALLEL):
+                batch = keys[start : start + 4 * _PARALLEL]
+                for key, stream in zip(batch, pool.map(self._download, batch), strict=True):
+                    with stream:
+                        yield key, stream
+
+    def _download(self, key: str) -> IO[bytes]:
+        """boto3 retries a request, but not a body that breaks off."""
+        from botocore.exceptions import BotoCoreError
+
+        tries = 3
+        while True:
+            body = self._client.get_object(Bucket=self._bucket, Key=self._prefix + key)["Body"]
+            try:
+                return _spool(body)
+            except BotoCoreError:
+                tries -= 1
+                if not tries:
+                    raise
+
+    def keys(self, prefix: str) -> Iterator[str]:
+        with self._failing_to("list"):
+            pages = self._client.get_paginator("list_objects_v2").paginate(
+                Bucket=self._bucket, Prefix=self._prefix + prefix
+            )
+            for page in pages:
+                for item in page.get("Contents", ()):
+                    if not item["Key"].endswith("/"):  # a console's marker for a folder
+                        yield item["Key"].removeprefix(self._prefix)
+
+    def delete(self, keys: Sequence[str]) -> None:
+        # One request a key: compatible stores disagree on the checksum of a batch delete.
+        with self._failing_to("delete from"), ThreadPoolExecutor(_PARALLEL) as pool:
+            remove = self._client.delete_object
+            list(pool.map(lambda key: remove(Bucket=self._bucket, Key=self._prefix + key), keys))
+
+    def close(self) -> None:
+        if "_client" in vars(self):
+            self._client.close()
+
+
+def _code(error: Exception) -> str:
+    response = getattr(error, "response", None) or {}
+    return str(response.get("Error", {}).get("Code", type(error).__name__))
+
+
+def _spool(stream: IO[bytes]) -> IO[bytes]:
+    copy = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115 - the caller closes it
+    shutil.copyfileobj(stream, copy)
+    copy.seek(0)
+    return copy
