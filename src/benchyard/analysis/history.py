@@ -1,0 +1,241 @@
+"""Judges one or two runs of the head against the history of its base."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from statistics import median
+
+from benchyard.analysis.findings import Finding, Verdict, finding, unjudged
+from benchyard.analysis.stats import badness, mean, resolution, weighted_median
+from benchyard.analysis.track import Standing, Track
+from benchyard.model.config import Policy
+from benchyard.model.measurement import Measurement
+
+FEWEST_RUNS = 5
+
+_SUSPECT_Z = 2.5
+_CLEAR_Z = 5.0
+_BLATANT_Z = 8.0
+_BLATANT = math.log(1.2)
+_GLARING = math.log(1.8)  # more than hosted runners differ from each other
+_ENORMOUS = math.log(4)
+_LARGE_SUITE = 8
+
+
+@dataclass(frozen=True)
+class Case:
+    """`past` maps the position of a baseline run, oldest first, to the series' value in it."""
+
+    head: Measurement
+    policy: Policy
+    past: Mapping[int, float]
+    is_main: bool = True
+    rerun: float | None = None
+    """The head's value in another job."""
+    elsewhere: Sequence[float] = field(default=())
+    """The newest base run, last, after earlier ones of its hardware, if that is not the head's."""
+
+
+def judge_history(cases: Sequence[Case]) -> list[Finding]:
+    """A finding per case, in order. False alarms are limited over all of them together."""
+    found = {index: result for index, case in enumerate(cases) if (result := _without_track(case))}
+    tracks = {index: _track(case) for index, case in enumerate(cases) if index not in found}
+    suite = _remove_shared(
+        [t for i, t in tracks.items() if cases[i].is_main], list(tracks.values())
+    )
+    _carry_over(cases, tracks)
+    suite_verdict = _judge_suite(suite) if suite else None
+
+    sides = {index: track.standings() for index, track in tracks.items()}
+    limit = _limit(
+        [
+            worse.z / _short_history(tracks[index])
+            for index, (worse, _) in sides.items()
+            if len(tracks[index].heads) > 1 and worse.size > _threshold(cases[index])
+        ],
+        len(tracks),
+    )
+    record = max((_spikiness(*track.tallest_spike()) for track in tracks.values()), default=0.0)
+    for index, track in tracks.items():
+        case = cases[index]
+        verdict, reason = _judge(case, track, *sides[index], limit, record)
+        is_open = verdict not in ("regressed", "improved") and not track.is_exact
+        if is_open and suite and suite_verdict and verdict != suite_verdict[0]:
+            sign = -1 if suite_verdict[0] == "improved" else 1
+            moved, shared = (min(sign * x for x in each.raw_heads) for each in (track, suite))
+            if shared > _threshold(case) and moved > max(_threshold(case), 2 * track.raw_sigma):
+                verdict, reason = suite_verdict
+        base = _base_value(case, track)
+        found[index] = finding(
+            case.head, case.policy, verdict, reason, "history", base, track.raw_sigma
+        )
+    return [found[index] for index in range(len(cases))]
+
+
+def _threshold(case: Case) -> float:
+    return math.log1p(case.policy.threshold)
+
+
+def _without_track(case: Case) -> Finding | None:
+    if not case.past:
+        return finding(case.head, case.policy, "new", "the base has no such benchmark", "none")
+    base = median(list(case.past.values())[-FEWEST_RUNS:])
+    if result := unjudged(case.head, case.policy, base, is_main=case.is_main):
+        return result
+    if (lacking := FEWEST_RUNS - len(case.past)) > 0:
+        reason = f"too little history: {lacking} more run{'s' * (lacking > 1)} needed"
+        return finding(case.head, case.policy, "inconclusive", reason, "short-history", base)
+    return None
+
+
+def _track(case: Case) -> Track:
+    heads = [case.head.value] if case.rerun is None else [case.head.value, case.rerun]
+    values = list(case.past.values())
+    scale = badness([*values, *heads], case.policy.better)
+    past = {position: scale(value) for position, value in case.past.items()}
+    return Track(past, [scale(head) for head in heads], _threshold(case) / 3, resolution(values))
+
+
+def _remove_shared(mains: list[Track], tracks: list[Track]) -> Track | None:
+    """Takes what a slow or fast runner did to all benchmarks out of each, and returns it."""
+    noisy = [track for track in mains if not track.is_exact]
+    if len(noisy) < 2:
+        return None
+    quiet = sorted(track.raw_sigma for track in noisy)[len(noisy) // 4]
+    columns: dict[int, list[tuple[float, float]]] = {p: [] for t in tracks for p in t.positions}
+    heads: tuple[list[tuple[float, float]], ...] = ([], [])
+    for track in noisy:
+        weight = 1 / max(track.raw_sigma, quiet, 1e-9)
+        for position, value in zip(track.positions, track.past, strict=True):
+            columns[position].append((value, weight))
+        for column, value in zip(heads, track.heads, strict=False):
+            column.append((value, weight))
+
+    shared = {position: _shared(columns[position]) for position in sorted(columns)}
+    shared_heads = [_shared(column) for column in heads]
+    for track in tracks:
+        track.remove(shared, shared_heads[: len(track.heads)])
+    return Track(shared, shared_heads[: 2 if heads[1] else 1], 0.01)
+
+
+def _shared(column: list[tuple[float, float]]) -> float:
+    """In a small suite the median may be the one that regressed, so all must have moved."""
+    if len(column) >= _LARGE_SUITE:
+        return weighted_median(column)
+    values = [value for value, _ in column]
+    return max(min(values), 0.0) + min(max(values), 0.0) if len(values) > 1 else 0.0
+
+
+def _carry_over(cases: Sequence[Case], tracks: Mapping[int, Track]) -> None:
+    """Shows each track what main did in a newest run that was on other hardware."""
+    offsets: dict[int, float] = {}
+    for index, track in tracks.items():
+        case = cases[index]
+        if case.elsewhere:
+            *earlier, newest = case.elsewhere
+            before = median(earlier or list(case.past.values())[track.since : track.settled])
+            scale = badness([before, newest], case.policy.better)
+            track.carried = scale(newest) - scale(before)
+            if not earlier and not track.is_exact:
+                offsets[index] = track.carried
+    hardware = _shared([(offset, 1.0) for offset in offsets.values()])
+    for index, offset in offsets.items():
+        tracks[index].carried = offset - hardware
+
+
+def _short_history(track: Track) -> float:
+    """How much stricter a limit must be, since a few runs seldom show a series' rare moods."""
+    return 1 + 9 * max(1 / track.settled - 1 / 38, 0)
+
+
+def _limit(scores: list[float], count: int) -> float:
+    """The z that two runs must both pass.
+
+    It grows with the number of series, to hold false alarms per pull request. Each series that
+    passes eases it for the next, which a pull request that changed nothing cannot profit from.
+    """
+
+    def limit(rank: int) -> float:
+        return max(1.45 + 0.36 * math.log(max(count, 1)) - 0.5 * math.log(rank), _SUSPECT_Z)
+
+    passed = 0
+    for score in sorted(scores, reverse=True):
+        if score <= limit(passed + 1):
+            break
+        passed += 1
+    return limit(max(passed, 1))
+
+
+def _spikiness(size: float, sigma: float) -> float:
+    return size / math.hypot(sigma, 0.02)
+
+
+def _is_enormous(track: Track, side: Standing) -> bool:
+    """Certain however short or noisy the history: several times off, and twice its whole range."""
+    settled = track.past[: track.settled]
+    least = side.size - (max(track.heads) - min(track.heads)) / 2
+    return side.z > _SUSPECT_Z and least > max(_ENORMOUS, 2 * (max(settled) - min(settled)))
+
+
+def _judge(
+    case: Case, track: Track, worse: Standing, better: Standing, limit: float, record: float
+) -> tuple[Verdict, str]:
+    threshold, strictness = _threshold(case), _short_history(track)
+    is_twice = len(track.heads) > 1
+    raw = mean(track.raw_heads)
+    if worse.size > threshold and raw > threshold:
+        if _is_enormous(track, worse):
+            return "regressed", "far beyond anything in its history"
+        if is_twice and worse.z > limit * strictness:
+            return "regressed", "beyond the usual noise in two separate jobs"
+        if not is_twice and worse.z > _BLATANT_Z * strictness:
+            if track.is_exact:
+                return "regressed", "it does not vary from run to run, and now it has moved"
+            is_record = _spikiness(worse.size, worse.size / worse.z) > record
+            if worse.size > _GLARING or (worse.size > _BLATANT and is_record):
+                return "regressed", "far beyond anything in its history"
+        if worse.z > limit or worse.is_unusual:
+            if is_twice:
+                return "inconclusive", "worse in two jobs, but noise can still do that"
+            return "inconclusive", "beyond the usual noise, but in one run only"
+    is_clear = better.z > (limit if is_twice else max(limit, _CLEAR_Z)) * strictness
+    if better.size > threshold and raw < -threshold and (is_clear or _is_enormous(track, better)):
+        return "improved", "better, beyond the usual noise"
+    if track.fresh and (gain := -max(track.fresh)) > -3 * min(track.past[: track.settled]):
+        lost = min(track.heads) + gain
+        if gain > _BLATANT and lost > max(threshold, gain / 2):
+            return "inconclusive", "the newest base run was much better, by luck or by a change"
+    if worse.is_inherited or better.is_inherited:
+        return "unchanged", "the newest base run has already moved this way"
+    if abs(raw) <= threshold:
+        return "unchanged", f"within the threshold of {case.policy.threshold * 100:g}%"
+    if abs(mean(track.heads)) <= threshold:
+        return "unchanged", "it moved with the rest of the suite, as on a slower or faster runner"
+    return "unchanged", "within the usual noise"
+
+
+def _judge_suite(suite: Track) -> tuple[Verdict, str] | None:
+    """What the shift that all benchmarks share means for those that took part in it."""
+    worse, better = suite.standings()
+    is_twice = len(suite.heads) > 1
+
+    def is_certain(side: Standing) -> bool:
+        return side.z > _CLEAR_Z * _short_history(suite) and (is_twice or side.size > _GLARING)
+
+    if is_certain(worse):
+        where = "in two separate jobs" if is_twice else "by more than a slow runner explains"
+        return "regressed", f"the whole suite is worse, {where}"
+    if is_certain(better):
+        return "improved", "the whole suite is better"
+    if worse.z > _SUSPECT_Z or worse.is_unusual:
+        return "inconclusive", "the whole suite is worse: a slow runner, or a change to all of it"
+    return None
+
+
+def _base_value(case: Case, track: Track) -> float:
+    """The settled level, or the newest runs where they have moved towards the head."""
+    values = list(case.past.values())
+    levels = [median(values[track.since : track.settled])]
+    if track.fresh:
+        levels.append(median(values[track.settled :]))
+    return min(levels, key=lambda level: abs(level - case.head.value))

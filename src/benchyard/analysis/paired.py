@@ -1,0 +1,202 @@
+"""Judges rounds in which base and head ran in turns, and says what to measure next."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from statistics import median
+
+from benchyard.analysis.findings import Finding, Verdict, finding, unjudged
+from benchyard.analysis.sequential import bounds
+from benchyard.analysis.stats import badness, mean, robust_sigma, t_quantile, t_tail, winsorised
+from benchyard.model.config import Config, Policy
+from benchyard.model.measurement import Measurement, SeriesName, main_series
+from benchyard.model.run import Round
+
+FEWEST_ROUNDS = 3
+
+# False alarms per comparison, over all of its series, by each of the two ways to be sure.
+_AT_ANY_LOOK = 0.02
+_AT_THE_END = 0.01
+_TAIL = 0.025  # on each side of an interval
+_ENOUGH = 6  # rounds; with fewer, the noise is hardly known
+_LARGE = math.log(1.25)
+_WILD = 0.1  # beyond the threshold
+_MARGIN = 1 / 3  # of the threshold: two builds of the same code differ a little, in every round
+_QUIET_TURN = 12  # what does not look slower is measured in one block of so many
+
+
+@dataclass(frozen=True)
+class _Estimate:
+    """On the `badness` scale. `is_sure` says that noise and the margin do not explain it."""
+
+    size: float
+    low: float
+    high: float
+    spread: float
+    is_sure: bool
+    is_settled: bool
+    """More rounds would tell nothing that matters."""
+
+
+@dataclass
+class _Series:
+    policy: Policy
+    unit: str
+    pairs: list[tuple[float, float]] = field(default_factory=list)
+    numbers: list[int] = field(default_factory=list)
+
+    @property
+    def is_judged(self) -> bool:
+        return bool(self.policy.better and not self.policy.ignore)
+
+    @property
+    def threshold(self) -> float:
+        return math.log1p(self.policy.threshold)
+
+    def gaps(self) -> list[float]:
+        scale = badness([value for pair in self.pairs for value in pair], self.policy.better)
+        return sorted(scale(head) - scale(base) for base, head in self.pairs)
+
+    def so_far(self, count: int) -> _Estimate:
+        """Valid after every round, among `count` series."""
+        gaps, threshold = self.gaps(), self.threshold
+        size = median(gaps)
+        if len(gaps) >= _ENOUGH and len(set(self.pairs)) == 1:  # a size or a count
+            return _Estimate(size, size, size, 0.0, True, True)
+        low, high = bounds(gaps, _TAIL)
+        # A wild pair is a coin toss that only dilutes the calm ones, so those are also looked at
+        # alone. For identical code, either sign is as likely whatever the size.
+        calm = [gap for gap in gaps if abs(gap) < threshold + _WILD]
+        is_sure = any(
+            least > _MARGIN * threshold if size > 0 else most < -_MARGIN * threshold
+            for least, most in (bounds(some, _AT_ANY_LOOK / count / 2) for some in (gaps, calm))
+        )
+        is_settled = is_sure if abs(size) > threshold else high <= threshold
+        return _Estimate(size, low, high, robust_sigma(gaps), is_sure, is_settled)
+
+    def at_the_end(self, count: int) -> _Estimate:
+        """Signs need a dozen rounds. For slow benchmarks, one look at the sizes needs fewer."""
+        signs, gaps = self.so_far(count), self.gaps()
+        rounds = len(gaps)
+        # That look is not valid for a series that was dropped and picked up by its own results.
+        has_breaks = self.numbers[-1] - self.numbers[0] >= rounds
+        if signs.is_settled or (has_breaks and math.isfinite(signs.low)):
+            return signs
+
+        # A trimmed mean with Tukey and McLaughlin's error, so one disturbed round spoils nothing.
+        trim = (rounds + 2) // 10
+        kept, clipped = gaps[trim : rounds - trim], winsorised(gaps, trim)
+        size, centre, freedom = mean(kept), mean(clipped), len(kept) - 1
+        error = math.sqrt(sum((gap - centre) ** 2 for gap in clipped) / (len(kept) * freedom))
+        chance = t_tail((abs(size) - _MARGIN * self.threshold) / (error + 1e-12), freedom)
+        is_sure = chance < _AT_THE_END / count and not has_breaks
+        if rounds < _ENOUGH and len(set(self.pairs)) > 1 and abs(size) < _LARGE:
+            is_sure = False
+        if not is_sure and rounds > 2 * _ENOUGH:
+            return signs
+        reach = error * t_quantile(_TAIL, freedom)
+        return _Estimate(size, size - reach, size + reach, signs.spread, is_sure, False)
+
+
+class Tally:
+    """The rounds so far, by series. A pair with a disturbed side does not count."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._series: dict[SeriesName, _Series] = {}
+        self._estimates: dict[SeriesName, _Estimate] = {}
+        self._rounds = self._blocks = 0
+
+    def add(self, turn: Round) -> None:
+        self._rounds += 1
+        bases = {item.series: item for item in turn.base}
+        for head in turn.head:
+            series = self._series.get(head.series) or _Series(self._config.policy(head), head.unit)
+            if not (base := bases.get(head.series)):
+                continue
+            base, head = base.in_unit(series.unit), head.in_unit(series.unit)
+            if base.unit == head.unit == series.unit:
+                self._series[head.series] = series
+                if not (base.disturbed or head.disturbed):
+                    series.pairs.append((base.value, head.value))
+                    series.numbers.append(self._rounds)
+                    self._estimates.pop(head.series, None)
+
+    @property
+    def _count(self) -> int:
+        return sum(series.is_judged for series in self._series.values())
+
+    def wanted(self) -> set[str]:
+        """The benchmarks for the next rounds: undecided ones, and mostly those that look slower."""
+        count, undecided, urgent = self._count, set(), set()
+        for key, series in self._series.items():
+            if not (series.is_judged and series.pairs):
+                continue
+            if key not in self._estimates:
+                self._estimates[key] = series.so_far(count)
+            now, rounds = self._estimates[key], len(series.pairs)
+            if not now.is_settled:
+                undecided.add(key[0])
+                if rounds < _ENOUGH or now.size > series.threshold * (1 - _MARGIN):
+                    urgent.add(key[0])
+        self._blocks += 1
+        return urgent if urgent and self._blocks % _QUIET_TURN else undecided
+
+    def findings(self, heads: Sequence[Measurement]) -> dict[SeriesName, Finding]:
+        """One for each of `heads` that both sides gave in at least one round."""
+        mains, count, found = main_series(heads), self._count, {}
+        for head in heads:
+            series = self._series.get(head.series)
+            if series and not series.pairs:
+                reason = "the machine was disturbed in every round"
+                found[head.series] = finding(
+                    head, series.policy, "inconclusive", reason, "disturbed"
+                )
+            elif series:
+                base, value = map(median, zip(*series.pairs, strict=True))
+                head = replace(head, value=value, unit=series.unit)
+                result = unjudged(head, series.policy, base, is_main=head.series in mains)
+                result = result or _judge(head, base, series, count)
+                found[head.series] = replace(result, rounds=len(series.pairs))
+        return found
+
+
+def judge_rounds(
+    heads: Sequence[Measurement], rounds: Sequence[Round], config: Config
+) -> dict[SeriesName, Finding]:
+    tally = Tally(config)
+    for turn in rounds:
+        tally.add(turn)
+    return tally.findings(heads)
+
+
+def _judge(head: Measurement, base: float, series: _Series, count: int) -> Finding:
+    policy, rounds, threshold = series.policy, len(series.pairs), series.threshold
+    if rounds < FEWEST_ROUNDS:
+        reason = f"only {rounds} paired round{'s' * (rounds > 1)}; a verdict needs {FEWEST_ROUNDS}"
+        return finding(head, policy, "inconclusive", reason, "paired", base)
+    now = series.at_the_end(count)
+    agree = sum(gap * now.size > 0 for gap in series.gaps())
+    tally = f"{'worse' if now.size > 0 else 'better'} in {agree} of {rounds} paired rounds"
+
+    verdict: Verdict = "unchanged"
+    if now.is_sure and abs(now.size) > threshold:
+        verdict, reason = "regressed" if now.size > 0 else "improved", tally
+    elif now.size > threshold and now.low > 0:
+        verdict, reason = "inconclusive", f"{tally}, but noise can still do that"
+    elif min(now.high, now.size + 3 * now.spread / math.sqrt(rounds)) > max(_LARGE, threshold):
+        verdict, reason = "inconclusive", f"too noisy to tell in {rounds} paired rounds"
+    elif now.high <= threshold and now.size >= -threshold:
+        reason = f"within the threshold of {policy.threshold * 100:g}% over {rounds} paired rounds"
+    else:
+        reason = f"within the noise of {rounds} paired rounds"
+    result = finding(head, policy, verdict, reason, "paired", base, now.spread / math.sqrt(2))
+    if min(map(min, series.pairs)) <= 0:  # no ratios
+        return result
+
+    def ratio(gap: float) -> float:
+        return math.exp(max(min(-gap if policy.better == "higher" else gap, 300), -300))
+
+    # Drift moves each side's own median, so the head is shown as the base times the paired change.
+    low, high = sorted((ratio(now.low) - 1, ratio(now.high) - 1))
+    return replace(result, head=base * ratio(now.size), low=low, high=high)

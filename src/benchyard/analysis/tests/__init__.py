@@ -1,0 +1,1 @@
+"""Test results: merging attempts, and what is new, flaky or different."""
