@@ -1,0 +1,1 @@
+"""Runs users' programs and gathers what they measured."""

@@ -1,0 +1,64 @@
+"""Results from any bash script."""
+
+import tempfile
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchyard.model.measurement import Problem, Results, combined
+from benchyard.runner.files import label_of, matching, split_patterns
+from benchyard.runner.process import shell
+from benchyard.runner.site import Site, Task, with_failure
+
+
+@dataclass(frozen=True)
+class Command:
+    """With no `results`, what the command prints is read."""
+
+    script: str
+    results: tuple[str, ...] = ()
+    name: str = "the command"
+
+    def tasks(self, site: Site) -> Sequence[Task]:
+        return [self]
+
+    def share(self, names: Collection[str]) -> set[str]:
+        return set(names)
+
+    def measure(self, site: Site, only: Collection[str] | None = None) -> Results:
+        if self.results:
+            return combined(list(self._written(site)))
+        with tempfile.TemporaryDirectory(prefix="benchyard-") as scratch:
+            out = Path(scratch, "output")
+            with out.open("wb") as copy:
+                ended = site.run(shell(self.script), self.name, copy)
+            label = "the command's output (name its files with --results)"
+            return with_failure(ended.problem, site.read(out, label, "output"))
+
+    def _written(self, site: Site) -> Iterator[Results]:
+        before = {path: _stamp(path) for paths in self._files(site).values() for path in paths}
+        problem = site.run(shell(self.script), self.name).problem
+        if problem:
+            yield Results(problems=(problem,))
+        files = self._files(site)
+        for pattern, paths in files.items():
+            if not paths and not problem:
+                why = "the command wrote no such file; check the path"
+                yield Results(problems=(Problem("nothing", pattern, why),))
+        for path in dict.fromkeys(path for paths in files.values() for path in paths):
+            label = label_of(path, site.folder)
+            if before.get(path) != _stamp(path):
+                yield site.read(path, label, label.removesuffix(".json"))
+                if site.is_scratch and path.is_relative_to(site.folder):
+                    path.unlink()  # the next round may use another name
+            elif not problem:
+                why = "it is left from before and the command did not write it; delete it first"
+                yield Results(problems=(Problem("stale", label, why),))
+
+    def _files(self, site: Site) -> dict[str, list[Path]]:
+        return {p: matching(p, site.folder) for p in split_patterns(self.results, site.folder)}
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    status = path.stat()
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino

@@ -1,0 +1,69 @@
+"""Finds files by name, folder or glob, looks into programs, and writes a file whole."""
+
+import glob
+import mmap
+import os
+import uuid
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+
+def split_patterns(patterns: Iterable[str], folder: Path) -> list[str]:
+    """Commas part a list, unless they are part of a name that exists."""
+    return [
+        part.strip()
+        for pattern in patterns
+        for part in ([pattern] if matching(pattern, folder) else pattern.split(","))
+        if part.strip()
+    ]
+
+
+def matching(pattern: str, folder: Path) -> list[Path]:
+    """A name that exists is taken as it is, brackets and all. A folder gives the files in it."""
+    pattern = os.path.expanduser(pattern)
+    path = folder / pattern
+    if os.path.isdir(path):
+        found = (p for p in path.rglob("*") if not p.name.startswith("."))
+    elif os.path.exists(path):
+        return [path]
+    else:
+        found = (folder / name for name in glob.glob(pattern, root_dir=folder, recursive=True))
+    return sorted(p for p in found if p.is_file())
+
+
+def marks_in(program: Path, marks: Iterable[bytes]) -> set[bytes]:
+    """Those that it holds. None if it cannot be read."""
+    with (
+        suppress(OSError, ValueError),
+        program.open("rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+    ):
+        return {mark for mark in marks if content.find(mark) >= 0}
+    return set()
+
+
+def is_binary_program(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(4).startswith(
+            (b"\x7fELF", b"MZ", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+        )
+    return False
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Or not at all, so that no reader meets half a file."""
+    if path.exists() and not path.is_file():  # such as /dev/stdout
+        path.write_bytes(data)
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    try:
+        draft.write_bytes(data)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def label_of(path: Path, folder: Path) -> str:
+    return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()

@@ -1,0 +1,1 @@
+"""Finds, holds and watches GPUs."""

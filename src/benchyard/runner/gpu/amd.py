@@ -1,0 +1,150 @@
+"""AMD devices, through whichever of amd-smi, rocm-smi and rocminfo works."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from benchyard.environment import child_environment
+from benchyard.errors import DeviceError, InputError
+from benchyard.runner.gpu import amd_output as output
+from benchyard.runner.gpu.device import ClockCommands, Device, Reading, listed
+
+_TOOLS = ("amd-smi", "rocm-smi", "rocminfo")
+_RUNTIME_LIMIT = "ROCR_VISIBLE_DEVICES"
+_HIP_LIMITS = ("HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
+_SENSORS = ("--showtemp", "--showpower", "--showuse", "--showclocks", "--json")
+_FACTS = ("--showuniqueid", "--showproductname", "--showdriverversion", "--showmeminfo", "vram")
+
+
+def _rocm() -> Path:
+    return Path(os.environ.get("ROCM_PATH") or "/opt/rocm")
+
+
+def _find(tool: str) -> str | None:
+    return shutil.which(tool) or shutil.which(tool, path=_rocm() / "bin")
+
+
+def _unlimited(environment: Mapping[str, str]) -> dict[str, str]:
+    return {k: v for k, v in environment.items() if k not in (_RUNTIME_LIMIT, *_HIP_LIMITS)}
+
+
+def _ask(tool: str, *arguments: str) -> str:
+    try:
+        done = subprocess.run(
+            [_find(tool) or tool, *arguments],
+            env=_unlimited(child_environment()),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=30,
+            start_new_session=True,  # Ctrl-C is a cancellation, not a failure of the device
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise DeviceError(f"{tool}: {error}.") from None
+    if done.returncode:
+        said = " ".join((done.stderr.strip() or done.stdout).split())[-300:]
+        raise DeviceError(f"{tool} exited with code {done.returncode}: {said}")
+    return done.stdout
+
+
+def _try(tool: str, *arguments: str) -> str | None:
+    with suppress(DeviceError):
+        return _ask(tool, *arguments)
+    return None
+
+
+@contextmanager
+def _understood(tool: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise DeviceError(f"{tool} does not show the GPU ({error!r}); run it by hand.") from None
+
+
+class Amd:
+    interval = 2.0  # each reading starts two Python programs
+
+    def __init__(self) -> None:
+        self.faults: list[str] = []
+        self.devices: list[Device] = []
+        self._static = ""
+        tools = list(filter(_find, _TOOLS))
+        if not tools:
+            raise DeviceError(f"None of {', '.join(_TOOLS)} is on PATH or in {_rocm() / 'bin'}.")
+        for self._tool in tools:
+            try:
+                with _understood(self._tool):
+                    self.devices = self._found()
+            except DeviceError as error:
+                self.faults.append(str(error))
+            if self.devices:
+                break
+        # The runtime numbers the devices in its own way, and knows their UUIDs best.
+        self._runtime = list(output.rocminfo_devices(_try("rocminfo") or ""))
+        version = next((device.runtime for device in self._runtime), None)
+        with suppress(OSError, IndexError):
+            version = f"ROCm {(_rocm() / '.info' / 'version').read_text().split()[0]}"
+        self.devices = [replace(device, runtime=version) for device in self.devices]
+
+    def _found(self) -> list[Device]:
+        if self._tool == "amd-smi":
+            self._static = _ask("amd-smi", "static", "--json")
+            return list(output.amd_smi_devices(self._static, _ask("amd-smi", "list", "--json")))
+        if self._tool == "rocm-smi":
+            return list(output.rocm_smi_devices(_ask("rocm-smi", *_FACTS, "--json")))
+        return list(output.rocminfo_devices(_ask("rocminfo")))
+
+    def _in_runtime_order(self) -> list[Device]:
+        ours = {device.uuid: device for device in self.devices}
+        if self._runtime and all(device.uuid in ours for device in self._runtime):
+            return [ours[device.uuid] for device in self._runtime]
+        return self.devices
+
+    def allowed(self, environment: Mapping[str, str]) -> list[Device]:
+        devices = self._in_runtime_order()
+        # HIP counts within the runtime's choice, and obeys the first of its variables that is set.
+        hip = [name for name in _HIP_LIMITS if name in environment][:1]
+        for name in (_RUNTIME_LIMIT, *hip):
+            devices = listed(devices, environment[name]) if name in environment else devices
+        return devices
+
+    def limited_to(self, device: Device, environment: Mapping[str, str]) -> dict[str, str]:
+        has_uuid = device.uuid.startswith("GPU-")
+        name = device.uuid if has_uuid else str(self._in_runtime_order().index(device))
+        return {**_unlimited(environment), _RUNTIME_LIMIT: name}
+
+    def read(self, device: Device) -> Reading:
+        try:
+            with _understood(self._tool):
+                return self._read(device.index)
+        except DeviceError as error:
+            raise DeviceError(f"{device} does not answer; see `dmesg`. {error}") from None
+
+    def _read(self, index: str) -> Reading:
+        if self._tool == "amd-smi":
+            metric = _ask("amd-smi", "metric", "--gpu", index, "--json")
+            processes = _try("amd-smi", "process", "--gpu", index, "--json")
+            return output.amd_smi_reading(int(index), metric, processes, self._static)
+        if self._tool == "rocm-smi":
+            sensors = _ask("rocm-smi", "--device", index, *_SENSORS)
+            return output.rocm_smi_reading(index, sensors, _try("rocm-smi", "--showpidgpus"))
+        return Reading()
+
+    def clock_commands(self, device: Device, mhz: int) -> ClockCommands:
+        tool, index = _find(self._tool) or self._tool, device.index
+        if self._tool == "amd-smi":
+            return ClockCommands(
+                (tool, "set", "--gpu", index, "--perf-determinism", str(mhz)),
+                (tool, "reset", "--gpu", index, "--perf-determinism"),
+            )
+        if self._tool == "rocm-smi":
+            return ClockCommands(
+                (tool, "--device", index, "--setperfdeterminism", str(mhz)),
+                (tool, "--device", index, "--resetperfdeterminism"),
+            )
+        raise InputError("lock-clocks needs amd-smi or rocm-smi, and neither works here")

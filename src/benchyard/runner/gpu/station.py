@@ -1,0 +1,165 @@
+"""Measures on one held GPU: waits until it is fit, watches, and runs again what was disturbed."""
+
+import re
+import threading
+import time
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from benchyard.errors import DeviceError
+from benchyard.log import Log
+from benchyard.model.measurement import Results
+from benchyard.runner.bench import Station
+from benchyard.runner.gpu.device import POWER_CAP, Device, Driver, Reading
+from benchyard.runner.gpu.watch import Watcher, in_the_way
+from benchyard.runner.process import Stopped
+from benchyard.runner.site import Site, Task
+
+POLL_SECONDS = 0.25
+
+_IDLE_PERCENT = 10
+_COOL_C = 60
+_PLATEAU_SECONDS = 10  # a card that is no cooler after this long is as cool as it gets
+_ENOUGH_READINGS = 10
+
+
+@dataclass(frozen=True)
+class Rules:
+    """`wait` is the limit for all of a run's waiting together."""
+
+    wait: float
+    retries: int
+    max_temperature: int | None = None
+    ignored: re.Pattern[str] | None = None
+
+
+class Patience:
+    """Shared, so that a device that stays busy costs the limit once, not once per program."""
+
+    def __init__(self, seconds: float, stop: threading.Event, log: Log) -> None:
+        self._left, self._stop, self._log = seconds, stop, log
+        self._said: dict[str, float] = {}
+
+    def bear(self, obstacle: str) -> bool:
+        """Waits a moment, or returns False if the limit is reached."""
+        if self._left <= 0:
+            return False
+        gist, now = re.sub(r"\d+( °C|%)", "", obstacle), time.monotonic()
+        if gist not in self._said or now - self._said[gist] > 60:
+            self._said[gist] = now
+            self._log.info(f"Waiting up to {self._left:.0f} s: {obstacle}")
+        if self._stop.wait(POLL_SECONDS):
+            raise Stopped
+        self._left -= POLL_SECONDS
+        return True
+
+
+def occupation(reading: Reading, rules: Rules, *, by_load: bool) -> str | None:
+    """Who is using the device. Its load lags, so that tells only if we did not just cause it."""
+    others = [w for pid in sorted(reading.processes or ()) if (w := in_the_way(pid, rules.ignored))]
+    if others:
+        return f"is in use by {', '.join(others)}"
+    if by_load and (reading.utilisation or 0) > _IDLE_PERCENT:
+        return f"is {reading.utilisation:.0f}% busy with a process that this job cannot see"
+    return None
+
+
+class GpuStation(Station):
+    def __init__(
+        self,
+        driver: Driver,
+        device: Device,
+        rules: Rules,
+        patience: Patience,
+        stop: threading.Event,
+    ) -> None:
+        self.device = device
+        self._driver, self._rules, self._patience, self._stop = driver, rules, patience, stop
+        self._lives_at_cap = False
+        self._cool_enough: float = rules.max_temperature or _COOL_C
+
+    def prepare(self, *, cool: bool = True) -> None:
+        """At the limit it gives up, and the watch will say whether that did any harm."""
+        self.obstacle(cool=cool)
+
+    def obstacle(self, *, cool: bool) -> str | None:
+        """Waits, and returns what is still wrong at the limit."""
+        coolest, since = float("inf"), time.monotonic()
+        while True:
+            reading = self._driver.read(self.device)
+            heat = reading.temperature_c if cool else None
+            found = occupation(reading, self._rules, by_load=reading.processes is None)
+            if found or heat is None or heat < coolest:
+                coolest, since = heat or coolest, time.monotonic()
+            if not found and heat is not None and heat > self._cool_enough:
+                if self._rules.max_temperature or time.monotonic() - since < _PLATEAU_SECONDS:
+                    found = f"is at {heat:.0f} °C, above {self._cool_enough:.0f} °C"
+                else:
+                    self._cool_enough = heat + 2
+            if not found or not self._patience.bear(f"{self.device} {found}"):
+                return found
+
+    def require_fit(self) -> None:
+        found = self.obstacle(cool=True)
+        if found and (self._rules.max_temperature or "°C" not in found):
+            raise DeviceError(f"{self.device} {found}, after waiting {self._rules.wait:g} s")
+
+    def measure(self, task: Task, site: Site, only: Collection[str] | None = None) -> Results:
+        attempts, was_capped = 0, False
+        while True:
+            attempts += 1
+            watcher = Watcher(self._driver, self.device, self._rules.ignored)
+            environment = {
+                **self._driver.limited_to(self.device, site.environment),
+                watcher.mark: "1",
+            }
+            with watcher.watching(self._stop):
+                results = task.measure(
+                    replace(site, environment=environment, stop=self._stop), only
+                )
+
+            causes = [f"throttled by {name}" for name in sorted(watcher.throttles - {POWER_CAP})]
+            causes += [f"shared with {name}" for name in watcher.foreign.values()]
+            # Once at the cap may be chance. Twice is how this card runs, for base and head alike.
+            is_capped = POWER_CAP in watcher.throttles
+            self._lives_at_cap |= is_capped and was_capped
+            was_capped, is_odd = is_capped, is_capped and not self._lives_at_cap
+            is_futile = (
+                any(problem.kind == "timeout" for problem in results.problems) and not causes
+            )
+            if not (causes or is_odd) or is_futile or attempts > self._rules.retries:
+                break
+            why = " and ".join(causes) or "at its power cap"
+            site.log.info(f"Running {task.name} again, since GPU {self.device.index} was {why}")
+            self.prepare()
+
+        results = replace(results, watches=(watcher.summary(task.name, attempts),))
+        if causes and (results.measurements or results.problems):
+            return self._disturbed(results, task.name, " and ".join(causes), attempts)
+        if all(reading == Reading() for reading in watcher.readings):
+            warning = f"{self.device} could not be watched; install amd-smi, or check the driver"
+            return replace(results, warnings=(*results.warnings, warning))
+        looks = sum(reading.processes is not None for reading in watcher.readings)
+        is_idle = not any(reading.utilisation for reading in watcher.readings)
+        if results.measurements and looks >= _ENOUGH_READINGS and is_idle and not watcher.ours:
+            warning = f"{task.name} was never seen on the GPU; check that it does not use the CPU"
+            return replace(results, warnings=(*results.warnings, warning))
+        return results
+
+    def _disturbed(self, results: Results, name: str, cause: str, attempts: int) -> Results:
+        warning = (
+            f"{name} was disturbed in {attempts} attempt{'s' * (attempts > 1)}: the GPU was "
+            f"{cause}. Those results are in no baseline and cannot fail a pull request."
+        )
+        if not results.measurements:  # as when the other process took the memory
+            raise DeviceError(f"{name} could not run, and {self.device} was {cause}")
+        return replace(
+            results,
+            measurements=tuple(replace(item, disturbed=True) for item in results.measurements),
+            problems=(),
+            warnings=(
+                *results.warnings,
+                warning,
+                *(f"while disturbed, {p}" for p in results.problems),
+            ),
+        )

@@ -1,0 +1,66 @@
+"""What this machine is."""
+
+import os
+import platform
+import re
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from benchyard.model.run import Hardware
+
+_SYSTEMS = {"darwin": "macos"}
+_ARCHITECTURES = {"x86_64": "x64", "amd64": "x64", "aarch64": "arm64", "i386": "x86", "i686": "x86"}
+
+
+def default_machine() -> str:
+    """Never the host name, which changes with every hosted job."""
+    system = platform.system().lower()
+    return f"{_SYSTEMS.get(system, system)}-{_architecture()}"
+
+
+def is_this_host(name: str) -> bool:
+    return name.lower().partition(".")[0] == platform.node().lower().partition(".")[0]
+
+
+def describe() -> Hardware:
+    import psutil
+
+    return Hardware(
+        cpu=" ".join(_cpu_model().split()) or None,
+        cores=os.cpu_count(),
+        memory_bytes=psutil.virtual_memory().total,
+        os=f"{platform.system()} {platform.release()}",
+        arch=_architecture(),
+    )
+
+
+def _architecture() -> str:
+    name = platform.machine().lower()
+    return _ARCHITECTURES.get(name, name)
+
+
+def _cpu_model() -> str:
+    with suppress(OSError, subprocess.SubprocessError):
+        if sys.platform == "win32":
+            import winreg
+
+            path = r"HARDWARE\DESCRIPTION\System\CentralProcessor\0"
+            with winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, path) as key:
+                return str(winreg.QueryValueEx(key, "ProcessorNameString")[0])
+        elif sys.platform == "darwin":
+            ask = ["/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string"]
+            return subprocess.check_output(ask, env={}, text=True, timeout=10)
+        else:
+            return cpu_in(Path("/proc/cpuinfo").read_text(errors="replace"))
+    return ""
+
+
+def cpu_in(cpuinfo: str) -> str:
+    """Arm servers give no model name, only the numbers of the maker and the part."""
+    fields = dict(re.findall(r"^([^:\n]+?)\s*:[ \t]*(.*)$", cpuinfo, re.MULTILINE)[::-1])
+    numbers = [
+        f"{name} {fields[name]}" for name in ("CPU implementer", "CPU part") if name in fields
+    ]
+    return str(fields.get("model name") or fields.get("cpu") or ", ".join(numbers))

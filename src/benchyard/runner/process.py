@@ -1,0 +1,218 @@
+"""Runs one program to its end, and leaves none of its processes behind."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+import uuid
+from collections import deque
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+from benchyard.log import Log, inert
+from benchyard.model.measurement import Problem
+
+if TYPE_CHECKING:
+    import psutil
+
+_MARK = "BENCHYARD_PROCESS_"
+_GRACE_SECONDS = 2  # a cancelled step has 7.5 s in all
+_HEARTBEAT_SECONDS = 60
+_LONGEST_LINE = 1 << 16
+
+
+class Stopped(Exception):
+    """Whoever asked for the stop knows why."""
+
+
+@dataclass(frozen=True)
+class Ended:
+    problem: Problem | None
+    last_lines: tuple[str, ...] = ()
+    code: int | None = None
+
+
+def shell(script: str) -> list[str]:
+    """As a workflow's `shell: bash`: the first failure ends it, also inside a pipe."""
+    bash = shutil.which("bash")
+    if bash and "system32" not in bash.lower():  # that one starts WSL
+        return [bash, "--noprofile", "--norc", "-eo", "pipefail", "-c", script]
+    if sys.platform == "win32":
+        return ["powershell", "-NoProfile", "-Command", f"{script}\nexit $LASTEXITCODE"]
+    return ["sh", "-ec", script]
+
+
+def run_process(
+    argv: Sequence[str],
+    *,
+    subject: str,
+    folder: Path,
+    environment: Mapping[str, str],
+    timeout: float | None,
+    log: Log,
+    echo: bool = True,
+    stdout_copy: IO[bytes] | None = None,
+    stop: threading.Event | None = None,
+    silence: float | None = None,
+) -> Ended:
+    """`subject` names the program in a problem. Without `echo`, output shows only on failure.
+
+    `silence` is how long it may print nothing. Another thread may set `stop`, which ends the
+    program and raises `Stopped`.
+    """
+    mark = _MARK + uuid.uuid4().hex.upper()
+    try:
+        child = subprocess.Popen(
+            argv,
+            cwd=folder,
+            env={**environment, mark: "1"},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE if stdout_copy else subprocess.STDOUT,
+            start_new_session=True,
+        )
+    except OSError as error:
+        return Ended(Problem("exit", subject, f"it could not be started: {error.strerror}"))
+
+    output = _Output(log if echo else None)
+    readers = [
+        threading.Thread(target=output.relay, args=(pipe, copy), daemon=True)
+        for pipe, copy in ((child.stdout, stdout_copy), (child.stderr, None))
+        if pipe
+    ]
+    try:
+        for reader in readers:
+            reader.start()
+        problem = _wait(child, subject, (timeout, silence), output, log, stop)
+    finally:
+        _end_tree(child, mark)
+        for reader in readers:
+            if reader.is_alive():
+                reader.join(_GRACE_SECONDS * 5)
+    if problem and not echo and output.tail:
+        log.info("\n".join(output.tail))
+    is_late = problem and problem.kind == "timeout"
+    return Ended(problem, tuple(output.tail), None if is_late else child.returncode)
+
+
+class _Output:
+    def __init__(self, log: Log | None) -> None:
+        self._log, self.heard = log, time.monotonic()
+        self.tail: deque[str] = deque(maxlen=30)
+
+    def relay(self, pipe: IO[bytes], copy: IO[bytes] | None) -> None:
+        """By what arrives and not by lines, since a row of dots is a sign of life too."""
+        rest = b""
+        with pipe:
+            while data := os.read(pipe.fileno(), _LONGEST_LINE):
+                self.heard = time.monotonic()
+                if copy:
+                    copy.write(data)
+                lines, end, rest = (rest + data).rpartition(b"\n")
+                if end:
+                    self._show(lines + end)
+                if len(rest) >= _LONGEST_LINE:
+                    self._show(rest)
+                    rest = b""
+        if rest:
+            self._show(rest)
+
+    def _show(self, lines: bytes) -> None:
+        text = inert(lines.decode(errors="replace")).removesuffix("\n")
+        self.tail.extend(text.rsplit("\n", 30)[-30:])
+        if self._log:
+            with suppress(OSError):  # if our log is gone, the child must still not block
+                self._log.info(text)
+
+
+def _wait(
+    child: "subprocess.Popen[bytes]",
+    subject: str,
+    limits: tuple[float | None, float | None],
+    output: _Output,
+    log: Log,
+    stop: threading.Event | None,
+) -> Problem | None:
+    # A thread blocks on the child, since Popen.wait polls and would disturb what is measured.
+    done = threading.Event()
+
+    def watch() -> None:
+        child.wait()
+        done.set()
+
+    threading.Thread(target=watch, daemon=True).start()
+    started, beats, (timeout, silence) = time.monotonic(), 1, limits
+    while True:
+        elapsed = time.monotonic() - started
+        if stop and stop.is_set():
+            raise Stopped
+        if timeout and elapsed >= timeout:
+            return Problem("timeout", subject, f"it was stopped at the time limit of {timeout:g} s")
+        if silence and time.monotonic() - output.heard >= silence:
+            return Problem("timeout", subject, f"it was stopped after {silence:g} s of silence")
+        if elapsed >= beats * _HEARTBEAT_SECONDS:
+            log.info(f"{subject} is still running after {beats} min")
+            beats += 1
+        if done.wait(min(1.0, timeout - elapsed) if timeout else 1.0):
+            return _problem(subject, child.returncode)
+
+
+def _problem(subject: str, code: int) -> Problem | None:
+    if code < 0:
+        names = {member.value: member.name for member in signal.Signals}
+        return Problem("signal", subject, f"it was killed by {names.get(-code, f'signal {-code}')}")
+    return Problem("exit", subject, f"it exited with code {code}") if code else None
+
+
+def _end_tree(child: "subprocess.Popen[bytes]", mark: str) -> None:
+    """Asks first, then kills, until none is left: a dying process may start another."""
+    deadline = time.monotonic() + _GRACE_SECONDS
+    known: set[psutil.Process] = set()
+    asked = False
+    while known := _members(child, mark, known):
+        late = time.monotonic() - deadline
+        if late > _GRACE_SECONDS:
+            return  # stuck in the kernel, or another user's
+        if late > 0 or not asked:
+            for process in known:
+                with suppress(Exception):
+                    process.kill() if late > 0 else process.terminate()
+            asked = True
+        try:
+            time.sleep(0.02)
+        except KeyboardInterrupt:  # a second cancellation must not leave survivors
+            deadline = time.monotonic()
+
+
+def _members(
+    child: "subprocess.Popen[bytes]", mark: str, known: "set[psutil.Process]"
+) -> "set[psutil.Process]":
+    """Those in the child's session, below it, or carrying its mark, as a daemon still does."""
+    import psutil
+
+    found = set(known)
+    with suppress(psutil.Error):
+        if child.returncode is None:
+            top = psutil.Process(child.pid)
+            found |= {top, *top.children(recursive=True)}
+    began = psutil.Process().create_time()
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if process.create_time() < began:
+                continue
+            in_session = sys.platform != "win32" and os.getsid(process.pid) == child.pid
+            if in_session or mark in process.environ():
+                found.add(process)
+
+    def is_alive(process: psutil.Process) -> bool:
+        with suppress(psutil.Error):
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        return False
+
+    return set(filter(is_alive, found))

@@ -1,0 +1,1 @@
+"""What a shard needs on its runner: its files, and a way into pytest."""

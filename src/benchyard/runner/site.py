@@ -1,0 +1,99 @@
+"""Where programs run, and what every way of getting results has in common."""
+
+import threading
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO, Protocol
+
+from benchyard.errors import InputError
+from benchyard.log import Log
+from benchyard.model.measurement import Problem, Results
+from benchyard.runner.process import Ended, run_process, shell
+
+Parse = Callable[[Path, str], Results]
+"""Reads a file, given a name for it. Raises `InputError` if it holds no results."""
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where and how programs run. `keep` is given each raw result file."""
+
+    folder: Path
+    environment: Mapping[str, str]
+    parse: Parse
+    log: Log
+    timeout: float | None = None
+    echo: bool = True
+    is_scratch: bool = False
+    keep: Callable[[Path, str], None] | None = None
+    stop: threading.Event | None = None
+
+    def run(self, argv: Sequence[str], subject: str, stdout: IO[bytes] | None = None) -> Ended:
+        return run_process(
+            argv,
+            subject=subject,
+            folder=self.folder,
+            environment=self.environment,
+            timeout=self.timeout,
+            log=self.log,
+            echo=self.echo,
+            stdout_copy=stdout,
+            stop=self.stop,
+        )
+
+    def build(self, script: str, *, echo: bool = True) -> Problem | None:
+        problem = replace(self, timeout=None, echo=echo).run(shell(script), "the build").problem
+        return problem and replace(problem, kind="build")
+
+    def read(self, path: Path, label: str, name: str) -> Results:
+        if self.keep:
+            self.keep(path, name)
+        try:
+            return self.parse(path, label).outside(str(self.folder))
+        except InputError as error:
+            message = str(error).removeprefix(f"{label}: ")
+            return Results(problems=(Problem("unreadable", label, message),))
+
+
+class Task(Protocol):
+    """One program, which gives the results of some benchmarks."""
+
+    @property
+    def name(self) -> str: ...
+
+    def share(self, names: Collection[str]) -> set[str]:
+        """Those of these benchmarks that can be its own."""
+
+    def measure(self, site: Site, only: Collection[str] | None = None) -> Results:
+        """With `only`, at least those benchmarks, and as few others as its harness allows."""
+
+
+class Harness(Protocol):
+    def tasks(self, site: Site) -> Sequence[Task]:
+        """Call it after the build."""
+
+
+@dataclass(frozen=True)
+class Failed:
+    """Stands for a program that cannot be run, so that the others still are."""
+
+    problem: Problem
+
+    @property
+    def name(self) -> str:
+        return self.problem.subject
+
+    def share(self, names: Collection[str]) -> set[str]:
+        return set()
+
+    def measure(self, site: Site, only: Collection[str] | None = None) -> Results:
+        return Results(problems=(self.problem,))
+
+
+def with_failure(problem: Problem | None, results: Results) -> Results:
+    """A program's failure explains a file that it left broken, so only that is reported."""
+    if problem is None:
+        return results
+    own = (p for p in results.problems if p.kind == "error")
+    return replace(results, problems=(problem, *own))
