@@ -1,0 +1,36 @@
+"""Check runs, and the pull request that a commit is the head of."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from benchyard.services.github import Api
+from benchyard.services.job import PullRequest
+
+MOST_ANNOTATIONS = 50
+
+
+class ChecksApi(Api):
+    def publish(
+        self,
+        name: str,
+        commit: str,
+        *,
+        conclusion: str,
+        title: str,
+        summary: str,
+        annotations: Sequence[dict[str, Any]] = (),
+    ) -> None:
+        """Of several with one name GitHub shows the newest, so a retry does no harm."""
+        output = {"title": title, "summary": summary, "annotations": annotations[:MOST_ANNOTATIONS]}
+        body = {"name": name, "head_sha": commit, "conclusion": conclusion, "output": output}
+        self.call("create the check run", lambda: self.send("POST", "check-runs", body))
+
+    def pull_at(self, source: str, branch: str, commit: str) -> PullRequest | None:
+        """A fork's run does not name its pull request, and its artifacts cannot be believed."""
+        query = {"head": f"{source.partition('/')[0]}:{branch}", "state": "open"}
+        for page in self.pages("find the pull request", "pulls", query):
+            for pull in (pull for pull in page if pull["head"]["sha"] == commit):
+                return PullRequest(
+                    pull["number"], commit, pull["base"]["sha"], pull["base"]["ref"], ()
+                )
+        return None

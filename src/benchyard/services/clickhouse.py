@@ -1,0 +1,120 @@
+"""ClickHouse, through its HTTP interface."""
+
+import gzip
+import json
+import os
+import re
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+from urllib.parse import urlencode
+
+from benchyard.errors import InputError, ServiceError
+from benchyard.model.tables import TABLES, Answer, Kind
+from benchyard.services import http
+
+_TYPES: dict[Kind, str] = {
+    "text": "String",
+    "text?": "Nullable(String)",
+    "whole": "Int64",
+    "whole?": "Nullable(Int64)",
+    "number": "Float64",
+    "numbers": "Array(Float64)",
+    "flag": "Bool",
+    "time": "DateTime('UTC')",
+}
+_CASE_ORDER = "suite, config, group_name, name, key, position"
+_ORDERS = {
+    "measurements": "suite, machine, name, metric, key, position",
+    "test_cases": _CASE_ORDER,
+    "test_highlights": "key, position",
+}
+_ERROR = "X-ClickHouse-Exception-Code"
+_READING = {
+    "default_format": "JSONCompactEachRowWithNames",
+    "output_format_json_quote_64bit_integers": "0",
+    "date_time_output_format": "iso",
+    "final": "1",  # two exporters at once may each have sent a row
+    "readonly": "2",
+}
+
+
+def definition(table: str, database: str) -> str:
+    columns = ", ".join(f"`{name}` {_TYPES[kind]}" for name, kind in TABLES[table].items())
+    return (
+        f"CREATE TABLE IF NOT EXISTS `{database}`.{table} ({columns}) ENGINE = ReplacingMergeTree "
+        f"ORDER BY ({_ORDERS.get(table, 'key')}) SETTINGS "
+        "non_replicated_deduplication_window = 1000"
+    )
+
+
+class ClickHouse:
+    def __init__(self, url: str, database: str) -> None:
+        if not re.fullmatch(r"\w+", database, re.ASCII):
+            raise InputError(f"database is {database!r}; name it with letters, digits and _")
+        self.url, self._database = http.checked(url, "ClickHouse"), database
+        names = {"X-ClickHouse-User": "CLICKHOUSE_USER", "X-ClickHouse-Key": "CLICKHOUSE_PASSWORD"}
+        self._headers = {h: os.environ[name] for h, name in names.items() if os.environ.get(name)}
+
+    def _send(
+        self, body: bytes, settings: Mapping[str, str], headers: Mapping[str, str] | None = None
+    ) -> http.Reply:
+        # Without wait_end_of_query, an error could follow a 200.
+        query = urlencode({"wait_end_of_query": "1", **settings})
+        sent = {**self._headers, **(headers or {})}
+        reply = http.request(f"{self.url}/?{query}", sent, body, is_final=_ERROR)
+        if reply.status in (401, 403):
+            raise ServiceError(
+                f"{self.url} answered {reply.status}: {reply.text()} "
+                "Check CLICKHOUSE_USER, CLICKHOUSE_PASSWORD and that user's grants."
+            )
+        if reply.status != 200 or _ERROR in reply.headers:
+            kind = (
+                InputError if reply.status in (400, 404) and "final" in settings else ServiceError
+            )
+            raise kind(f"{self.url} answered {reply.status}: {reply.text()}")
+        return reply
+
+    def _do(self, body: bytes, settings: Mapping[str, str], **headers: str) -> None:
+        if said := self._send(body, settings, headers).text():
+            raise ServiceError(f"{self.url} did not answer as ClickHouse does on success: {said}")
+
+    def create_tables(self) -> None:
+        """Only what is absent, so that a user who may only insert can export."""
+        known = f"SELECT name FROM system.tables WHERE database = '{self._database}'"
+        present = {row[0] for row in self._answer(known, {}).rows}
+        if not present:
+            self._do(f"CREATE DATABASE IF NOT EXISTS `{self._database}`".encode(), {})
+        for table in TABLES.keys() - present:
+            self._do(definition(table, self._database).encode(), {})
+
+    def insert(self, table: str, lines: Sequence[str]) -> None:
+        """Whole or not at all. The token makes a retry after a lost reply harmless."""
+        settings = {
+            "query": f"INSERT INTO {table} FORMAT JSONEachRow",
+            "database": self._database,
+            "insert_deduplication_token": uuid.uuid4().hex,
+            "input_format_skip_unknown_fields": "0",
+            "async_insert": "0",
+        }
+        body = gzip.compress("\n".join(lines).encode(), 1)
+        self._do(body, settings, **{"Content-Encoding": "gzip"})
+
+    def ask(self, sql: str) -> Answer:
+        return self._answer(sql, {"database": self._database})
+
+    def _answer(self, sql: str, settings: Mapping[str, str]) -> Answer:
+        reply = self._send(sql.encode(errors="replace"), {**_READING, **settings})
+
+        def lines() -> Iterator[list[Any]]:
+            for line in reply.body:
+                try:
+                    yield [*json.loads(line.decode(errors="replace"))]
+                except (ValueError, TypeError):
+                    raise ServiceError(
+                        f"{self.url} answered {line[:300].decode(errors='replace')!r}. Check "
+                        "that it is ClickHouse, and leave FORMAT out of the query."
+                    ) from None
+
+        rows = lines()
+        return Answer(next(rows, []), rows)
