@@ -1,0 +1,206 @@
+"""The pull request comment and the job summary."""
+
+import re
+from collections.abc import Sequence
+
+from benchyard.analysis.findings import Finding
+from benchyard.analysis.report import Report
+from benchyard.log import inert
+from benchyard.model.measurement import Watch
+from benchyard.model.run import Run
+from benchyard.render import words
+from benchyard.render.site.links import url_of
+
+COMMENT_LIMIT = 65_000
+SUMMARY_LIMIT = 1_000_000
+
+_LEADING_ROWS = 10
+_MOST_MESSAGES = 10
+_ICONS = {
+    "regressed": "🔴",
+    "broken": "🔴",
+    "accepted": "🟡",
+    "inconclusive": "🟡",
+    "missing": "⚪",
+    "improved": "🟢",
+    "unchanged": "🟢",
+    "new": "🔵",
+}
+_HEADER = (
+    "| Verdict | Benchmark | Before | After | Change | Usual noise | Trend |\n"
+    "|---|---|--:|--:|--:|--:|---|\n"
+)
+_WATCH_HEADER = (
+    "| Program | Attempts | Lowest clock | Highest clock | Temperature | Power | Held back by |\n"
+    "|---|--:|--:|--:|--:|--:|---|\n"
+)
+_SPECIAL = re.compile(r"[&<>\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
+
+
+def _one_line(value: str, longest: int) -> str:
+    value = " ".join(inert(value).split())
+    return value if len(value) <= longest else f"{value[: longest // 2]}…{value[-longest // 2 :]}"
+
+
+def _escape(value: str) -> str:
+    return _SPECIAL.sub(lambda match: f"&#{ord(match[0])};", value)
+
+
+def text(value: str, longest: int = 500) -> str:
+    """Text that makes no markup, link, mention or reference."""
+    # A zero-width space where GitHub would otherwise see @name, #12, GH-12, :emoji: or a URL.
+    joints = r"(?<=[@#])(?=\w)|(?<=:)(?=[\w/+-])|(?<=www)(?=\.)|(?<=GH)(?=-\d)"
+    return _escape(re.sub(joints, "\u200b", _one_line(value, longest), flags=re.IGNORECASE))
+
+
+def code(value: str) -> str:
+    """A name, safe in a table too. GitHub makes no mention or link inside code."""
+    value = _one_line(value, 200)
+    if value and not re.search(r"[`|<>\\]", value):
+        return f"`{value}`"
+    unlinked = re.sub(r"(?<=@)(?=\w)|(?<=:)(?=//)|(?<=www)(?=\.)", "\u200b", value)
+    return f"<code>{_escape(unlinked)}</code>"
+
+
+def linked(label: str, dashboard: str | None, suite: str, name: str) -> str:
+    """A benchmark's name, which leads to its history if there is a dashboard."""
+    return f"[{code(label)}]({url_of(dashboard, suite, name)})" if dashboard else code(label)
+
+
+def _amount(value: float | None, unit: str) -> str:
+    return text(words.amount(value, unit), 60)
+
+
+def _row(item: Finding, result: Report) -> str:
+    change = words.change(item)
+    if change and item.verdict == "regressed":
+        change = f"**{change}**"
+    if interval := words.interval(item):
+        change += f"<br><sub>95%:&nbsp;{interval.replace(' ', '&nbsp;')}</sub>"
+    site = None if item.verdict == "new" else result.dashboard
+    name = linked(words.title(item), site, result.head.suite, item.name)
+    if item.verdict != "unchanged" or item.basis == "none":
+        name += f"<br><sub>{text(item.reason)}</sub>"
+    cells = (
+        f"{_ICONS[item.verdict]}&nbsp;{item.verdict}",
+        name,
+        _amount(item.base, item.unit),
+        _amount(item.head, item.unit),
+        change,
+        words.noise(item),
+        words.trend(item),
+    )
+    return f"| {' | '.join(cells)} |\n"
+
+
+def _bullets(lines: Sequence[str]) -> str:
+    more = len(lines) - _MOST_MESSAGES
+    shown = [*lines[:_MOST_MESSAGES], *([f"and {more} more, in the log"] if more > 0 else [])]
+    return "".join(f"- {line}\n" for line in shown) + "\n" if lines else ""
+
+
+def _failures(run: Run) -> str:
+    return _bullets([f"🔴 {code(p.subject)}: {text(p.message, 300)}" for p in run.problems])
+
+
+def _where(run: Run) -> str:
+    device = words.device(run.hardware)
+    return f"Suite {code(run.suite)} on {code(run.machine)}{device and f' ({text(device)})'}."
+
+
+def _watch(item: Watch) -> str:
+    def shown(value: float | None, unit: str) -> str:
+        return "unknown" if value is None else f"{value:.0f} {unit}"
+
+    cells = (
+        code(item.subject),
+        str(item.attempts),
+        *(shown(clock, "MHz") for clock in (item.min_clock_mhz, item.max_clock_mhz)),
+        shown(item.max_temperature_c, "°C"),
+        shown(item.max_power_w, "W"),
+        text(", ".join((*item.throttles, *item.foreign))),
+    )
+    return f"| {' | '.join(cells)} |\n"
+
+
+def _size(value: str) -> int:
+    return len(value.encode(errors="replace"))
+
+
+def fitted(start: str, rows: Sequence[str], end: str, limit: int) -> str:
+    """As many rows as fit, then how many did not."""
+    room, count = limit - _size(start) - _size(end) - 100, 0
+    while count < len(rows) and (room := room - _size(rows[count])) >= 0:
+        count += 1
+    left_out = f"\n{len(rows) - count} more did not fit here.\n" if count < len(rows) else ""
+    return start + "".join(rows[:count]) + left_out + end
+
+
+def table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """Of plain text, for a job summary. Nothing if it has no rows."""
+    header = f"| {' | '.join(map(str.capitalize, columns))} |\n|{'---|' * len(columns)}\n"
+    lines = [f"| {' | '.join(map(text, row))} |\n" for row in rows]
+    return fitted(header, lines, "", SUMMARY_LIMIT - 1000) if rows else ""
+
+
+def report(result: Report, limit: int, footer: str = "") -> str:
+    """The verdict, then the worst news; the rest is folded. `footer` is Markdown."""
+    news = (row for row in result.rows if row.verdict not in ("new", "unchanged"))
+    leading = [row for row in news if row.basis != "short-history"][:_LEADING_ROWS]
+    rest = [row for row in result.rows if row not in leading]
+
+    start = f"### {_ICONS[result.verdict]} {words.headline(result)}\n\n"
+    start += f"{_where(result.head)} {text(result.basis)}\n\n{_failures(result.head)}"
+    if leading:
+        start += _HEADER + "".join(_row(row, result) for row in leading) + "\n"
+    start += _bullets([f"⚠️ {text(note)}" for note in (*result.notes, *result.head.warnings)])
+    end = f"\n{footer}\n" if footer else ""
+    if not rest:
+        return start + end
+    tally = ", ".join(
+        f"{sum(row.verdict == verdict for row in rest)} {verdict}"
+        for verdict in dict.fromkeys(row.verdict for row in rest)
+    )
+    start += f"<details><summary>{'The rest: ' if leading else ''}{tally}</summary>\n\n{_HEADER}"
+    return fitted(start, [_row(row, result) for row in rest], f"\n</details>\n{end}", limit)
+
+
+def reports(ordered: Sequence[Report], limit: int, footer: str = "") -> str:
+    """Several, the worst first: a line for each, then in full those that have news."""
+    if len(ordered) == 1:
+        return report(ordered[0], limit, footer)
+    rows = [
+        f"| {code(r.head.suite)} | {code(r.head.machine)} | {_ICONS[r.verdict]} "
+        f"{words.headline(r)} |\n"
+        for r in ordered
+    ]
+    header = "| Suite | Machine | Verdict |\n|---|---|---|\n"
+    start = fitted(
+        f"### {_ICONS[ordered[0].verdict]} {words.headline(ordered[0])}\n\n{header}",
+        rows,
+        "\n",
+        limit // 3,
+    )
+    news = [each for each in ordered if each.verdict != "unchanged" or each.count("missing")]
+    room = (limit - _size(start + footer) - 200) // max(len(news), 1)
+    return fitted(start, [f"#{report(each, room - 2)}\n" for each in news], f"\n{footer}\n", limit)
+
+
+def results(run: Run, limit: int) -> str:
+    count = words.plural(len({item.name for item in run.measurements}), "benchmark")
+    icon = "🔴" if run.failed else "🟡" if any(m.disturbed for m in run.measurements) else "🟢"
+    start = f"### {icon} Measured {count}\n\n{_where(run)}\n\n"
+    start += _failures(run) + _bullets([f"⚠️ {text(warning)}" for warning in run.warnings])
+    if not run.measurements:
+        return start
+    if run.watches:
+        header = f"<details><summary>The GPU</summary>\n\n{_WATCH_HEADER}"
+        start += fitted(header, list(map(_watch, run.watches)), "\n</details>\n", limit // 4)
+    start += (
+        "<details><summary>Results</summary>\n\n| Benchmark | Metric | Value |\n|---|---|--:|\n"
+    )
+    rows = [
+        f"| {code(item.name)} | {code(item.metric)} | {_amount(item.value, item.unit)} |\n"
+        for item in run.measurements
+    ]
+    return fitted(start, rows, "\n</details>\n", limit)

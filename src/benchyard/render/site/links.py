@@ -1,0 +1,15 @@
+"""A benchmark's address in the dashboard, which comments and issues link to."""
+
+from urllib.parse import quote
+
+from benchyard.model.run import digest
+
+
+def page_of(suite: str, name: str) -> str:
+    return digest(suite, name, length=16)
+
+
+def url_of(site: str, suite: str, name: str) -> str:
+    """Safe as a Markdown link's target."""
+    base = quote(site.partition("#")[0], safe=":/%?=&~")
+    return f"{base}#/benchmark/{page_of(suite, name)}"

@@ -1,0 +1,76 @@
+"""The workflows that `init` writes."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+
+from benchyard.analysis.harnesses import Recipe
+
+_PLAIN = re.compile(r"[A-Za-z./][^:#\n]*(?<! )")
+_NOT_TEXT = re.compile(r"(?i)y|n|yes|no|on|off|null|\.\d+|\.inf|\.nan")
+
+
+def _scalar(text: str) -> str:
+    is_plain = text.isprintable() and _PLAIN.fullmatch(text) and not _NOT_TEXT.fullmatch(text)
+    return text if is_plain else json.dumps(text)
+
+
+def _inputs(inputs: dict[str, str], indent: int) -> Iterator[str]:
+    yield f"{' ' * indent}with:"
+    yield from (f"{' ' * indent}  {name}: {_scalar(value)}" for name, value in inputs.items())
+
+
+def _calling(workflow: str, inputs: dict[str, str], source: str) -> Iterator[str]:
+    """act and Enterprise Server do not tell a called workflow where it came from."""
+    repository, _, ref = source.partition("@")
+    yield f"    uses: {repository}/.github/workflows/{workflow}@{ref}"
+    yield from _inputs({**inputs, "benchyard-repository": repository, "benchyard-ref": ref}, 4)
+
+
+def _job(name: str, recipe: Recipe, source: str, *, is_alone: bool, forks: bool) -> Iterator[str]:
+    inputs = {**recipe.inputs, **({"working-directory": recipe.folder} if recipe.folder else {})}
+    inputs |= {} if is_alone else {"suite": name}
+    yield f"  {name}:"
+    if recipe.is_gpu:
+        labels = {"runs-on": '["self-hosted", "gpu"]'}
+        yield from _calling("gpu-benchmark.yml", {**labels, **inputs}, source)
+        return
+    yield "    runs-on: ubuntu-latest\n    steps:\n      - uses: actions/checkout@v7"
+    yield "        with: {persist-credentials: false, submodules: recursive}"
+    if recipe.setup:
+        yield f"      - run: {_scalar(recipe.setup)}"
+    yield f"      - uses: {source}"
+    yield from ["        id: benchyard"] * forks
+    yield from _inputs(inputs, 8)
+    if forks:
+        yield "      - uses: actions/upload-artifact@v7"
+        yield "        if: ${{ !cancelled() && steps.benchyard.outputs.run-file }}\n        with:"
+        yield "          name: ${{ steps.benchyard.outputs.artifact-name }}"
+        yield "          path: ${{ steps.benchyard.outputs.run-file }}"
+
+
+def benchmarks(recipes: Sequence[Recipe], branch: str, source: str, *, forks: bool) -> str:
+    lines = [
+        "name: Benchmarks",
+        f"on:\n  push:\n    branches: [{json.dumps(branch)}]\n  pull_request:",
+        "permissions:\n  contents: write # to keep the history in the branch benchyard-data",
+        "  pull-requests: write # to comment\njobs:",
+    ]
+    names: list[str] = []
+    for recipe in recipes:
+        name = re.sub(r"\W+", "-", f"{recipe.name} {recipe.folder}", flags=re.ASCII).strip("-")
+        names.append(f"{name}-{len(names)}" if name in names else name)
+        lines += _job(names[-1], recipe, source, is_alone=len(recipes) == 1, forks=forks)
+    return "\n".join((*lines, ""))
+
+
+def report(source: str) -> str:
+    lines = (
+        "name: Benchmark verdict",
+        "on: # zizmor: ignore[dangerous-triggers] it runs nothing of the pull request",
+        "  workflow_run: {workflows: [Benchmarks], types: [completed]}",
+        "permissions: {actions: read, checks: write, contents: read, pull-requests: write}",
+        "jobs:\n  report:",
+        *_calling("report.yml", {}, source),
+    )
+    return "\n".join((*lines, ""))
