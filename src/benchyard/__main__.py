@@ -1,0 +1,3 @@
+from benchyard.cli import main
+
+raise SystemExit(main())

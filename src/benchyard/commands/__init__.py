@@ -1,0 +1,5 @@
+"""One module per command: typed options in, a typed outcome out.
+
+A command's module has `Options` and `execute(options, session)`. Its docstring is its help, and
+`OUTPUTS` describes what it sets as an action.
+"""

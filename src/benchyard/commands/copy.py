@@ -1,0 +1,93 @@
+"""Copy a store's runs into another store. It can be repeated, and changes nothing that is there."""
+
+import gzip
+import hashlib
+import io
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO, Any
+
+from benchyard.commands.options import optional
+from benchyard.commands.session import Outcome, Session
+from benchyard.commands.storing import STORE_FORMS
+from benchyard.errors import BAD_NEWS, OK, InputError
+from benchyard.render.words import plural
+from benchyard.store import Store
+from benchyard.store.keys import RUNS
+
+_BATCH = 2000  # in git, one commit and one push
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    source: str | None = optional(str, f"The store to read: {STORE_FORMS}.", positional=True)
+    destination: str | None = optional(str, "The store to add to.", positional=True)
+
+
+@dataclass(frozen=True)
+class Copied(Outcome):
+    copied: int
+    present: int
+    conflicts: tuple[str, ...]
+    damaged: tuple[str, ...]
+
+    @property
+    def exit_code(self) -> int:
+        return BAD_NEWS if self.conflicts or self.damaged else OK
+
+    def json_lines(self) -> Iterator[dict[str, Any]]:
+        yield vars(self)
+
+    def text(self) -> str:
+        differ = f", {len(self.conflicts)} different there" if self.conflicts else ""
+        differ += f", {len(self.damaged)} damaged" if self.damaged else ""
+        return f"{plural(self.copied, 'run')} copied, {self.present} already there{differ}"
+
+
+def execute(options: Options, session: Session) -> Copied:
+    if not (options.source and options.destination):
+        raise InputError("name both stores: benchyard copy SOURCE DESTINATION")
+    source, destination = (
+        session.open_store(options.source),
+        session.open_store(options.destination),
+    )
+    source.require()
+    keys = source.object_keys()
+    if not keys:
+        raise InputError(f"{source.address} holds no runs; name the folder that has {RUNS} in it")
+    present = set(keys).intersection(destination.object_keys())
+    wanted = [key for key in keys if key not in present]
+    damaged: list[str] = []
+
+    def whole(batch: list[str]) -> Iterator[tuple[str, IO[bytes]]]:
+        for key, stream in source.backend.get(batch):
+            data = stream.read()
+            try:
+                with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
+                    file.read(1)[0]
+                    file.seek(0, io.SEEK_END)
+            except (OSError, EOFError, IndexError, zlib.error):
+                damaged.append(key)
+                session.log.error(f"{key} is damaged and was not copied. Restore or delete it.")
+            else:
+                yield key, io.BytesIO(data)
+
+    for start in range(0, len(wanted), _BATCH):
+        present.update(destination.backend.put(whole(wanted[start : start + _BATCH])))
+        session.log.info(f"Copied {min(start + _BATCH, len(wanted))} of {len(wanted)}")
+
+    both = sorted(present)
+    pairs = zip(both, _digests(source, both), _digests(destination, both), strict=True)
+    conflicts = tuple(key for key, ours, theirs in pairs if ours != theirs)
+    for key in conflicts:
+        session.log.error(
+            f"{key} differs between the stores and was left as it is. "
+            "Run `benchyard verify` on both to find a damaged one."
+        )
+    copied = len(keys) - len(both) - len(damaged)
+    return Copied(copied, len(both) - len(conflicts), conflicts, tuple(damaged))
+
+
+def _digests(store: Store, keys: list[str]) -> list[bytes]:
+    return [hashlib.sha256(stream.read()).digest() for _, stream in store.backend.get(keys)]

@@ -1,0 +1,203 @@
+"""Start a workflow for each planned run, up to each machine's capacity."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from benchyard.analysis.dispatching import RUN_NAME, Decision, Started, decide
+from benchyard.commands import options as kinds
+from benchyard.commands.naming import DEFAULT_SUITE
+from benchyard.commands.options import option, optional
+from benchyard.commands.remote_job import OnGitHub, github_of
+from benchyard.commands.session import Outcome, Session
+from benchyard.commands.work_files import read_items
+from benchyard.errors import OK, SERVICE_FAILED, InputError, ServiceError
+from benchyard.render import markdown, terminal
+from benchyard.services.github import Forbidden, Refused, Unanswered
+from benchyard.services.workflow_runs import WorkflowApi
+
+OUTPUTS = {
+    "dispatched": "How many runs were started, or would be in a dry run.",
+    "deferred": "How many wait for a later round.",
+    "skipped": "How many are under way, done or given up.",
+}
+_USUAL_CAPACITY = 4
+_COLUMNS = ("action", "commit", "machine", "run", "reason")
+
+
+def _capacities(text: str) -> dict[str, int]:
+    """By machine; under the empty name, for any other."""
+    found = {"": _USUAL_CAPACITY}
+    for part in filter(str.strip, text.replace(",", "\n").split("\n")):
+        name, _, count = part.rpartition("=")
+        if not count.strip().isdecimal():
+            raise ValueError("write a number, or entries such as h100=1, split by lines or commas")
+        found[name.strip()] = int(count)
+    return found
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(OnGitHub):
+    plan: str | None = optional(
+        str,
+        "The work items from `plan`. By default standard input.",
+        metavar="FILE",
+        positional=True,
+    )
+    workflow: str = option(
+        str, "benchyard-worker.yml", "The workflow file to start.", metavar="FILE"
+    )
+    ref: str | None = optional(
+        str, "The branch whose copy of that file runs. By default the repository's default branch."
+    )
+    suite: str = option(str, DEFAULT_SUITE, "The suite that was planned.")
+    branch: str | None = optional(str, "The branch that was planned, if not the default one.")
+    capacity: dict[str, int] | None = optional(
+        _capacities,
+        f"The most runs queued or running on a machine, by default {_USUAL_CAPACITY}. "
+        "A number, or entries such as `h100=1`.",
+        metavar="N",
+    )
+    attempts: int = option(
+        kinds.at_least(1), "3", "Give up on a commit after this many failed runs.", metavar="N"
+    )
+    wait: float = option(
+        kinds.duration,
+        "1m",
+        "The most time to wait until GitHub lists a started run.",
+        metavar="TIME",
+    )
+    dry_run: bool = option(kinds.boolean, "false", "Only say what would be started.")
+
+
+@dataclass(frozen=True)
+class Dispatched(Outcome):
+    decisions: list[Decision]
+    is_dry: bool
+    has_failed: bool = False
+
+    @property
+    def exit_code(self) -> int:
+        return SERVICE_FAILED if self.has_failed else OK
+
+    def json_lines(self) -> Iterator[dict[str, Any]]:
+        for each in self.decisions:
+            more = {"sample": each.sample, "action": each.action, "reason": each.reason}
+            yield {**each.item.as_json(), **more, "dry_run": self.is_dry}
+
+    @property
+    def _rows(self) -> list[tuple[str, ...]]:
+        return [
+            (d.action, d.item.commit[:12], d.item.machine, str(d.sample), d.reason)
+            for d in self.decisions
+        ]
+
+    @property
+    def _total(self) -> str:
+        count = Counter(each.action for each in self.decisions)
+        verb = "would be dispatched" if self.is_dry else "dispatched"
+        return f"{count['dispatch']} {verb}, {count['defer']} deferred, {count['skip']} skipped"
+
+    def text(self) -> str:
+        rows = terminal.table(_COLUMNS, self._rows) if self.decisions else ""
+        return f"{rows}\n\n{self._total}".lstrip("\n")
+
+    def summary(self) -> str:
+        return f"### {self._total}\n\n{markdown.table(_COLUMNS, self._rows)}"
+
+
+def execute(options: Options, session: Session) -> Dispatched:
+    if session.is_action and not options.plan:
+        raise InputError("give the input `plan`, which is the `plan-file` output of plan")
+    items = read_items(options.plan or "-")
+    job, token = github_of(options, session)
+    api = WorkflowApi(job, options.workflow, token)
+    limits = options.capacity or _capacities("")
+    capacity = {item.machine: limits.get(item.machine, limits[""]) for item in items}
+    try:
+        runs = api.runs()
+        started = [
+            _started(run) for run in runs.values() if run.get("event") == "workflow_dispatch"
+        ]
+        decisions = list(decide(items, options.suite, started, capacity, options.attempts))
+        done = Dispatched(decisions, options.dry_run)
+        if not options.dry_run and any(each.action == "dispatch" for each in decisions):
+            ref = options.ref or job.default_branch or api.default_branch()
+            done = _start(api, decisions, ref, max(runs, default=0), options, session)
+    except Refused as error:
+        raise InputError(
+            f"{error}. Copy examples/backfill's worker file, inputs and all."
+        ) from None
+    except Forbidden as error:
+        raise InputError(
+            f"{error}. Check that .github/workflows/{options.workflow} is on the default branch, "
+            "and that the job has\n  permissions:\n    actions: write"
+        ) from None
+    for name, action in (("dispatched", "dispatch"), ("deferred", "defer"), ("skipped", "skip")):
+        session.set_output(name, str(sum(each.action == action for each in done.decisions)))
+    return done
+
+
+def _started(run: dict[str, Any]) -> Started:
+    is_over = run.get("status") == "completed"
+    return Started(
+        run.get("display_title") or "", (run.get("conclusion") or "failure") if is_over else None
+    )
+
+
+def _start(
+    api: WorkflowApi,
+    decisions: list[Decision],
+    ref: str,
+    newest: int,
+    options: Options,
+    session: Session,
+) -> Dispatched:
+    """Starting is never repeated, and ends only when the next dispatcher would see the runs."""
+
+    def unlisted(titles: set[str]) -> set[str]:
+        deadline, pause = time.monotonic() + options.wait, 0.5
+        while titles and (
+            titles := titles - {r.get("display_title") for r in api.runs(newest).values()}
+        ):
+            if time.monotonic() >= deadline:
+                break
+            time.sleep(pause := min(pause * 1.5, 10))
+        return titles
+
+    done, sent, failure = [], set(), None
+    for each in decisions:
+        if each.action == "dispatch" and not failure:
+            inputs = {
+                "commit": each.item.commit,
+                "machine": each.item.machine,
+                "sample": str(each.sample),
+            }
+            inputs.update(suite=each.item.suite or options.suite, branch=options.branch or ref)
+            try:
+                api.start(ref, inputs)
+            except Unanswered as error:
+                failure = str(error) if unlisted({each.title}) else None
+            except (Forbidden, Refused):
+                raise
+            except ServiceError as error:
+                failure = str(error)
+            sent |= set() if failure else {each.title}
+        is_left = each.action == "dispatch" and failure
+        done.append(
+            replace(each, action="defer", reason="GitHub failed; see the log") if is_left else each
+        )
+    if failure:
+        session.log.error(f"{failure}. The next round starts whatever is still missing.")
+    if missing := unlisted(sent):
+        name = RUN_NAME.format(
+            **{key: f"${{{{ inputs.{key} }}}}" for key in ("commit", "sample", "suite", "machine")}
+        )
+        failure = (
+            f"GitHub lists no run called {min(missing)!r}. "
+            f"{options.workflow} must have\n  run-name: {name}"
+        )
+        session.log.error(failure)
+    return Dispatched(done, is_dry=False, has_failed=bool(failure))

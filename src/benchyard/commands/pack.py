@@ -1,0 +1,36 @@
+"""Add Parquet packs to a folder or S3 store, so that a long history takes few requests to read."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from benchyard.commands.querying import tables_of
+from benchyard.commands.session import Outcome, Session
+from benchyard.commands.storing import Storing, store_of
+from benchyard.errors import InputError
+from benchyard.render.words import plural
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(Storing):
+    pass
+
+
+@dataclass(frozen=True)
+class Packed(Outcome):
+    added: int
+    packs: int
+
+    def json_lines(self) -> Iterator[dict[str, Any]]:
+        yield vars(self)
+
+    def text(self) -> str:
+        return f"{plural(self.added, 'object')} added; the store has {plural(self.packs, 'pack')}"
+
+
+def execute(options: Options, session: Session) -> Packed:
+    store = store_of(options, session)
+    if store.address.startswith("git:"):
+        raise InputError("packs never go into git, which needs none: it sends many runs at once")
+    store.require()
+    return Packed(*tables_of(store, session).packs.renew())

@@ -1,0 +1,79 @@
+"""Ask SQL of a store's runs, measurements and test cases."""
+
+import csv
+import io
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any
+
+from benchyard.commands.options import boolean, option, optional, size
+from benchyard.commands.querying import OnClickHouse, tables_of
+from benchyard.commands.session import Outcome, Session
+from benchyard.commands.storing import Storing, store_of
+from benchyard.commands.work_files import text_of
+from benchyard.errors import InputError
+from benchyard.model.tables import TABLES, Answer
+from benchyard.render import terminal
+
+_MOST_IN_A_TABLE = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(OnClickHouse, Storing):
+    sql: str | None = optional(
+        str,
+        f"The query, or `-` for standard input. The views: {', '.join(TABLES)}.",
+        positional=True,
+    )
+    csv: bool = option(boolean, "false", "Print CSV that is safe to open in a spreadsheet.")
+    memory: int = option(size, "1GiB", "DuckDB's limit; past it, it uses the disk.", metavar="SIZE")
+
+
+def _cell(value: Any) -> str:
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value)
+
+
+def _for_a_spreadsheet(value: Any) -> str:
+    """Text that would start a formula gets an apostrophe. A negative number stays a number."""
+    text = _cell(value)
+    is_risky = text.lstrip()[:1] in (*"=+-@＝＋－＠",) or text[:1] in ("\t", "\r")
+    return f"'{text}" if isinstance(value, str) and is_risky else text
+
+
+@dataclass(frozen=True)
+class Answered(Outcome):
+    answer: Answer
+    as_csv: bool
+
+    def json_lines(self) -> Iterator[dict[str, Any]]:
+        return self.answer.dicts()
+
+    def texts(self) -> Iterator[str]:
+        return self._csv() if self.as_csv else self._table()
+
+    def _csv(self) -> Iterator[str]:
+        for row in chain([self.answer.columns], self.answer.rows):
+            csv.writer(line := io.StringIO()).writerow(map(_for_a_spreadsheet, row))
+            yield line.getvalue().removesuffix("\r\n")
+
+    def _table(self) -> Iterator[str]:
+        rows = [
+            [f"{x:.6g}" if isinstance(x, float) else "NULL" if x is None else _cell(x) for x in row]
+            for row in islice(self.answer.rows, _MOST_IN_A_TABLE + 1)
+        ]
+        yield terminal.table(self.answer.columns, rows[:_MOST_IN_A_TABLE]) if rows else "No rows"
+        if len(rows) > _MOST_IN_A_TABLE:
+            yield "and more; --json and --csv print them all"
+
+
+def execute(options: Options, session: Session) -> Answered:
+    if not options.sql:
+        raise InputError("give a query, such as 'SELECT name, value FROM measurements'")
+    sql = text_of("-") if options.sql == "-" else options.sql
+    if server := options.server:
+        return Answered(server.ask(sql), options.csv)
+    store = store_of(options, session)
+    store.require()
+    return Answered(tables_of(store, session, options.memory).ask(sql), options.csv)

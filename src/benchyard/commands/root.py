@@ -1,0 +1,71 @@
+"""Run benchmarks, keep their history, and fail a pull request that makes one slower."""
+
+from dataclasses import dataclass
+
+from benchyard.commands import compare, record, run
+from benchyard.commands.loading import read_files, run_of, tell
+from benchyard.commands.measuring import Measurer, output_path, save
+from benchyard.commands.migrated import Migrated, published, translated
+from benchyard.commands.options import boolean, option, when
+from benchyard.commands.session import Session
+from benchyard.commands.settling import settled
+from benchyard.commands.verdict import Judged, criteria_of
+from benchyard.errors import InputError, ServiceError
+from benchyard.runner.bench import Bench
+
+OUTPUTS = {
+    **compare.OUTPUTS,
+    "key": "The run's key in the store, if it was recorded.",
+    "run-file": "The run file. Upload it on failure, and a failed store loses nothing.",
+    "artifact-name": run.OUTPUTS["artifact-name"],
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(record.Recording, Migrated):
+    record: str = option(
+        when,
+        "auto",
+        "`auto` stores runs of the default branch and of those that the settings file lists. "
+        "`always` stores pull requests' runs too, apart from the history. Or `never`.",
+    )
+    settle: bool = option(
+        boolean,
+        "true",
+        "With `command` or `directory`, run base and head in turns when a pull request looks "
+        "slower or has too little history.",
+    )
+
+
+def execute(options: Options, session: Session) -> Judged:
+    options, config = translated(options, criteria_of(options, session), session)
+    measurer = None
+    if options.command or options.directory:
+        measurer = Measurer(options, Bench(), session)
+        head = measurer.measure(config)
+    elif options.against:
+        raise InputError("`against` runs base and head, so it needs `command` or `directory`")
+    elif options.results:
+        head = run_of(read_files(options.results, options), options, session)
+        tell(head, session)
+        save(head, output_path(options, session), session)
+    else:
+        raise InputError(
+            "there is nothing to measure or read. Give `command` (or `directory`) to run "
+            "benchmarks, or `results` to read what an earlier step wrote."
+        )
+
+    is_pull = head.ref.kind in ("pull", "queue")
+    if options.record == "always" or (options.record == "auto" and config.makes_history(head.ref)):
+        try:
+            record.keep(head, options, session)
+        except ServiceError as error:
+            if not is_pull:
+                raise
+            session.log.warning(str(error))  # a fork's token cannot write, and needs its verdict
+
+    evidence = compare.evidence_for(head, options, config, session)
+    if is_pull and measurer and options.settle:
+        head = settled(head, evidence, measurer, config, session)
+    report = evidence.report(head, config)
+    return published(report, options, config, session)

@@ -1,0 +1,19 @@
+"""Run benchmarks on a GPU that is held, checked and watched, and write a run file."""
+
+from dataclasses import dataclass
+
+from benchyard.commands import run
+from benchyard.commands.gpu import GpuOptions, gpu_bench
+from benchyard.commands.session import Session
+from benchyard.commands.verdict import Judged
+
+OUTPUTS = run.OUTPUTS
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(GpuOptions, run.Running):
+    pass
+
+
+def execute(options: Options, session: Session) -> run.Measured | Judged:
+    return run.run_on(gpu_bench(options, session), options, session)

@@ -1,0 +1,1 @@
+"""The steps that `shard`, `run-shard` and `collect` share."""
