@@ -1,0 +1,234 @@
+# The reusable workflow; docs/workflows.md shows how to call it.
+# It declares no permissions and so has the caller's: GitHub would refuse to start it if it
+# declared one that the caller lacks.
+name: Benchmark
+
+on:
+  workflow_call:
+    inputs:
+      command:
+        description: A bash script that runs the benchmarks, instead of `directory`.
+        type: string
+      results:
+        description: The files that `command` writes, split by lines or commas.
+        type: string
+      directory:
+        description: A folder of benchmark executables to run.
+        type: string
+      setup:
+        description: A bash script that prepares the runner, once.
+        type: string
+      build:
+        description: A bash script that builds the benchmarks in a fresh checkout.
+        type: string
+      runs-on:
+        description: A runner label, or JSON such as '["self-hosted", "bench"]'.
+        type: string
+        default: ubuntu-latest
+      suite:
+        description: Name of this set of benchmarks. Each call needs its own, or `matrix`.
+        type: string
+      matrix:
+        description: The caller's toJSON(matrix), which a called workflow cannot see.
+        type: string
+      machine:
+        description: Name of the kind of machine.
+        type: string
+      store:
+        description: Where results are kept.
+        type: string
+        default: git:benchyard-data
+      record:
+        description: auto, always or never.
+        type: string
+      comment:
+        description: auto, always or never.
+        type: string
+      accept-label:
+        description: A pull request with this label may regress.
+        type: string
+      threshold:
+        description: The smallest change that matters, such as 5%.
+        type: string
+      config:
+        description: The settings file.
+        type: string
+      fail-on-regression:
+        description: Fail a pull request when a benchmark regressed.
+        type: boolean
+        default: true
+      fail-on-inconclusive:
+        description: Also fail when a benchmark may have regressed, or cannot be judged yet.
+        type: boolean
+        default: false
+      discover:
+        description: Run every benchmark executable in or below the directory, whatever its name.
+        type: boolean
+        default: false
+      pattern:
+        description: Run the executables whose name starts with a match.
+        type: string
+      filter:
+        description: Run only their benchmarks that match.
+        type: string
+      repetitions:
+        description: How often to run each of those.
+        type: string
+      arguments:
+        description: More arguments for them.
+        type: string
+      timeout:
+        description: A time limit for each executable or command, such as 10m.
+        type: string
+      against:
+        description: Always run this commit and the head in turns; `auto` is a pull request's base.
+        type: string
+      budget:
+        description: The most time for running base and head in turns, such as 5m.
+        type: string
+      rounds:
+        description: A fixed number of such rounds.
+        type: string
+      working-directory:
+        description: The folder to work in, relative to the repository.
+        type: string
+        default: .
+      submodules:
+        description: As for actions/checkout.
+        type: string
+        default: "false"
+      aws-role:
+        description: A role to assume through OIDC. The caller must grant id-token write.
+        type: string
+      aws-role-seconds:
+        description: How long that session lasts. It must outlast the benchmarks.
+        type: number
+        default: 3600
+      aws-region:
+        description: The bucket's region.
+        type: string
+        default: us-east-1
+      s3-endpoint:
+        description: The URL of an S3-compatible server.
+        type: string
+      benchyard-repository:
+        description: Where benchyard is, if the runner does not say (act, Enterprise Server).
+        type: string
+      benchyard-ref:
+        description: Its version, in the same case.
+        type: string
+    secrets:
+      token:
+        description: Used instead of the job's token, for a store in another repository.
+        required: false
+      aws-access-key-id:
+        description: For an S3 store, without a role.
+        required: false
+      aws-secret-access-key:
+        description: For an S3 store, without a role.
+        required: false
+    outputs:
+      verdict:
+        description: regressed, broken, accepted, inconclusive, improved or unchanged.
+        value: ${{ jobs.benchmark.outputs.verdict }}
+      regressions:
+        description: How many benchmarks regressed.
+        value: ${{ jobs.benchmark.outputs.regressions }}
+      comment-url:
+        description: The comment, if one was written.
+        value: ${{ jobs.benchmark.outputs.comment-url }}
+
+jobs:
+  benchmark: # zizmor: ignore[excessive-permissions]
+    name: Benchmark
+    runs-on: ${{ (startsWith(inputs.runs-on, '[') || startsWith(inputs.runs-on, '{')) && fromJSON(inputs.runs-on) || inputs.runs-on }}
+    env:
+      IS_READ_ONLY: ${{ github.event_name == 'pull_request' && (github.event.pull_request.head.repo.full_name != github.repository || github.actor == 'dependabot[bot]') }}
+    outputs:
+      verdict: ${{ steps.benchyard.outputs.verdict }}
+      regressions: ${{ steps.benchyard.outputs.regressions }}
+      comment-url: ${{ steps.benchyard.outputs.comment-url }}
+    steps:
+      - name: Find benchyard
+        shell: bash
+        env:
+          REPOSITORY: ${{ inputs.benchyard-repository || job.workflow_repository }}
+          REF: ${{ inputs.benchyard-ref || job.workflow_sha }}
+        run: |
+          if [ -z "$REPOSITORY" ] || [ -z "$REF" ]; then
+            echo "::error::This runner does not say where the workflow came from. Add to its inputs:%0A  benchyard-repository: OWNER/benchyard%0A  benchyard-ref: v1"
+            exit 2
+          fi
+
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          path: source
+          submodules: ${{ inputs.submodules }}
+          persist-credentials: false
+
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          repository: ${{ inputs.benchyard-repository || job.workflow_repository }}
+          ref: ${{ inputs.benchyard-ref || job.workflow_sha }}
+          token: ${{ secrets.token || github.token }}
+          path: benchyard
+          persist-credentials: false
+
+      - name: Set up
+        if: inputs.setup != ''
+        shell: bash
+        working-directory: source/${{ inputs.working-directory }}
+        env:
+          SETUP: ${{ inputs.setup }}
+        run: exec bash --noprofile --norc -eo pipefail -c "$SETUP"
+
+      # A fork and Dependabot can assume no role. They go on without the history.
+      - if: inputs.aws-role != '' && env.IS_READ_ONLY != 'true'
+        uses: aws-actions/configure-aws-credentials@e6de054238d6b7531b4efff3b6587d9aade6a06c # v6.2.3
+        with:
+          role-to-assume: ${{ inputs.aws-role }}
+          role-duration-seconds: ${{ inputs.aws-role-seconds }}
+          aws-region: ${{ inputs.aws-region }}
+
+      - id: benchyard
+        uses: ./benchyard
+        env:
+          AWS_ACCESS_KEY_ID: ${{ secrets.aws-access-key-id || env.AWS_ACCESS_KEY_ID }}
+          AWS_SECRET_ACCESS_KEY: ${{ secrets.aws-secret-access-key || env.AWS_SECRET_ACCESS_KEY }}
+          AWS_DEFAULT_REGION: ${{ inputs.aws-region }}
+          AWS_ENDPOINT_URL_S3: ${{ inputs.s3-endpoint }}
+        with:
+          working-directory: source/${{ inputs.working-directory }}
+          github-token: ${{ secrets.token || github.token }}
+          command: ${{ inputs.command }}
+          results: ${{ inputs.results }}
+          directory: ${{ inputs.directory }}
+          build: ${{ inputs.build }}
+          suite: ${{ inputs.suite }}
+          matrix: ${{ inputs.matrix }}
+          machine: ${{ inputs.machine }}
+          store: ${{ inputs.store }}
+          record: ${{ inputs.record }}
+          comment: ${{ inputs.comment }}
+          accept-label: ${{ inputs.accept-label }}
+          threshold: ${{ inputs.threshold }}
+          config: ${{ inputs.config }}
+          fail-on-regression: ${{ inputs.fail-on-regression }}
+          fail-on-inconclusive: ${{ inputs.fail-on-inconclusive }}
+          discover: ${{ inputs.discover }}
+          pattern: ${{ inputs.pattern }}
+          filter: ${{ inputs.filter }}
+          repetitions: ${{ inputs.repetitions }}
+          arguments: ${{ inputs.arguments }}
+          timeout: ${{ inputs.timeout }}
+          against: ${{ inputs.against }}
+          budget: ${{ inputs.budget }}
+          rounds: ${{ inputs.rounds }}
+
+      # For report.yml, for a comment that legs share, and in case the store failed.
+      - name: Keep the run
+        if: ${{ !cancelled() && steps.benchyard.outputs.run-file != '' }}
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: ${{ steps.benchyard.outputs.artifact-name }}
+          path: ${{ steps.benchyard.outputs.run-file }}

@@ -1,0 +1,84 @@
+# Written by scripts/generate.py from the options in src/benchyard/commands/compare.py.
+name: benchyard compare (container)
+description: "Judge a run against the history of its base, or one file against another."
+author: benchyard
+branding:
+  icon: trending-down
+  color: green
+
+inputs:
+  results:
+    description: "Result files, folders or globs, split by lines or commas: a harness's output or run files. On the command line, two files and no store mean BASE_FILE HEAD_FILE."
+  store:
+    description: "Where results are kept: `git:BRANCH`, `git:URL#BRANCH`, `s3://BUCKET/PREFIX` or a folder. The CLI's default is `.benchyard`."
+    default: "git:benchyard-data"
+  suite:
+    description: "Name of this set of benchmarks, which has a history and a comment of its own. By default the job's matrix values, or `default`."
+  machine:
+    description: "Name of the kind of machine. By default its OS and architecture, as in `linux-x64`, or the model of the GPU that was held."
+  github-token:
+    description: "For the comment, the label, a git store and commits that the checkout lacks."
+    default: "${{ github.token }}"
+  fail-on-regression:
+    description: "Fail when a benchmark regressed. A push to the default branch never does."
+    default: "true"
+  threshold:
+    description: "The smallest change that matters, where no rule in the settings file says otherwise. By default `3%`."
+  comment:
+    description: "`auto` comments on a pull request when there is bad news, and from then on keeps that comment up to date. Or `always`, or `never`."
+    default: "auto"
+  commit:
+    description: "The commit that was measured. By default the checkout's."
+  commit-time:
+    description: "When that commit was made. Needed only without a clone."
+  branch:
+    description: "The branch that was measured. By default the job's or the checkout's."
+  run-id:
+    description: "Tells runs of one commit apart. By default the workflow run and a digest of the results."
+  matrix:
+    description: "The job's matrix values, as JSON."
+    default: "${{ toJSON(matrix) }}"
+  config:
+    description: "The settings file. By default `benchyard.toml`, here or at the top of the checkout."
+  fail-on-inconclusive:
+    description: "Also fail when a benchmark may have regressed, or cannot be judged yet."
+    default: "false"
+  accept-label:
+    description: "A pull request with this label may regress."
+    default: "accept-regression"
+  format:
+    description: "A format's name in docs/formats.md. By default it is recognised from the content."
+  better:
+    description: "`lower` or `higher`, for every number read. By default the unit says."
+  allow-empty:
+    description: "Finding no file or no benchmark is no error."
+    default: "false"
+  max-file-size:
+    description: "The largest result file to read."
+    default: "256MiB"
+  base:
+    description: "Judge against the history up to this commit. By default the pull request's base, or else the measured commit's parent."
+  rerun:
+    description: "Results of the same commit from another job, to settle suspects."
+  base-results:
+    description: "Judge against these files instead of a history."
+  working-directory:
+    description: "The folder to work in, relative to the workspace."
+    default: "."
+
+outputs:
+  verdict:
+    description: "`regressed`, `broken`, `accepted`, `inconclusive`, `improved` or `unchanged`."
+  regressions:
+    description: "How many benchmarks regressed."
+  improvements:
+    description: "How many benchmarks improved."
+  baseline:
+    description: "The commit that the run was compared with."
+  comment-url:
+    description: "The comment, if one was written."
+
+runs:
+  using: docker
+  image: ../../../Dockerfile # zizmor: ignore[unpinned-images] it is ours
+  args: [compare]

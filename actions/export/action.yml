@@ -1,0 +1,92 @@
+# Written by scripts/generate.py from the options in src/benchyard/commands/export.py.
+name: benchyard export
+description: "Send results to ClickHouse, LNT, ONLYOFFICE or plain S3 keys. It can be repeated."
+author: benchyard
+branding:
+  icon: trending-down
+  color: green
+
+inputs:
+  store:
+    description: "Where results are kept: `git:BRANCH`, `git:URL#BRANCH`, `s3://BUCKET/PREFIX` or a folder. The CLI's default is `.benchyard`."
+    default: "git:benchyard-data"
+  suite:
+    description: "ClickHouse and LNT: only this suite."
+  machine:
+    description: "ClickHouse and LNT: only this machine. ONLYOFFICE: the GPU in the folder's name."
+  github-token:
+    description: "For the comment, the label, a git store and commits that the checkout lacks."
+    default: "${{ github.token }}"
+  config:
+    description: "The settings file. By default `benchyard.toml`, here or at the top of the checkout."
+  database:
+    description: "The database in ClickHouse."
+    default: "benchyard"
+  url:
+    description: "The target's address, or `s3://BUCKET/PREFIX`."
+  files:
+    description: "ONLYOFFICE and S3: files, folders or globs, split by lines or commas."
+  batch-size:
+    description: "ClickHouse: rows to an insert."
+    default: "5000"
+  test-suite:
+    description: "LNT: its suite."
+    default: "nts"
+  order:
+    description: "LNT: order runs by the commit's `count` of first parents, which needs a whole clone, or by its `time`. Keep to one."
+    default: "count"
+  folder-id:
+    description: "ONLYOFFICE: the folder to work in."
+  time:
+    description: "ONLYOFFICE: the folder's date. By default the commit's."
+  version:
+    description: "ONLYOFFICE: its version. By default the commit."
+  collection:
+    description: "S3: send the files' JSON documents to `<collection>/<run id>/<attempt>`."
+  run-id:
+    description: "S3: by default this run."
+  attempt:
+    description: "S3: by default this one."
+  key:
+    description: "S3: send one file as it is, to this key."
+  to:
+    description: "`clickhouse`, `lnt`, `onlyoffice`, `s3`."
+  working-directory:
+    description: "The folder to work in, relative to the workspace."
+    default: "."
+
+outputs:
+  sent:
+    description: "How many runs or files were sent."
+    value: ${{ steps.benchyard.outputs.sent }}
+  not-sent:
+    description: "How many are still due."
+    value: ${{ steps.benchyard.outputs.not-sent }}
+
+runs:
+  using: composite
+  steps:
+    - id: benchyard
+      shell: bash
+      run: exec bash "$GITHUB_ACTION_PATH/../../bootstrap/start.sh" export
+      env:
+        INPUT_STORE: ${{ inputs.store }}
+        INPUT_SUITE: ${{ inputs.suite }}
+        INPUT_MACHINE: ${{ inputs.machine }}
+        INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
+        INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_DATABASE: ${{ inputs.database }}
+        INPUT_URL: ${{ inputs.url }}
+        INPUT_FILES: ${{ inputs.files }}
+        INPUT_BATCH_SIZE: ${{ inputs.batch-size }}
+        INPUT_TEST_SUITE: ${{ inputs.test-suite }}
+        INPUT_ORDER: ${{ inputs.order }}
+        INPUT_FOLDER_ID: ${{ inputs.folder-id }}
+        INPUT_TIME: ${{ inputs.time }}
+        INPUT_VERSION: ${{ inputs.version }}
+        INPUT_COLLECTION: ${{ inputs.collection }}
+        INPUT_RUN_ID: ${{ inputs.run-id }}
+        INPUT_ATTEMPT: ${{ inputs.attempt }}
+        INPUT_KEY: ${{ inputs.key }}
+        INPUT_TO: ${{ inputs.to }}
+        INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}

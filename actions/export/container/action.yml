@@ -1,0 +1,67 @@
+# Written by scripts/generate.py from the options in src/benchyard/commands/export.py.
+name: benchyard export (container)
+description: "Send results to ClickHouse, LNT, ONLYOFFICE or plain S3 keys. It can be repeated."
+author: benchyard
+branding:
+  icon: trending-down
+  color: green
+
+inputs:
+  store:
+    description: "Where results are kept: `git:BRANCH`, `git:URL#BRANCH`, `s3://BUCKET/PREFIX` or a folder. The CLI's default is `.benchyard`."
+    default: "git:benchyard-data"
+  suite:
+    description: "ClickHouse and LNT: only this suite."
+  machine:
+    description: "ClickHouse and LNT: only this machine. ONLYOFFICE: the GPU in the folder's name."
+  github-token:
+    description: "For the comment, the label, a git store and commits that the checkout lacks."
+    default: "${{ github.token }}"
+  config:
+    description: "The settings file. By default `benchyard.toml`, here or at the top of the checkout."
+  database:
+    description: "The database in ClickHouse."
+    default: "benchyard"
+  url:
+    description: "The target's address, or `s3://BUCKET/PREFIX`."
+  files:
+    description: "ONLYOFFICE and S3: files, folders or globs, split by lines or commas."
+  batch-size:
+    description: "ClickHouse: rows to an insert."
+    default: "5000"
+  test-suite:
+    description: "LNT: its suite."
+    default: "nts"
+  order:
+    description: "LNT: order runs by the commit's `count` of first parents, which needs a whole clone, or by its `time`. Keep to one."
+    default: "count"
+  folder-id:
+    description: "ONLYOFFICE: the folder to work in."
+  time:
+    description: "ONLYOFFICE: the folder's date. By default the commit's."
+  version:
+    description: "ONLYOFFICE: its version. By default the commit."
+  collection:
+    description: "S3: send the files' JSON documents to `<collection>/<run id>/<attempt>`."
+  run-id:
+    description: "S3: by default this run."
+  attempt:
+    description: "S3: by default this one."
+  key:
+    description: "S3: send one file as it is, to this key."
+  to:
+    description: "`clickhouse`, `lnt`, `onlyoffice`, `s3`."
+  working-directory:
+    description: "The folder to work in, relative to the workspace."
+    default: "."
+
+outputs:
+  sent:
+    description: "How many runs or files were sent."
+  not-sent:
+    description: "How many are still due."
+
+runs:
+  using: docker
+  image: ../../../Dockerfile # zizmor: ignore[unpinned-images] it is ours
+  args: [export]

@@ -1,0 +1,76 @@
+# Written by scripts/generate.py from the options in src/benchyard/commands/report.py.
+name: benchyard report
+description: "Give a fork's or Dependabot's pull request its verdict, comment and check run."
+author: benchyard
+branding:
+  icon: trending-down
+  color: green
+
+inputs:
+  store:
+    description: "Where results are kept: `git:BRANCH`, `git:URL#BRANCH`, `s3://BUCKET/PREFIX` or a folder. The CLI's default is `.benchyard`."
+    default: "git:benchyard-data"
+  github-token:
+    description: "For the comment, the label, a git store and commits that the checkout lacks."
+    default: "${{ github.token }}"
+  fail-on-regression:
+    description: "Fail when a benchmark regressed. A push to the default branch never does."
+    default: "true"
+  threshold:
+    description: "The smallest change that matters, where no rule in the settings file says otherwise. By default `3%`."
+  comment:
+    description: "`auto` comments on a pull request when there is bad news, and from then on keeps that comment up to date. Or `always`, or `never`."
+    default: "auto"
+  config:
+    description: "The settings file. By default `benchyard.toml`, here or at the top of the checkout."
+  fail-on-inconclusive:
+    description: "Also fail when a benchmark may have regressed, or cannot be judged yet."
+    default: "false"
+  accept-label:
+    description: "A pull request with this label may regress."
+    default: "accept-regression"
+  prefix:
+    description: "The run files' artifacts have names that start so."
+    default: "benchyard-"
+  max-fork-size:
+    description: "The most that one of them may unpack to."
+    default: "16MiB"
+  working-directory:
+    description: "The folder to work in, relative to the workspace."
+    default: "."
+
+outputs:
+  verdict:
+    description: "`regressed`, `broken`, `accepted`, `inconclusive`, `improved` or `unchanged`."
+    value: ${{ steps.benchyard.outputs.verdict }}
+  regressions:
+    description: "How many benchmarks regressed."
+    value: ${{ steps.benchyard.outputs.regressions }}
+  improvements:
+    description: "How many benchmarks improved."
+    value: ${{ steps.benchyard.outputs.improvements }}
+  baseline:
+    description: "The commit that the run was compared with."
+    value: ${{ steps.benchyard.outputs.baseline }}
+  comment-url:
+    description: "The comment, if one was written."
+    value: ${{ steps.benchyard.outputs.comment-url }}
+
+runs:
+  using: composite
+  steps:
+    - id: benchyard
+      shell: bash
+      run: exec bash "$GITHUB_ACTION_PATH/../../bootstrap/start.sh" report
+      env:
+        INPUT_STORE: ${{ inputs.store }}
+        INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
+        INPUT_FAIL_ON_REGRESSION: ${{ inputs.fail-on-regression }}
+        INPUT_THRESHOLD: ${{ inputs.threshold }}
+        INPUT_COMMENT: ${{ inputs.comment }}
+        INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_FAIL_ON_INCONCLUSIVE: ${{ inputs.fail-on-inconclusive }}
+        INPUT_ACCEPT_LABEL: ${{ inputs.accept-label }}
+        INPUT_PREFIX: ${{ inputs.prefix }}
+        INPUT_MAX_FORK_SIZE: ${{ inputs.max-fork-size }}
+        INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}

@@ -1,0 +1,176 @@
+# Written by scripts/generate.py from the options in src/benchyard/commands/run_gpu.py.
+name: benchyard run-gpu
+description: "Run benchmarks on a GPU that is held, checked and watched, and write a run file."
+author: benchyard
+branding:
+  icon: trending-down
+  color: green
+
+inputs:
+  results:
+    description: "The result files: names or globs, split by lines or commas. Without it, what `command` prints is read."
+  command:
+    description: "A bash script that runs the benchmarks, instead of `directory`."
+  store:
+    description: "A store to read, never to write. What looks slower than its history is run in turns with the base, so that a later `compare` can decide."
+  suite:
+    description: "Name of this set of benchmarks, which has a history and a comment of its own. By default the job's matrix values, or `default`."
+  machine:
+    description: "Name of the kind of machine. By default its OS and architecture, as in `linux-x64`, or the model of the GPU that was held."
+  github-token:
+    description: "For the comment, the label, a git store and commits that the checkout lacks."
+    default: "${{ github.token }}"
+  fail-on-regression:
+    description: "Fail when a benchmark regressed. A push to the default branch never does."
+    default: "true"
+  directory:
+    description: "A folder of Google Benchmark, NVBench or primbench executables to run."
+  build:
+    description: "A bash script that builds the benchmarks in a fresh checkout."
+  against:
+    description: "Build this commit and the head in separate work trees, run them in turns, and judge. `auto` is the base of a pull request or branch, and nothing on the default branch."
+  threshold:
+    description: "The smallest change that matters, where no rule in the settings file says otherwise. By default `3%`."
+  commit:
+    description: "The commit that was measured. By default the checkout's."
+  commit-time:
+    description: "When that commit was made. Needed only without a clone."
+  branch:
+    description: "The branch that was measured. By default the job's or the checkout's."
+  run-id:
+    description: "Tells runs of one commit apart. By default the workflow run and a digest of the results."
+  matrix:
+    description: "The job's matrix values, as JSON."
+    default: "${{ toJSON(matrix) }}"
+  format:
+    description: "A format's name in docs/formats.md. By default it is recognised from the content."
+  better:
+    description: "`lower` or `higher`, for every number read. By default the unit says."
+  allow-empty:
+    description: "Finding no file or no benchmark is no error."
+    default: "false"
+  max-file-size:
+    description: "The largest result file to read."
+    default: "256MiB"
+  pattern:
+    description: "Run the executables whose name starts with a match."
+    default: "^benchmark"
+  discover:
+    description: "Instead, run every executable in or below `directory` that links one of those libraries."
+    default: "false"
+  harness:
+    description: "Their kind: `google-benchmark`, `nvbench`, `primbench`. By default it is recognised from their content."
+  filter:
+    description: "Run only their benchmarks that match."
+  repetitions:
+    description: "How often to run each of those."
+  arguments:
+    description: "More arguments for them, quoted as in a shell."
+  timeout:
+    description: "A time limit for each executable or command, such as `10m`."
+  budget:
+    description: "The most time for running base and head in turns, such as `5m`; builds do not count. By default 60 seconds, or as long as 10 rounds take."
+  rounds:
+    description: "Run this many rounds of everything, instead of stopping when a benchmark is decided."
+  pass-env:
+    description: "GitHub and AWS credentials are hidden from the benchmarks; name any that they need."
+  raw-dir:
+    description: "Keep the harness's own files here, as `<executable>_<version>_<machine>.json`, with the output of `rocminfo`, `deviceQuery` and `nvidia-smi`, where they are installed."
+  raw-version:
+    description: "The version in those names. By default the commit."
+  output:
+    description: "Where to write the run file. By default `benchyard-run.jsonl`."
+  config:
+    description: "The settings file. By default `benchyard.toml`, here or at the top of the checkout."
+  fail-on-inconclusive:
+    description: "Also fail when a benchmark may have regressed, or cannot be judged yet."
+    default: "false"
+  device:
+    description: "Take the first free GPU of these: indices, UUIDs or parts of a name, split by commas."
+    default: "any"
+  spread:
+    description: "Spread the executables over up to this many free GPUs of one model, or `all`."
+    default: "1"
+  wait:
+    description: "The most time to wait, in all, for the GPU to be free and cool."
+    default: "10m"
+  max-temperature:
+    description: "Start only at or below this many \u00b0C. By default 60, or as cool as the card gets."
+  retries:
+    description: "How often to run again an executable whose GPU was throttled or shared."
+    default: "2"
+  ignore-processes:
+    description: "Processes whose name has a match may stay on the GPU."
+  lock-clocks:
+    description: "Lock the GPU's clock at this many MHz while measuring. It needs root or sudo."
+  working-directory:
+    description: "The folder to work in, relative to the workspace."
+    default: "."
+
+outputs:
+  run-file:
+    description: "The run file, for `record` and `compare`."
+    value: ${{ steps.benchyard.outputs.run-file }}
+  artifact-name:
+    description: "A name for uploading it that no other job or matrix leg has."
+    value: ${{ steps.benchyard.outputs.artifact-name }}
+  outcome:
+    description: "`ok`, `partial`, `disturbed`, `broken` or `aborted`."
+    value: ${{ steps.benchyard.outputs.outcome }}
+  raw-dir:
+    description: "With `raw-dir`: that folder's full path."
+    value: ${{ steps.benchyard.outputs.raw-dir }}
+  verdict:
+    description: "With `against`: `regressed`, `broken`, `accepted`, `inconclusive`, `improved` or `unchanged`."
+    value: ${{ steps.benchyard.outputs.verdict }}
+
+runs:
+  using: composite
+  steps:
+    - id: benchyard
+      shell: bash
+      run: exec bash "$GITHUB_ACTION_PATH/../../bootstrap/start.sh" run-gpu
+      env:
+        INPUT_RESULTS: ${{ inputs.results }}
+        INPUT_COMMAND: ${{ inputs.command }}
+        INPUT_STORE: ${{ inputs.store }}
+        INPUT_SUITE: ${{ inputs.suite }}
+        INPUT_MACHINE: ${{ inputs.machine }}
+        INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
+        INPUT_FAIL_ON_REGRESSION: ${{ inputs.fail-on-regression }}
+        INPUT_DIRECTORY: ${{ inputs.directory }}
+        INPUT_BUILD: ${{ inputs.build }}
+        INPUT_AGAINST: ${{ inputs.against }}
+        INPUT_THRESHOLD: ${{ inputs.threshold }}
+        INPUT_COMMIT: ${{ inputs.commit }}
+        INPUT_COMMIT_TIME: ${{ inputs.commit-time }}
+        INPUT_BRANCH: ${{ inputs.branch }}
+        INPUT_RUN_ID: ${{ inputs.run-id }}
+        INPUT_MATRIX: ${{ inputs.matrix }}
+        INPUT_FORMAT: ${{ inputs.format }}
+        INPUT_BETTER: ${{ inputs.better }}
+        INPUT_ALLOW_EMPTY: ${{ inputs.allow-empty }}
+        INPUT_MAX_FILE_SIZE: ${{ inputs.max-file-size }}
+        INPUT_PATTERN: ${{ inputs.pattern }}
+        INPUT_DISCOVER: ${{ inputs.discover }}
+        INPUT_HARNESS: ${{ inputs.harness }}
+        INPUT_FILTER: ${{ inputs.filter }}
+        INPUT_REPETITIONS: ${{ inputs.repetitions }}
+        INPUT_ARGUMENTS: ${{ inputs.arguments }}
+        INPUT_TIMEOUT: ${{ inputs.timeout }}
+        INPUT_BUDGET: ${{ inputs.budget }}
+        INPUT_ROUNDS: ${{ inputs.rounds }}
+        INPUT_PASS_ENV: ${{ inputs.pass-env }}
+        INPUT_RAW_DIR: ${{ inputs.raw-dir }}
+        INPUT_RAW_VERSION: ${{ inputs.raw-version }}
+        INPUT_OUTPUT: ${{ inputs.output }}
+        INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_FAIL_ON_INCONCLUSIVE: ${{ inputs.fail-on-inconclusive }}
+        INPUT_DEVICE: ${{ inputs.device }}
+        INPUT_SPREAD: ${{ inputs.spread }}
+        INPUT_WAIT: ${{ inputs.wait }}
+        INPUT_MAX_TEMPERATURE: ${{ inputs.max-temperature }}
+        INPUT_RETRIES: ${{ inputs.retries }}
+        INPUT_IGNORE_PROCESSES: ${{ inputs.ignore-processes }}
+        INPUT_LOCK_CLOCKS: ${{ inputs.lock-clocks }}
+        INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}

@@ -1,0 +1,103 @@
+# Written by scripts/generate.py from the options in src/benchyard/commands/shard.py.
+name: benchyard shard (container)
+description: "Split a test command over runners, or over this machine's cores."
+author: benchyard
+branding:
+  icon: trending-down
+  color: green
+
+inputs:
+  command:
+    description: "A bash script that runs the tests. The CLI takes it after `--` too."
+  store:
+    description: "Where test runs are kept, for their durations. Without it the CLI uses none."
+    default: "git:benchyard-data"
+  suite:
+    description: "Name of this run's history and comment. By default `default`."
+  github-token:
+    description: "For the comment, the label, a git store and commits that the checkout lacks."
+    default: "${{ github.token }}"
+  directory:
+    description: "The command's folder, within the files."
+    default: "."
+  shards:
+    description: "How many shards; by default 4. With `duration`, the most."
+  duration:
+    description: "As many shards as it takes for each to last this long."
+  split:
+    description: "`gtest`, `pytest`, `variables` (GoogleTest's, for any command), `list` (a shard's `items` are the command's arguments) or `each` (it runs once for each)."
+    default: "auto"
+  items:
+    description: "Names, globs, or `@FILE` for a list of them; one to a line."
+  benchmarks:
+    description: "Instead of `command`, a folder of benchmark executables to split."
+  pattern:
+    description: "Those whose name starts with a match."
+    default: "^benchmark"
+  filter:
+    description: "GoogleTest's filter, pytest's `-k`, a glob on items, or a regex on benchmarks."
+  env:
+    description: "NAME=VALUE, one to a line. They are stored in the plan, so no secrets."
+  priority:
+    description: "A lower number starts first."
+    default: "100"
+  dimensions:
+    description: "The runner's labels. By default the hosted runner with this machine's OS."
+  reports:
+    description: "The reports that the command writes, unless they go to `$BENCHYARD_REPORTS`."
+  timeout:
+    description: "The time limit of a shard."
+    default: "80m"
+  silence:
+    description: "Stop a shard that prints nothing for this long."
+  retries:
+    description: "How often to run the failed tests again."
+    default: "0"
+  matrix:
+    description: "The job's matrix values, as JSON."
+    default: "${{ toJSON(matrix) }}"
+  max-archive-size:
+    description: "The most that one archive may unpack to."
+    default: "20GiB"
+  max-archive-entries:
+    description: "The most files in one archive."
+    default: "1000000"
+  tasks:
+    description: "Several tasks as TOML or JSON, or a file of it: a table for each, with the options of one task as its keys."
+  files:
+    description: "The files, folders and globs that the commands need; `!` in front leaves out. `--local` runs in place without them, and the action takes the whole working folder."
+  bundle:
+    description: "A bundle that is already stored, in place of `files`."
+  bundles:
+    description: "An S3 store or a shared folder for the files. By default `store`, unless that is in git; then they travel with the plan."
+  reuse:
+    description: "Do not run a task that has passed with the same files and options."
+    default: "false"
+  reuse-key:
+    description: "Anything else that a pass depends on, such as the runner's set-up."
+  output:
+    description: "The folder for the plan or, with `--local`, for the results."
+  plan:
+    description: "Instead of planning, take the plan of this id that `--trigger` stored."
+  working-directory:
+    description: "The folder to work in, relative to the workspace."
+    default: "."
+
+outputs:
+  matrix:
+    description: "For `strategy.matrix`. Each job has `shard`, `name` and `runs-on`."
+  shards:
+    description: "How many jobs the matrix has. GitHub refuses one with none, so check this."
+  plan-dir:
+    description: "The folder with the plan, to upload as an artifact."
+  artifact-name:
+    description: "A name for that artifact."
+  results-pattern:
+    description: "Matches the artifacts of this plan's shards."
+  bundle:
+    description: "The hash of the files."
+
+runs:
+  using: docker
+  image: ../../../Dockerfile # zizmor: ignore[unpinned-images] it is ours
+  args: [shard]

@@ -1,0 +1,145 @@
+# Written by scripts/generate.py from the options in src/benchyard/commands/tests.py.
+name: benchyard tests
+description: "Read test reports, keep them, and say which failures are new and which are flaky."
+author: benchyard
+branding:
+  icon: trending-down
+  color: green
+
+inputs:
+  store:
+    description: "Where test runs are kept, as for benchmarks. Without it the CLI keeps none."
+    default: "git:benchyard-data"
+  suite:
+    description: "Name of this set of benchmarks, which has a history and a comment of its own. By default the job's matrix values, or `default`."
+  github-token:
+    description: "For the comment, the label, a git store and commits that the checkout lacks."
+    default: "${{ github.token }}"
+  comment:
+    description: "`auto` comments once a test fails. Or `always`, or `never`."
+    default: "auto"
+  commit:
+    description: "The commit that was measured. By default the checkout's."
+  commit-time:
+    description: "When that commit was made. Needed only without a clone."
+  branch:
+    description: "The branch that was measured. By default the job's or the checkout's."
+  run-id:
+    description: "Tells runs of one commit apart. By default the workflow run and a digest of the results."
+  matrix:
+    description: "The job's matrix values, as JSON."
+    default: "${{ toJSON(matrix) }}"
+  config:
+    description: "The settings file. By default `benchyard.toml`, here or at the top of the checkout."
+  max-archive-size:
+    description: "The most that one archive may unpack to."
+    default: "20GiB"
+  max-archive-entries:
+    description: "The most files in one archive."
+    default: "1000000"
+  record:
+    description: "`auto` stores every run, but in a git store only those that make history. Or `always`, or `never`."
+    default: "auto"
+  keep:
+    description: "Store `all` cases, or only a `summary`. `auto` is all, but in git only up to 20,000."
+    default: "auto"
+  base:
+    description: "Compare with this commit. By default the pull request's base, or the parent."
+  last:
+    description: "How many stored runs make the history."
+    default: "30"
+  merge-repeats:
+    description: "Entries with one name in a suite are attempts, as Gradle and gotestsum write them."
+    default: "false"
+  check-run:
+    description: "Create a check run, with annotations."
+    default: "true"
+  max-report-size:
+    description: "The largest report to read."
+    default: "4GiB"
+  database:
+    description: "The database in ClickHouse."
+    default: "benchyard"
+  clickhouse:
+    description: "Ask this ClickHouse server, which `export` has filled, not the store."
+  paths:
+    description: "Reports, folders, globs or zip archives, split by lines or commas."
+  history:
+    description: "Instead of reading reports, list the failing, flakiest and slowest tests."
+    default: "false"
+  baseline:
+    description: "With `candidate`: set two configurations side by side."
+  candidate:
+    description: "A configuration of `fetch`, or a folder's name."
+  fail-on-failure:
+    description: "Fail when a test failed or a report is not whole."
+    default: "true"
+  fail-on-flaky:
+    description: "Fail also for a test that history knows to be flaky."
+    default: "true"
+  allow-empty:
+    description: "A report with no tests, or none at all, is no error."
+    default: "false"
+  working-directory:
+    description: "The folder to work in, relative to the workspace."
+    default: "."
+
+outputs:
+  passed:
+    description: "How many tests passed at once."
+    value: ${{ steps.benchyard.outputs.passed }}
+  failed:
+    description: "How many failed."
+    value: ${{ steps.benchyard.outputs.failed }}
+  flaky:
+    description: "How many passed on a retry."
+    value: ${{ steps.benchyard.outputs.flaky }}
+  skipped:
+    description: "How many were skipped."
+    value: ${{ steps.benchyard.outputs.skipped }}
+  new-failures:
+    description: "How many of the failures are new against the base."
+    value: ${{ steps.benchyard.outputs.new-failures }}
+  key:
+    description: "The run's key in the store, if it was recorded."
+    value: ${{ steps.benchyard.outputs.key }}
+  comment-url:
+    description: "The comment, if one was written."
+    value: ${{ steps.benchyard.outputs.comment-url }}
+
+runs:
+  using: composite
+  steps:
+    - id: benchyard
+      shell: bash
+      run: exec bash "$GITHUB_ACTION_PATH/../../bootstrap/start.sh" tests
+      env:
+        INPUT_STORE: ${{ inputs.store }}
+        INPUT_SUITE: ${{ inputs.suite }}
+        INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
+        INPUT_COMMENT: ${{ inputs.comment }}
+        INPUT_COMMIT: ${{ inputs.commit }}
+        INPUT_COMMIT_TIME: ${{ inputs.commit-time }}
+        INPUT_BRANCH: ${{ inputs.branch }}
+        INPUT_RUN_ID: ${{ inputs.run-id }}
+        INPUT_MATRIX: ${{ inputs.matrix }}
+        INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_MAX_ARCHIVE_SIZE: ${{ inputs.max-archive-size }}
+        INPUT_MAX_ARCHIVE_ENTRIES: ${{ inputs.max-archive-entries }}
+        INPUT_RECORD: ${{ inputs.record }}
+        INPUT_KEEP: ${{ inputs.keep }}
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_LAST: ${{ inputs.last }}
+        INPUT_MERGE_REPEATS: ${{ inputs.merge-repeats }}
+        INPUT_CHECK_RUN: ${{ inputs.check-run }}
+        INPUT_MAX_REPORT_SIZE: ${{ inputs.max-report-size }}
+        INPUT_DATABASE: ${{ inputs.database }}
+        INPUT_CLICKHOUSE: ${{ inputs.clickhouse }}
+        INPUT_PATHS: ${{ inputs.paths }}
+        INPUT_HISTORY: ${{ inputs.history }}
+        INPUT_BASELINE: ${{ inputs.baseline }}
+        INPUT_CANDIDATE: ${{ inputs.candidate }}
+        INPUT_FAIL_ON_FAILURE: ${{ inputs.fail-on-failure }}
+        INPUT_FAIL_ON_FLAKY: ${{ inputs.fail-on-flaky }}
+        INPUT_ALLOW_EMPTY: ${{ inputs.allow-empty }}
+        INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}

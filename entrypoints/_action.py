@@ -1,0 +1,85 @@
+"""What every entrypoint does: inputs from the environment, one command, outputs and summary."""
+
+import io
+import json
+import os
+import sys
+from types import ModuleType
+
+from actions_toolkit import core
+
+import _container
+from benchyard.commands import options
+from benchyard.commands.session import Outcome, Session
+from benchyard.errors import InputError
+from benchyard.log import Log, inert
+
+
+class Annotations(Log):
+    """On standard output alone, since the runner keeps no order between our two streams."""
+
+    def info(self, text: str) -> None:
+        print(inert(text), flush=True)
+
+    def hide(self, secret: str) -> None:
+        if secret and "GITHUB_ACTIONS" in os.environ:  # anywhere else, this would only print it
+            core.set_secret(secret)
+
+    def section(self, title: str, text: str, *, is_folded: bool) -> None:
+        if not is_folded:
+            return super().section(title, text, is_folded=is_folded)
+        core.start_group(inert(title))
+        self.info(text)
+        core.end_group()
+        return None
+
+    def warning(self, text: str) -> None:
+        core.warning(inert(text))
+
+    def error(self, text: str) -> None:
+        core.error(inert(text))
+
+
+def get_input(name: str) -> str:
+    """A container action's variables keep their hyphens; a composite's cannot, as sh drops them."""
+    return str(core.get_input(name) or core.get_input(name.replace("-", "_")))
+
+
+def main(command: ModuleType) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(
+                encoding="utf-8", errors="replace", line_buffering=True, newline="\n"
+            )
+    token = get_input("github-token")
+    Annotations().hide(token)
+
+    def set_output(name: str, value: str) -> None:
+        if name in command.OUTPUTS and os.environ.get("GITHUB_OUTPUT"):
+            core.set_output(name, _container.outside(value))
+
+    session = Session(Annotations(), token or None, is_action=True, set_output=set_output)
+
+    def execute() -> int:
+        _enter(get_input("working-directory"))
+        given = {name: get_input(name) for name in options.declared(command.Options, "action")}
+        outcome: Outcome = command.execute(options.build(command.Options, given, "action"), session)
+        text = outcome.text()
+        session.log.info("\n".join(map(json.dumps, outcome.json_lines())) if text is None else text)
+        if (path := os.environ.get("GITHUB_STEP_SUMMARY")) and (summary := outcome.summary()):
+            with open(path, "a", encoding="utf-8", errors="replace") as file:
+                file.write(summary)
+        return outcome.exit_code
+
+    with _container.as_a_guest():
+        return session.run(execute)
+
+
+def _enter(folder: str) -> None:
+    try:
+        os.chdir(folder or ".")
+    except OSError as error:
+        raise InputError(
+            f"input `working-directory` is {folder!r}: {error.strerror}. "
+            "It is relative to the workspace, and the checkout must come first."
+        ) from None

@@ -1,0 +1,4 @@
+from _action import main
+from benchyard.commands import dashboard
+
+raise SystemExit(main(dashboard))

@@ -1,0 +1,7 @@
+import time
+
+DELAY = 0.02
+
+
+def handle():
+    time.sleep(DELAY)

@@ -1,0 +1,10 @@
+on: {push: {branches: [main]}, pull_request: {}}
+permissions: {contents: write, pull-requests: write}
+jobs:
+  benchmark:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v7
+      - run: sudo apt-get install -y libbenchmark-dev
+      - uses: OWNER/benchyard@v1
+        with: {build: make, directory: build}

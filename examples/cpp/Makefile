@@ -1,0 +1,7 @@
+CXXFLAGS ?= -O2
+
+all: $(patsubst %.cc,build/%,$(wildcard benchmark_*.cc))
+
+build/%: %.cc library.h
+	mkdir -p build
+	$(CXX) $(CPPFLAGS) $(CXXFLAGS) $< -o $@ $(LDFLAGS) -lbenchmark -lpthread

@@ -1,0 +1,9 @@
+on: {push: {branches: [main]}, pull_request: {}}
+permissions: {contents: write, pull-requests: write}
+jobs:
+  benchmark:
+    uses: OWNER/benchyard/.github/workflows/benchmark.yml@v1
+    with:
+      setup: sudo apt-get install -y libbenchmark-dev
+      build: make
+      directory: build
