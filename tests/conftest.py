@@ -1,0 +1,133 @@
+import os
+import uuid
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from benchyard.services import http
+from support.act import Act
+from support.clickhouse import PASSWORD, ClickHouse
+from support.github import GitHub
+from support.gpus import Gpus, compile_nvml
+from support.programs import compile_benchmarks
+from support.project import Project
+from support.repos import Repo
+from support.s3 import Minio
+from support.team import Team
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=150,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    """Each test starts in an empty folder, outside any job, with no one's credentials."""
+    for name in list(os.environ):
+        if name.startswith(("GITHUB_", "INPUT_", "AWS_", "GIT_", "GH_", "RUNNER_", "ACTIONS_")):
+            monkeypatch.delenv(name)
+    for name in ("GIT_CONFIG_GLOBAL", "AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"):
+        monkeypatch.setenv(name, os.devnull)
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("no_proxy", f"127.0.0.1,{os.environ.get('no_proxy', '')}")
+    monkeypatch.setenv("BENCHMARK_MIN_TIME", "0.005")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def repo(tmp_path, monkeypatch):
+    """A repository with one commit, as the working folder."""
+    made = Repo.create(tmp_path / "repo")
+    made.commit({".gitignore": ".benchyard/\nbenchyard-run*\n/*.json\nbuild/\n"})
+    monkeypatch.chdir(made.path)
+    return made
+
+
+@pytest.fixture
+def github(tmp_path):
+    with GitHub(tmp_path / "github") as server:
+        yield server
+    assert server.violations == []
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory):
+    with Minio(tmp_path_factory.mktemp("minio")) as server:
+        yield server
+
+
+@pytest.fixture
+def bucket(minio, monkeypatch):
+    """The address of a new bucket, with the credentials for it in the environment."""
+    for name, value in minio.environment.items():
+        monkeypatch.setenv(name, value)
+    return minio.bucket(uuid.uuid4().hex)
+
+
+@pytest.fixture(params=["folder", "s3", "git"])
+def store(request, tmp_path):
+    """The address of an empty store on each back end. git is reached over smart HTTP."""
+    if request.param == "folder":
+        return str(tmp_path / "störe dir")
+    if request.param == "s3":
+        return request.getfixturevalue("bucket") + "/some/prefix"
+    return f"git:{request.getfixturevalue('github').clone_url('write')}#benchyard-data"
+
+
+@pytest.fixture(scope="session")
+def programs(tmp_path_factory):
+    """A folder with the executable of fixtures/moody.cc."""
+    return compile_benchmarks(tmp_path_factory.mktemp("programs"), "moody")
+
+
+@pytest.fixture
+def project(github, tmp_path):
+    return Project(github, tmp_path / "project")
+
+
+@pytest.fixture
+def team(project, monkeypatch):
+    return Team(project, monkeypatch)
+
+
+@pytest.fixture
+def act(project, tmp_path):
+    return Act(project, tmp_path / "act")
+
+
+@pytest.fixture(scope="session")
+def nvml(tmp_path_factory):
+    return compile_nvml(tmp_path_factory.mktemp("nvml"))
+
+
+@pytest.fixture
+def gpus(nvml, tmp_path, monkeypatch):
+    """A machine with NVIDIA's driver and, until some are added, no cards."""
+    return Gpus(nvml, tmp_path / "gpus", monkeypatch)
+
+
+@pytest.fixture(scope="session")
+def clickhouse_server(tmp_path_factory):
+    with ClickHouse(tmp_path_factory.mktemp("clickhouse")) as server:
+        yield server
+
+
+@pytest.fixture
+def clickhouse(clickhouse_server, monkeypatch):
+    monkeypatch.setenv("CLICKHOUSE_PASSWORD", PASSWORD)
+    clickhouse_server.faults.clear()
+    return clickhouse_server
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    """Retries of LNT, ClickHouse and ONLYOFFICE in this process do not wait."""
+    monkeypatch.setattr(http, "pause", lambda *_: None)

@@ -1,0 +1,75 @@
+"""A loopback server for one function, with faults on demand."""
+
+import threading
+import time
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from support.github import next_fault
+
+
+class Front(ThreadingHTTPServer):
+    """A subclass has `answer(method, path, headers, body)`, which gives status, headers, body."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url, self.lock = f"http://127.0.0.1:{self.server_port}", threading.Lock()
+        self.faults, self.requests = [], []
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request, client_address):
+        pass  # a client that a test killed
+
+
+class Proxy(Front):
+    """Stands before a real server."""
+
+    def __init__(self, url):
+        super().__init__()
+        self.address = url.removeprefix("http://")
+
+    def answer(self, method, path, headers, body):
+        connection = HTTPConnection(self.address)
+        connection.request(method, path, body, {k: v for k, v in headers.items() if k != "Expect"})
+        with connection.getresponse() as reply:
+            ours = ("content-length", "transfer-encoding", "connection")
+            kept = {k: v for k, v in reply.headers.items() if k.lower() not in ours}
+            return reply.status, kept, reply.read()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def log_message(self, *_):
+        pass
+
+    def do_GET(self):
+        server, size = self.server, int(self.headers.get("Content-Length", 0))
+        if len(body := self.rfile.read(size)) < size:
+            return
+        with server.lock:
+            server.requests.append(request := f"{self.command} {self.path}")
+            fault = next_fault(server.faults, request)
+            if not fault or fault.after or fault.drops:
+                status, headers, reply = server.answer(self.command, self.path, self.headers, body)
+        time.sleep(fault.stalls if fault else 0)
+        if fault and fault.drops:
+            self.close_connection = True
+            return
+        if fault:
+            status, headers, reply = fault.status, fault.headers, b"A fault"
+        self.send_response_only(status)
+        for name, value in {**headers, "Content-Length": len(reply)}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(reply)
+
+    do_POST = do_PUT = do_DELETE = do_GET

@@ -1,0 +1,98 @@
+"""The stand-in GitHub's issues and workflow runs."""
+
+import re
+import time
+
+import yaml
+
+from benchyard.model.run import iso
+from support import ROOT, openapi
+
+WORKER = ROOT / "examples" / "backfill" / ".github" / "workflows" / "benchyard-worker.yml"
+
+
+def _page(rows, query):
+    size, page = min(int(query.get("per_page", 30)), 100), int(query.get("page", 1))
+    return rows[::-1][(page - 1) * size : page * size]
+
+
+class Issues(list):
+    def __init__(self, server):
+        self.server = server
+
+    def add(self, login="github-actions[bot]", **fields):
+        self.append(
+            {"number": len(self) + 1, "state": "open", "labels": [], "login": login, **fields}
+        )
+        return self[-1]
+
+    def _shown(self, issue):
+        kind = "Bot" if issue["login"].endswith("[bot]") else "User"
+        return openapi.instance(
+            "issue",
+            **{key: issue[key] for key in ("number", "title", "body", "state", "labels")},
+            html_url=f"{self.server.url}/issues/{issue['number']}",
+            user=openapi.instance("simple-user", login=issue["login"], type=kind),
+        )
+
+    def answer(self, route, query, body):
+        if route == "GET issues":
+            found = [
+                issue
+                for issue in self
+                if query.get("state", "open") in ("all", issue["state"])
+                and query.get("creator", issue["login"]) == issue["login"]
+                and query.get("labels") in (None, *issue["labels"])
+            ]
+            return 200, [self._shown(issue) for issue in _page(found, query)]
+        if len(body.get("title", "")) > 256 or len(body.get("body", "")) > 65536:
+            return 422, {"message": "Validation Failed"}
+        if route == "POST issues":
+            return 201, self._shown(self.add(**body))
+        issue = self[int(route.rpartition("/")[2]) - 1]
+        issue.update(body)
+        return 200, self._shown(issue)
+
+
+class WorkflowRuns(list):
+    """Of the example worker, whose own file gives their inputs and names."""
+
+    def __init__(self):
+        self.lag = 0
+        """For how many listings a new run is left out."""
+        self.serve(WORKER)
+
+    def serve(self, path):
+        self.file, self.worker = path.name, yaml.safe_load(path.read_text())
+
+    def add(self, inputs, **fields):
+        name = self.worker.get("run-name", "Worker")
+        title = re.sub(r"\$\{\{ inputs\.(\w+) \}\}", lambda found: inputs[found[1]], name)
+        run = {
+            "id": 1000 + len(self),
+            "display_title": title,
+            "status": "queued",
+            "conclusion": None,
+        }
+        self.append({**run, "inputs": inputs, "lag": self.lag, **fields})
+
+    def answer(self, route, query, body):
+        if f"/{self.file}/" not in route:
+            return 404, {"message": "Not Found"}
+        if route.startswith("POST"):
+            if body["inputs"].keys() - self.worker[True]["workflow_dispatch"]["inputs"].keys():
+                return 422, {"message": "Unexpected inputs provided"}
+            self.add(body["inputs"], ref=body["ref"])
+            return 204, None
+        for run in self:
+            run["lag"] -= 1
+        listed = [
+            openapi.instance(
+                "workflow-run",
+                **{key: run[key] for key in ("id", "display_title", "status", "conclusion")},
+                event="workflow_dispatch",
+                created_at=iso(int(time.time())),
+            )
+            for run in _page([run for run in self if run["lag"] < 0], query)
+        ]
+        return 200, {"total_count": len(self), "workflow_runs": listed}

@@ -1,0 +1,79 @@
+"""Outside programs and data: absent ones skip a test, except in CI."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from support import FIXTURES, ROOT
+
+
+def missing(reason):
+    if os.environ.get("CI") == "true":
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def need(program):
+    return shutil.which(program) or missing(f"{program} is not installed; run scripts/test")
+
+
+def shared(path):
+    """Public files that are not ours to ship. A clone without them passes, in CI too."""
+    if not os.environ.get("BENCHYARD_SHARED"):
+        pytest.skip("BENCHYARD_SHARED is not set")
+    return Path(os.environ["BENCHYARD_SHARED"], path)
+
+
+def flags(name):
+    return shlex.split(os.environ.get(name, ""))
+
+
+def need_header(name):
+    probe = [need("c++"), *flags("CPPFLAGS"), "-E", "-x", "c++", "-"]
+    if subprocess.run(probe, input=f"#include <{name}>\n".encode(), capture_output=True).returncode:
+        missing(f"{name} is not installed; run scripts/test")
+
+
+def need_google_benchmark():
+    need_header("benchmark/benchmark.h")
+
+
+def compile_benchmarks(folder, name):
+    need_google_benchmark()
+    command = ["c++", "-O1", *flags("CPPFLAGS"), FIXTURES / f"{name}.cc", "-o", folder / name]
+    subprocess.run([*command, *flags("LDFLAGS"), "-lbenchmark", "-lpthread"], check=True)
+    return folder
+
+
+def compile_tests(source, target):
+    need_header("gtest/gtest.h")
+    command = ["c++", "-std=c++17", *flags("CPPFLAGS"), source, "-o", target, *flags("LDFLAGS")]
+    subprocess.run([*command, "-lgtest_main", "-lgtest", "-lpthread"], check=True)
+    return target
+
+
+def clean_copy(target):
+    """The project as a clone would have it, with any uncommitted work."""
+    caches = (".git", ".venv", ".tools", ".*_cache", ".hypothesis", "__pycache__", "build", "dist")
+    return Path(shutil.copytree(ROOT, target, ignore=shutil.ignore_patterns(*caches)))
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return found
+
+
+def is_running(pid):
+    try:
+        return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

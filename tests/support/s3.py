@@ -1,0 +1,64 @@
+"""MinIO on loopback."""
+
+import os
+import socket
+import subprocess
+import urllib.request
+
+import boto3
+
+from support.programs import need, wait_until
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Minio:
+    def __init__(self, folder):
+        self.folder, self.address = folder, f"127.0.0.1:{free_port()}"
+        self.environment = {
+            "AWS_ENDPOINT_URL": f"http://{self.address}",
+            "AWS_ACCESS_KEY_ID": "tester",
+            "AWS_SECRET_ACCESS_KEY": "not-a-real-secret",
+            "AWS_DEFAULT_REGION": "us-east-1",
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
+
+    def __enter__(self):
+        env = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(self.folder),
+            "MINIO_UPDATE": "off",
+            "MINIO_BROWSER": "off",
+            "MINIO_ROOT_USER": self.environment["AWS_ACCESS_KEY_ID"],
+            "MINIO_ROOT_PASSWORD": self.environment["AWS_SECRET_ACCESS_KEY"],
+        }
+        command = [need("minio"), "server", self.folder / "data", "--address", self.address]
+        command += ["--console-address", f"127.0.0.1:{free_port()}", "--quiet"]
+        self.process = subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL)
+        try:
+            wait_until(self._is_ready)
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+
+    def _is_ready(self):
+        assert self.process.poll() is None, "MinIO did not start"
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        try:
+            return direct.open(f"http://{self.address}/minio/health/cluster").status == 200
+        except OSError:
+            return False
+
+    def bucket(self, name):
+        """Needs `environment` to be in effect."""
+        boto3.Session().client("s3").create_bucket(Bucket=name)
+        return f"s3://{name}"

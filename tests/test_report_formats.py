@@ -1,0 +1,303 @@
+"""Reading test reports."""
+
+import gzip
+import io
+import json
+import re
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchyard.formats.reports import read_report
+from benchyard.formats.reports.source import Stream
+from benchyard.model import testfile
+from benchyard.model.cases import FAILED, PASSED, SKIPPED, Counts, TestRun
+from support.cli import benchyard
+from support.programs import shared
+from support.workflow_run import junit, zipped
+
+
+class Rows(list):
+    add, restart = list.extend, list.clear
+
+
+def read(data):
+    rows, data = Rows(), data if isinstance(data, bytes) else data.encode(errors="replace")
+    return rows, read_report(Stream(lambda: io.BytesIO(data), 1 << 30), "file", rows).problems
+
+
+def counted(text, *flags, code=1):
+    Path("report").write_text(text)
+    line = benchyard("tests", "report", "--json", *flags, code=code).json
+    return tuple(line[key] for key in ("cases", "tests", "passed", "failed", "flaky"))
+
+
+def test_public_files():
+    corpus = shared("corpus/tests")
+    for label in map(json.loads, (corpus / "expected.jsonl").read_text().splitlines()):
+        is_faulty = "error" in label or "outside any" in label.get("note", "") or not label["cases"]
+        is_none = label["file"].endswith(("not-junit.xml", "zero-bytes.xml"))
+        code = 2 if is_none else int(bool(is_faulty or label["failed"]))
+        line = benchyard("tests", corpus / label["file"], "--json", code=code).json
+        keys = ("cases", "failed", "skipped", "flaky")
+        assert [line[key] for key in keys] == [label.get(key, 0) for key in keys], label["file"]
+        assert bool(line["problems"]) == is_faulty, label["file"]
+
+
+def events(*rows):
+    return "".join(json.dumps({"Action": a, "Package": "C", **more}) + "\n" for a, more in rows)
+
+
+def go_test(name, end):
+    return [
+        (action, {"Test": name, "Elapsed": 1.5, "Output": "boom\n"})
+        for action in ("run", "output", end)
+    ]
+
+
+# In each, class C has é, which passes in 1.5 s; b, which fails with "boom"; and c, skipped.
+SAMPLES = {
+    "junit": """<?xml version="1.0" encoding="UTF-8"?>
+<testsuites><testsuite name="s" tests="3">
+<testcase classname="C" name="é" time="1.5"/>
+<testcase classname="C" name="b"><failure><![CDATA[boom
+a && b]]></failure></testcase>
+<testcase classname="C" name="c" status="notrun"/>
+</testsuite></testsuites>""",
+    "trx": """<TestRun xmlns="urn:x"><Results>
+<UnitTestResult testId="1" testName="é" duration="00:00:01.5" outcome="Passed"/>
+<UnitTestResult testId="1" testName="C.b" outcome="Timeout"><Output><ErrorInfo>
+<Message>boom</Message></ErrorInfo></Output></UnitTestResult>
+<UnitTestResult testId="1" testName="c" outcome="NotExecuted"/></Results>
+<TestDefinitions><UnitTest id="1"><TestMethod className="C, Assembly"/></UnitTest></TestDefinitions>
+<ResultSummary outcome="Failed"/></TestRun>""",
+    "nunit": """<test-run><test-suite name="C" result="Failed">
+<test-case name="é" fullname="C.é" result="Passed" duration="1,5"/>
+<test-case name="b" fullname="C.b" result="Failed">
+<failure><message>boom</message></failure></test-case>
+<test-case name="c" fullname="C.c" result="Inconclusive"/></test-suite></test-run>""",
+    "xunit": """<assemblies><assembly total="3"><errors/><collection>
+<test name="C.é" type="C" result="Pass" time="1.5"/>
+<test name="C.b" type="C" result="Fail"><failure><message>boom</message></failure></test>
+<test name="C.c" type="C" result="Skip"/></collection></assembly></assemblies>""",
+    "go": events(*go_test("é", "pass"), *go_test("b", "fail"), *go_test("c", "skip"), ("fail", {})),
+    "tap": "TAP version 14\nok 1 - é # time=1500ms\nnot ok 2 - b\n"
+    "  ---\n  message: boom\n  ...\nok 3 c # SKIP\n1..3",
+    "ctrf": json.dumps(
+        {
+            "results": {
+                "tool": {},
+                "tests": [
+                    {
+                        "suite": ["C"],
+                        "name": name,
+                        "status": status,
+                        "duration": 1500,
+                        "message": "boom",
+                    }
+                    for name, status in (("é", "passed"), ("b", "failed"), ("c", "pending"))
+                ],
+            }
+        },
+        indent=1,
+    ),
+    "gtest": json.dumps(
+        {
+            "testsuites": [
+                {"testsuite": [{"classname": "C", "name": "é", "time": "1.5s"}]},
+                {"testsuite": [{"classname": "C", "name": "b", "failures": [{"failure": "boom"}]}]},
+                {"testsuite": [{"classname": "C", "name": "c", "status": "NOTRUN"}]},
+            ]
+        },
+        indent=1,
+    ),
+}
+EACH = pytest.mark.parametrize("name", SAMPLES)
+
+
+@EACH
+def test_each_format_and_its_ordinary_variants(name):
+    text = SAMPLES[name]
+    rows, problems = read(text)
+    group = "" if name == "tap" else "C"
+    assert [row[:3] for row in rows] == [
+        (group, "é", PASSED),
+        (group, "b", FAILED),
+        (group, "c", SKIPPED),
+    ]
+    assert (rows[0][3], rows[1][5][0], problems) == (1.5, "boom", ())
+    for variant in (
+        text.encode("utf-8-sig"),
+        text.replace("\n", "\r\n").encode("utf-16"),
+        text.encode("cp1252"),
+        gzip.compress(text.encode()),
+        f"Running the tests\n\n{text}\nDone & dusted\n",
+    ):
+        assert read(variant) == (rows, ()), variant
+
+
+@EACH
+def test_a_report_cut_anywhere_is_never_green(name):
+    whole = SAMPLES[name].rstrip()
+    for end in range(len(whole)):
+        rows, problems = read(whole[:end])
+        assert problems or not rows, whole[:end]
+
+
+def test_pytests_hidden_attempts():
+    def entries(*bodies):
+        cases = "".join(f'<testcase classname="C" name="t">{body}</testcase>' for body in bodies)
+        return f'<testsuite name="pytest">{cases}</testsuite>'
+
+    assert counted(entries("", "", "<failure/>")) == (3, 1, 0, 1, 0)
+    assert counted(entries("", "", "<failure/>").replace("pytest", "renamed")) == (3, 1, 0, 1, 0)
+    assert counted(entries("", ""), code=0) == (2, 1, 0, 0, 1)
+
+
+def test_attempts_far_into_a_large_report():
+    case = '<testcase classname="C" name="t{}" time="0.1" />'
+    cases = "".join(case.format(n) + case.format(n - 5) * (n >= 5) for n in range(30_000))
+    assert counted(f'<testsuite name="pytest">{cases}</testsuite>', code=0) == (
+        59_995,
+        30_000,
+        5,
+        0,
+        29_995,
+    )
+
+
+def test_different_tests_that_share_a_name_stay_apart():
+    text = junit(a="pass", b="boom", c="pass").replace('"b"', '"a"').replace('"c"', '"a"')
+    assert counted(text) == (3, 3, 2, 1, 0)
+    assert counted(text, "--merge-repeats", code=0) == (3, 1, 0, 0, 1)
+    Path("linux.xml").write_text(junit(a="boom")), Path("macos.xml").write_text(junit(a="pass"))
+    assert benchyard("tests", "*.xml", "--json", code=1).json["failed"] == 1
+
+
+@pytest.mark.parametrize(
+    ("time", "seconds"), [("1,5", 1.5), ("1,234.5", 1234.5), ("-3", 0), ("nan", 0), ("", 0)]
+)
+def test_times(time, seconds):
+    assert read(f'<testsuite><testcase name="a" time="{time}"/></testsuite>')[0][0][3] == seconds
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        b"\x1b[31m\x00\x08",
+        b"&#27;&#x0;&#xD800;",
+        b"a & b &nbsp;",
+        b"\xff\xfe\xef\xbf\xbf",
+        b"]]>",
+        None,
+    ],
+    ids=["bytes", "references", "ampersands", "not utf-8", "end of cdata", "40 MB"],
+)
+@pytest.mark.parametrize("declared", ["UTF-8", "UTF-16", "nonsense"])
+def test_every_case_is_read_whatever_a_test_printed(output, declared):
+    start = f'<?xml version="1.0" encoding="{declared}"?><testsuite><testcase name="a"><failure>'
+    rest = b'</failure></testcase><testcase name="b"/></testsuite>'
+    rows, problems = read(start.encode() + (output or b"line\n" * 8_000_000) + rest)
+    assert ([row[1:3] for row in rows], problems) == ([("a", FAILED), ("b", PASSED)], ())
+    assert len(rows[0][5][1]) < 5000
+
+
+PLAIN = '<testcase classname="C" name="{}" time="0.5" />'
+
+
+def test_the_quick_way_reads_what_the_parser_would():
+    hidden = f"<!-- {PLAIN.format('x')} --><system-out><![CDATA[{PLAIN.format('y')}]]></system-out>"
+    for names in (["a", "&lt;&amp;lt;"], ["a", "&#233;"]):
+        text = f"<testsuite>{hidden.join(map(PLAIN.format, names))}</testsuite>"
+        assert read(text) == read(text.replace(" name=", "  name=")) and len(read(text)[0]) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ('<!DOCTYPE a [<!ENTITY b "c">]><testsuite/>', "DTD entities"),
+        ("<testsuite>" * 300, "200 deep"),
+        (
+            junit(a="pass").replace("</testsuite>", "<error>no class</error></testsuite>"),
+            "outside any case: no class",
+        ),
+        ("<testsuites/>", "allow-empty"),
+    ],
+    ids=range(4),
+)
+def test_what_is_never_green(text, said):
+    Path("report.xml").write_text(text)
+    assert said in benchyard("tests", "report.xml", code=2 if "DTD" in said else 1).err
+
+
+def test_folders_zips_and_zips_in_zips():
+    Path("out/deep").mkdir(parents=True)
+    Path("out/deep/a.xml").write_text(junit(a="pass") + junit(b="pass"))
+    Path("out/coverage.xml").write_text("<coverage/>")
+    Path("out/r.zip").write_bytes(
+        zipped({"c.xml": junit(c="skip"), "in.zip": zipped({"d.tap": "1..1\nok 1"})})
+    )
+    line = benchyard("tests", "out", "--json").json
+    assert (line["files"], line["passed"], line["skipped"]) == (3, 3, 1)
+    assert "max-archive-size" in benchyard("tests", "out", "--max-archive-size", "50", code=1).err
+    assert (
+        "max-report-size" in benchyard("tests", "out/deep", "--max-report-size", "50", code=2).err
+    )
+    assert "no such file" in benchyard("tests", "out", "absent", code=1).err
+
+
+def test_many_large_reports_are_read_in_parallel():
+    for number in range(3):
+        cases = "".join(PLAIN.format(f"test_{'x' * 300}_{n}") for n in range(12_000))
+        Path(f"{number}.xml").write_text(f"<testsuite>{cases}</testsuite>")
+    assert benchyard("tests", ".", "--json").json["passed"] == 36_000
+
+
+def survives(data):
+    rows, _ = read(data)
+    lines = "".join(
+        testfile.encode_cases(
+            TestRun("id", "suite", "ok", Counts(passed=len(rows))), [("", "", rows)]
+        )
+    )
+    assert len(list(testfile.rows_in(lines.split("\n")[:-1]))) == len(rows) + 1
+
+
+PIECES = [
+    "",
+    "<",
+    ">",
+    '"',
+    "&",
+    "{",
+    "[",
+    "]",
+    "\n",
+    "null",
+    "1e999",
+    "9" * 5000,
+    "\\ud800",
+    "a:b",
+    "<testcase>",
+]
+
+
+@EACH
+@settings(max_examples=200)
+@given(
+    edits=st.lists(
+        st.tuples(st.integers(0, 9999), st.sampled_from(PIECES) | st.text(max_size=3)), max_size=4
+    )
+)
+def test_no_edit_makes_a_reader_fail(name, edits):
+    words = re.split(r"(\W)", SAMPLES[name])
+    for index, piece in edits:
+        words[index % len(words)] = piece
+    survives("".join(words))
+
+
+@given(st.sampled_from([b"", b"<testsuite>", b"\x1f\x8b", b"\xff\xfe", b"1..1\n"]), st.binary())
+def test_no_bytes_make_a_reader_fail(start, data):
+    survives(start + data)

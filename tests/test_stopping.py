@@ -1,0 +1,81 @@
+"""The rule that stops base against head, on made-up noise."""
+
+import math
+import random
+
+import pytest
+
+from benchyard.analysis.paired import Tally
+from benchyard.analysis.sequential import bounds
+from benchyard.model.config import Config
+from benchyard.model.run import Round
+from support.data import measurements
+
+NOISES = {
+    "normal": lambda dice: dice.gauss(0, 0.05),
+    "bursts": lambda dice: dice.gauss(0, 0.01) + (dice.random() < 0.3) * dice.uniform(0, 0.7),
+}
+
+
+@pytest.mark.parametrize("noise", NOISES)
+def test_bounds_hold_when_looked_at_after_every_round(noise):
+    dice, missed = random.Random(1), 0
+    for _ in range(300):
+        gaps, wrong = [], False
+        for _ in range(150):
+            gaps = sorted([*gaps, NOISES[noise](dice) - NOISES[noise](dice)])
+            wrong |= bounds(gaps, 0.05)[0] > 0
+        missed += wrong
+    assert 0 < missed <= 15
+
+
+def compared(dice, noise, factors, better="lower", second=1.0, most=120):
+    """`second` is what going second does to a side."""
+    tally, names = Tally(Config()), set(factors)
+    for number in range(most):
+        if number % 2 == 0:
+            names = tally.wanted() if number else names
+            head_first = dice.random() < 0.5
+        head_first = not head_first
+
+        def side(is_second, factor, names=names):
+            scale = second if is_second else 1
+            values = {n: scale * factor(n) * math.exp(NOISES[noise](dice)) for n in sorted(names)}
+            return measurements(values, better)
+
+        tally.add(Round(side(head_first, lambda n: 1), side(not head_first, factors.get)))
+    return {f.name: f for f in tally.findings(measurements(factors, better)).values()}
+
+
+@pytest.mark.parametrize("second", [1, 1.08])
+@pytest.mark.parametrize("noise", NOISES)
+def test_identical_code_is_rarely_red(noise, second):
+    dice, same = random.Random(2), dict.fromkeys("abcdefghij", 1)
+    trials = [compared(dice, noise, same, second=second, most=most) for most in (4, 10, 60) * 20]
+    assert sum(any(f.verdict == "regressed" for f in found.values()) for found in trials) <= 2
+
+
+@pytest.mark.parametrize(("better", "factor"), [("lower", 1.06), ("higher", 0.94)])
+def test_a_small_slowdown_is_found_within_its_interval(better, factor):
+    dice = random.Random(3)
+    trials = [compared(dice, "bursts", {"slow": factor, "same": 1}, better) for _ in range(20)]
+    assert sum(found["slow"].verdict == "regressed" for found in trials) >= 18
+    assert sum(found["slow"].low < factor - 1 < found["slow"].high for found in trials) >= 18
+
+
+def test_what_looks_slower_comes_first_and_the_rest_is_not_forgotten():
+    tally = Tally(Config())
+    for noise in (0.9, 1, 1.1) * 2:
+        head = {"slow": 1.05 * noise, "same": noise, "size": 1}
+        tally.add(Round(measurements(dict.fromkeys(head, 1)), measurements(head)))
+    choices = [tally.wanted() for _ in range(20)]
+    assert choices[0] == {"slow"} and {"slow", "same"} in choices
+    assert not any("size" in names for names in choices)
+
+
+def test_too_few_noisy_rounds_are_not_green():
+    tally = Tally(Config())
+    for head in (0.5, 1.0, 2.0, 1.0):
+        tally.add(Round(measurements({"a": 1}), measurements({"a": head})))
+    (found,) = tally.findings(measurements({"a": 1})).values()
+    assert (found.verdict, found.reason) == ("inconclusive", "too noisy to tell in 4 paired rounds")
