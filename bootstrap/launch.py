@@ -72,7 +72,8 @@ def cached(cache: Path, name: str, install: Callable[[Path, Path], None]) -> Pat
 
 
 def call(command: list[str], folder: Path) -> None:
-    hidden = ("INPUT_", "ACTIONS_", "AWS_", "GITHUB_TOKEN", "GH_TOKEN")
+    hidden: tuple[str, ...] = ("INPUT_", "ACTIONS_", "AWS_", "GITHUB_TOKEN", "GH_")
+    hidden += ("CLICKHOUSE_", "LNT_", "ONLYOFFICE_")
     env = {k: v for k, v in os.environ.items() if k not in _REDIRECTS and not k.startswith(hidden)}
     if "PIP_INDEX_URL" in env and not env.keys() & {"UV_DEFAULT_INDEX", "UV_INDEX_URL"}:
         env["UV_DEFAULT_INDEX"] = env["PIP_INDEX_URL"]

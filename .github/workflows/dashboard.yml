@@ -122,7 +122,11 @@ jobs:
 
       - uses: actions/upload-pages-artifact@fc324d3547104276b827a68afc52ff2a11cc49c9 # v5.0.0
         with:
+          # A re-run keeps the earlier artifacts, and deploy-pages refuses two of one name.
+          name: github-pages-${{ github.run_attempt }}
           path: ${{ runner.temp }}/benchyard-site
 
       - id: deploy
         uses: actions/deploy-pages@cd2ce8fcbc39b97be8ca5fce6e763baed58fa128 # v5.0.0
+        with:
+          artifact_name: github-pages-${{ github.run_attempt }}

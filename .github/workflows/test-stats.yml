@@ -26,7 +26,7 @@ on:
         description: The most that an artifact of a fork may unpack to.
         type: string
       suite:
-        description: Name of this set of tests. By default the workflow's.
+        description: Name of this set of tests. By default that of the workflow's file, as in `ci`.
         type: string
       keep:
         description: auto, all or summary.

@@ -153,7 +153,8 @@ jobs:
     runs-on: ${{ (startsWith(inputs.runs-on, '[') || startsWith(inputs.runs-on, '{')) && fromJSON(inputs.runs-on) || inputs.runs-on }}
     container:
       image: ${{ inputs.container }} # zizmor: ignore[unpinned-images] it is the caller's
-      options: ${{ inputs.gpu && inputs.container-options || '' }}
+      # Some runners refuse empty options.
+      options: ${{ inputs.gpu && inputs.container-options || '--init' }}
       volumes: ["/tmp/benchyard-locks:/tmp/benchyard-locks"]
     permissions:
       contents: read

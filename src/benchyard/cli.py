@@ -14,6 +14,7 @@ from types import ModuleType
 from benchyard import __version__
 from benchyard.commands import options
 from benchyard.commands.session import Outcome, Session
+from benchyard.environment import IS_WINDOWS
 from benchyard.errors import WRONG_INPUT
 
 COMMANDS = (
@@ -52,7 +53,8 @@ _EXIT_CODES = """exit codes:
 def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+            # Into a pipe or a file, Windows would write its old code page.
+            stream.reconfigure(encoding="utf-8" if IS_WINDOWS else None, errors="replace")
     modules = {
         name: import_module(f"benchyard.commands.{name.replace('-', '_')}{'_' * iskeyword(name)}")
         for name in COMMANDS

@@ -1,7 +1,10 @@
 """The environment that child processes get."""
 
 import os
+import sys
 from collections.abc import Iterable
+
+IS_WINDOWS = sys.platform == "win32"
 
 _TOKENS = frozenset(
     {
@@ -12,9 +15,12 @@ _TOKENS = frozenset(
         "AWS_SECRET_ACCESS_KEY",
         "AWS_SESSION_TOKEN",
         "AWS_WEB_IDENTITY_TOKEN_FILE",
+        "CLICKHOUSE_PASSWORD",
         "GH_ENTERPRISE_TOKEN",
         "GH_TOKEN",
         "GITHUB_TOKEN",
+        "LNT_AUTH_TOKEN",
+        "ONLYOFFICE_TOKEN",
     }
 )
 # Writing to these files is the other way to issue workflow commands.

@@ -23,5 +23,9 @@ class ServiceError(BenchyardError):
     exit_code = SERVICE_FAILED
 
 
+class Unanswered(ServiceError):
+    """There was no clear reply, so the request may have taken effect."""
+
+
 class DeviceError(ServiceError):
     """The GPU is absent, taken or broken: the machine's fault, not the commit's."""

@@ -10,10 +10,9 @@ from typing import IO, Any
 
 from benchyard.commands.options import optional
 from benchyard.commands.session import Outcome, Session
-from benchyard.commands.storing import STORE_FORMS
 from benchyard.errors import BAD_NEWS, OK, InputError
 from benchyard.render.words import plural
-from benchyard.store import Store
+from benchyard.store import STORE_FORMS, Store
 from benchyard.store.keys import RUNS
 
 _BATCH = 2000  # in git, one commit and one push

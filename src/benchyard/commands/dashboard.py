@@ -10,14 +10,13 @@ from typing import Any
 
 from benchyard.analysis.baseline import in_commit_order
 from benchyard.commands import options as kinds
-from benchyard.commands import test_tables
-from benchyard.commands.history import branch_line
 from benchyard.commands.options import option, optional
 from benchyard.commands.querying import tables_of
+from benchyard.commands.reports import tables as test_tables
 from benchyard.commands.session import Outcome, Session
 from benchyard.commands.site_series import described, read_series
 from benchyard.commands.storing import Storing, store_of
-from benchyard.commands.timelines import on_the_line
+from benchyard.commands.timelines import branch_line, on_the_line
 from benchyard.commands.verdict import Thresholds, criteria_of
 from benchyard.errors import ServiceError
 from benchyard.git.command import GitError, git_text
@@ -81,7 +80,7 @@ def execute(options: Options, session: Session) -> Built:
     config, store = criteria_of(options, session), store_of(options, session)
     if not session.is_action:  # a workflow's first run finds no store yet
         store.require()
-    if options.pack and not store.address.startswith("git:") and store.backend.exists():
+    if options.pack and not store.backend.is_git and store.backend.exists():
         try:
             tables_of(store, session).packs.renew()
         except ServiceError as error:

@@ -9,7 +9,6 @@ from benchyard.analysis.changes import Change, find_changes
 from benchyard.analysis.planning import confirming, holdings, narrowing
 from benchyard.commands import options as kinds
 from benchyard.commands.evidence import history_runs, neighbours
-from benchyard.commands.history import branch_line
 from benchyard.commands.options import option, optional
 from benchyard.commands.querying import is_packed, tables_of
 from benchyard.commands.regression_issues import Keeper
@@ -17,7 +16,7 @@ from benchyard.commands.remote_job import OnGitHub, github_of
 from benchyard.commands.series import Lines, detect_series
 from benchyard.commands.session import Outcome, Session
 from benchyard.commands.storing import Storing, store_of
-from benchyard.commands.timelines import read_timeline
+from benchyard.commands.timelines import branch_line, read_timeline
 from benchyard.commands.verdict import Thresholds, criteria_of
 from benchyard.commands.work_files import write_items
 from benchyard.errors import BAD_NEWS, OK, InputError, ServiceError

@@ -13,9 +13,9 @@ from benchyard.commands.options import option, optional
 from benchyard.commands.remote_job import OnGitHub, github_of
 from benchyard.commands.session import Outcome, Session
 from benchyard.commands.work_files import read_items
-from benchyard.errors import OK, SERVICE_FAILED, InputError, ServiceError
+from benchyard.errors import OK, SERVICE_FAILED, InputError, ServiceError, Unanswered
 from benchyard.render import markdown, terminal
-from benchyard.services.github import Forbidden, Refused, Unanswered
+from benchyard.services.github import Forbidden, Refused
 from benchyard.services.workflow_runs import WorkflowApi
 
 OUTPUTS = {

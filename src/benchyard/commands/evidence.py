@@ -218,7 +218,7 @@ def base_of(head: Run, config: Config, session: Session) -> str | None:
     if commit is None:
         return None
     if head.ref.kind == "branch" and not config.makes_history(head.ref):
-        name = job.default_branch if job else repository.default_branch()
+        name = session.default_branch
         if name and (fork := _fork_point(commit.id, name, repository)):
             return fork
     if head.dirty or (head.job is None and not job and repository.is_dirty()):

@@ -15,6 +15,7 @@ from typing import Any
 
 from benchyard.analysis.tests.choosing import Rules, Wanted, choose
 from benchyard.commands import options as kinds
+from benchyard.commands.archives import Archives
 from benchyard.commands.fetch_sources import Sources, Sourcing
 from benchyard.commands.options import option, optional
 from benchyard.commands.session import Outcome, Session
@@ -47,20 +48,6 @@ def _named_patterns(text: str) -> tuple[tuple[str, re.Pattern[str]], ...]:
         except (re.error, IndexError) as error:
             raise ValueError(f"{name} does not fit its pattern ({error})") from None
     return tuple(found)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Archives:
-    max_archive_size: int = option(
-        kinds.size, "20GiB", "The most that one archive may unpack to.", metavar="SIZE"
-    )
-    max_archive_entries: int = option(
-        kinds.at_least(1), "1000000", "The most files in one archive.", metavar="N"
-    )
-
-    @property
-    def limits(self) -> Limits:
-        return Limits(self.max_archive_size, self.max_archive_entries)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -47,8 +47,7 @@ class Sources:
         self._options, self._session, self._job = options, session, job_of(options)
         self._api = self._s3 = None
         if options.s3:
-            bucket, _, prefix = options.s3.removeprefix("s3://").partition("/")
-            self._s3 = S3Backend(bucket, prefix.strip("/"))
+            self._s3 = S3Backend(options.s3 if "://" in options.s3 else f"s3://{options.s3}")
         elif not options.github_artifacts:
             raise InputError("without GitHub's artifacts, name a bucket with --s3")
         if session.token or options.github_artifacts or options.commit:

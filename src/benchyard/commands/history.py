@@ -10,8 +10,8 @@ from benchyard.commands.naming import DEFAULT_SUITE
 from benchyard.commands.options import at_least, option, optional
 from benchyard.commands.session import Outcome, Session
 from benchyard.commands.storing import Configured, Storing, config_of, store_of
+from benchyard.commands.timelines import branch_line
 from benchyard.errors import InputError
-from benchyard.git.repository import EVERYTHING, Repository
 from benchyard.model.config import matches
 from benchyard.model.measurement import Measurement
 from benchyard.model.run import StoredRun, iso
@@ -85,18 +85,3 @@ def execute(options: Options, session: Session) -> History:
         )
     runs = in_commit_order(runs, branch_line(session.repository, options.branch, runs))
     return History(store, runs[-(options.last or len(runs)) :], options.name)
-
-
-def branch_line(repository: Repository, branch: str | None, runs: list[StoredRun]) -> list[str]:
-    """Of the first-parent lines that the checkout knows, the one that orders the most runs."""
-    if not repository.top:
-        return []
-    name = branch or repository.default_branch()
-    names = (name, f"origin/{name}") if name else ()
-    tips = {repository.find(branch)} if branch else {repository.resolve("HEAD")}
-    tips |= set(map(repository.resolve, names))
-    if repository.is_shallow and not branch:
-        tips.add(repository.find(max(runs, key=lambda run: run.commit_time).commit))
-    commits = {run.commit for run in runs}
-    lines = [repository.first_parents(tip, EVERYTHING) or [] for tip in sorted(filter(None, tips))]
-    return max(lines, key=lambda line: len(commits.intersection(line)), default=[])

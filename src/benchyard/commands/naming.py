@@ -115,7 +115,7 @@ def named(run: Run, options: Naming, session: Session) -> Run:
     if job and job.ref.kind in ("pull", "queue"):
         ref = job.ref  # unmerged code makes no history, whatever a file or an input claims
     elif options.branch:
-        ref = ref_named(options.branch, _default_branch(session))
+        ref = ref_named(options.branch, session.default_branch)
     return replace(
         run,
         id=options.run_id or run.id,
@@ -128,14 +128,10 @@ def named(run: Run, options: Naming, session: Session) -> Run:
     )
 
 
-def _default_branch(session: Session) -> str | None:
-    return session.job.default_branch if session.job else session.repository.default_branch()
-
-
 def _local_ref(options: Naming, session: Session) -> Ref:
     """The checkout's branch says nothing about a commit that was named."""
     branch = None if options.commit else session.repository.branch()
-    return ref_named(branch, _default_branch(session)) if branch else Ref()
+    return ref_named(branch, session.default_branch) if branch else Ref()
 
 
 def _full_commit(text: str, session: Session) -> str:

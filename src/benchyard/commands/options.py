@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, TypeVar, cast
 
+from benchyard.environment import IS_WINDOWS
 from benchyard.errors import InputError
 from benchyard.model.run import from_iso
 
@@ -92,7 +93,10 @@ def names(text: str) -> tuple[str, ...]:
 
 
 def words(text: str) -> tuple[str, ...]:
-    return tuple(shlex.split(text))
+    """As a shell splits them, except that on Windows a backslash is part of a path."""
+    lexer = shlex.shlex(text, posix=True)
+    lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", "" if IS_WINDOWS else "\\"
+    return tuple(lexer)
 
 
 def at_least(least: int) -> Callable[[str], int]:
@@ -145,7 +149,6 @@ def size(text: str) -> int:
 def moment(text: str) -> int:
     """In seconds since 1970."""
     try:
-        # Also as `git log --format=%ci` prints it, which Python 3.10 does not read.
-        return from_iso(re.sub(r"(:\d\d)(?:[.,]\d+)? ?([-+]\d\d):?(\d\d)$", r"\1\2:\3", text))
+        return from_iso(text)
     except (ValueError, OverflowError):
         raise ValueError("write a time such as 2026-01-02T03:04:05Z") from None

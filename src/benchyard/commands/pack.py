@@ -30,7 +30,7 @@ class Packed(Outcome):
 
 def execute(options: Options, session: Session) -> Packed:
     store = store_of(options, session)
-    if store.address.startswith("git:"):
+    if store.backend.is_git:
         raise InputError("packs never go into git, which needs none: it sends many runs at once")
     store.require()
     return Packed(*tables_of(store, session).packs.renew())

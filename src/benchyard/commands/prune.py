@@ -82,7 +82,7 @@ def execute(options: Options, session: Session) -> Pruned:
     chosen: dict[str, list[str]] = {kind: [] for kind in _KINDS if kind in options.what}
     for kind, key in _old_runs(store, before, config_of(options, session), options.what):
         chosen[kind].append(key)
-    is_git = store.address.startswith("git:")
+    is_git = store.backend.is_git
     if "bundles" in chosen and not is_git:
         chosen["bundles"] = _old_bundles(ShardStore(store.backend), store, before, session.log)
     if options.yes and any(chosen.values()):

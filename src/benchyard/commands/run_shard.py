@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from benchyard.commands import options as kinds
-from benchyard.commands.fetch import Archives
+from benchyard.commands.archives import Archives
 from benchyard.commands.options import option, optional
 from benchyard.commands.session import Outcome, Session
 from benchyard.commands.shards.results import read_plan, zipped

@@ -61,6 +61,10 @@ class Session:
         server = Server(job.server_url, job.repository, self.token) if job else None
         return self.cleanup.enter_context(closing(Repository(Path.cwd(), server)))
 
+    @property
+    def default_branch(self) -> str | None:
+        return self.job.default_branch if self.job else self.repository.default_branch()
+
     def open_store(self, address: str) -> Store:
         """It stays open until the session ends."""
         store = open_store(address, self.repository)

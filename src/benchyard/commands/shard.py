@@ -20,6 +20,7 @@ from benchyard.commands.shards.collecting import Collected, Collecting, collect
 from benchyard.commands.shards.local import run_locally
 from benchyard.commands.shards.planning import Planning, packed, planned, reusing
 from benchyard.commands.shards.running import Setting
+from benchyard.commands.storing import ACTION_STORE
 from benchyard.errors import InputError
 from benchyard.model.shards import PLAN_FILE, Plan, Task, encode
 from benchyard.render import markdown, terminal
@@ -47,7 +48,7 @@ class Options(remote.Remote, Collecting, Planning):
     store: str | None = optional(
         str,
         "Where test runs are kept, for their durations. Without it the CLI uses none.",
-        action_default="git:benchyard-data",
+        action_default=ACTION_STORE,
     )
     suite: str | None = optional(
         str, f"Name of this run's history and comment. By default `{DEFAULT_SUITE}`."
@@ -101,7 +102,8 @@ class Planned(Outcome):
 
 
 def execute(options: Options, session: Session) -> Planned | Collected:
-    shared = options.bundles or (None if (options.store or "git:")[:4] == "git:" else options.store)
+    is_git = (options.store or "").startswith("git:")  # which may not open outside a checkout
+    shared = options.bundles or (None if is_git else options.store)
     is_sent = options.trigger or options.wait
     if options.local and is_sent:
         raise InputError("give either --local or --trigger")
@@ -116,7 +118,7 @@ def execute(options: Options, session: Session) -> Planned | Collected:
         return _written(plan, _plan_folder(options, session), session)
 
     suite = options.suite or options.matrix or DEFAULT_SUITE
-    address = options.store or ("git:benchyard-data" if session.is_action else None)
+    address = options.store or (ACTION_STORE if session.is_action else None)
     tasks = planned(options, address, suite, session)
     if options.local:
         return _local(options, tasks, suite, store, session)
@@ -130,7 +132,7 @@ def execute(options: Options, session: Session) -> Planned | Collected:
 
 
 def _absolute(address: str) -> str:
-    return address if address.startswith("s3://") else str(Path(address).absolute())
+    return address if "://" in address else str(Path(address).absolute())
 
 
 def _plan_folder(options: Options, session: Session) -> Path:

@@ -8,12 +8,11 @@ from benchyard.commands.session import Session
 from benchyard.errors import InputError
 from benchyard.formats.config import read_config
 from benchyard.model.config import Config
-from benchyard.store import Store
+from benchyard.store import STORE_FORMS, Store
 
 CONFIG_FILE = "benchyard.toml"
-_IN_ACTIONS = "git:benchyard-data"
+ACTION_STORE = "git:benchyard-data"
 _ON_A_LAPTOP = ".benchyard"
-STORE_FORMS = "`git:BRANCH`, `git:URL#BRANCH`, `s3://BUCKET/PREFIX` or a folder"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +20,7 @@ class Storing:
     store: str | None = optional(
         str,
         f"Where results are kept: {STORE_FORMS}. The CLI's default is `.benchyard`.",
-        action_default=_IN_ACTIONS,
+        action_default=ACTION_STORE,
     )
 
 
@@ -37,7 +36,7 @@ class Configured:
 def store_of(options: Storing, session: Session) -> Store:
     # An empty input must not send a job's results to a folder that dies with the runner.
     if options.store or session.is_action:
-        return session.open_store(options.store or _IN_ACTIONS)
+        return session.open_store(options.store or ACTION_STORE)
     return session.open_store(str(_here_or_at_top(_ON_A_LAPTOP, session) or _ON_A_LAPTOP))
 
 

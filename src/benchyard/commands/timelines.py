@@ -1,4 +1,4 @@
-"""Reads a suite's history on one machine into a timeline."""
+"""Puts a suite's runs on its branch's line of commits, and reads them into a timeline."""
 
 import math
 from array import array
@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from benchyard.analysis.baseline import by_time, is_usable
 from benchyard.analysis.lineage import successors
 from benchyard.analysis.timeline import Column, Timeline
+from benchyard.git.repository import EVERYTHING, Repository
 from benchyard.model.measurement import Measurement, SeriesName
 from benchyard.model.run import IMPORTED_JOB, Run, StoredRun
 from benchyard.model.units import conversion
@@ -86,3 +87,18 @@ def setup_of(run: Run) -> str:
     if hardware.cpu:
         return f"{hardware.cpu} with {words.plural(hardware.cores or 1, 'core')}"
     return "that of the imported runs" if run.job == IMPORTED_JOB else "unknown hardware"
+
+
+def branch_line(repository: Repository, branch: str | None, runs: list[StoredRun]) -> list[str]:
+    """Of the first-parent lines that the checkout knows, the one that orders the most runs."""
+    if not repository.top:
+        return []
+    name = branch or repository.default_branch()
+    names = (name, f"origin/{name}") if name else ()
+    tips = {repository.find(branch)} if branch else {repository.resolve("HEAD")}
+    tips |= set(map(repository.resolve, names))
+    if repository.is_shallow and not branch:
+        tips.add(repository.find(max(runs, key=lambda run: run.commit_time).commit))
+    commits = {run.commit for run in runs}
+    lines = [repository.first_parents(tip, EVERYTHING) or [] for tip in sorted(filter(None, tips))]
+    return max(lines, key=lambda line: len(commits.intersection(line)), default=[])

@@ -62,7 +62,7 @@ def execute(options: Options, session: Session) -> Verified:
             session.log.error(f"{problems[-1]}. Restore it from a copy, or delete it.")
         if number % 1000 == 0:
             session.log.info(f"Checked {number} of {len(keys)}")
-    if size > LARGE_FOR_GIT and store.address.startswith("git:"):
+    if size > LARGE_FOR_GIT and store.backend.is_git:
         session.log.warning(
             f"{store.address} is past {LARGE_FOR_GIT >> 20} MiB, and a branch is part of every "
             "clone. `benchyard copy` can move it to S3, or to a ref such as "

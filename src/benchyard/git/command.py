@@ -3,10 +3,7 @@
 import os
 import re
 import shutil
-import stat
 import subprocess
-import sys
-from collections.abc import Callable
 from pathlib import Path
 
 from benchyard.environment import child_environment
@@ -97,21 +94,3 @@ def _run(
 
 def is_installed() -> bool:
     return shutil.which("git") is not None
-
-
-def remove_tree(folder: Path) -> None:
-    """Removes read-only files and folders too, as git and some build tools leave them."""
-
-    def force(function: Callable[..., object], path: str, _: object) -> None:
-        try:
-            os.chmod(os.path.dirname(path), stat.S_IRWXU)
-            if not os.path.islink(path):
-                os.chmod(path, stat.S_IRWXU)
-            function(path)
-        except (OSError, TypeError):
-            pass  # a leftover in the temporary folder is no reason to fail
-
-    if sys.version_info >= (3, 12):
-        shutil.rmtree(folder, onexc=force)
-    else:
-        shutil.rmtree(folder, onerror=force)

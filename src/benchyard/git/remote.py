@@ -9,7 +9,8 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from benchyard.git.command import GitError, Settings, git, git_text, redact, remove_tree
+from benchyard.folders import remove_tree
+from benchyard.git.command import GitError, Settings, git, git_text, redact
 
 _DENIED = re.compile(
     r"authentication failed|could not read (username|password)|returned error: 40[134]"

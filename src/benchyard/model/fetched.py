@@ -28,6 +28,7 @@ class WorkflowRun:
     fork: str | None = None
     """The other repository that its code came from."""
     name: str | None = None
+    """Its workflow's, from the file."""
     url: str | None = None
     conclusion: str | None = None
 

@@ -156,9 +156,14 @@ class Results:
 
     def outside(self, folder: str) -> "Results":
         """The same with no path to this folder in any name, as checkouts differ in theirs."""
-        if len(folder) < 2 or not any(folder in item.name for item in self.measurements):
+        first, *rest = parts = re.split(r"[/\\]", folder)
+        if len(folder) < 2 or not any(parts[-1] in item.name for item in self.measurements):
             return self
-        path = re.compile(rf"(?<![\w./\\-]){re.escape(folder)}[/\\](?=.)")
+        # On Windows, tools write D:\a as D:/a, and Git Bash as /d/a.
+        drive = re.fullmatch("([A-Za-z]):", first)
+        start = f"(?i:{drive[1]}:|/{drive[1]})" if drive else re.escape(first)
+        spelled = r"[/\\]".join((start, *map(re.escape, rest)))
+        path = re.compile(rf"(?<![\w./\\-]){spelled}[/\\](?=.)")
         return self.renamed(lambda name: path.sub("", name))
 
     def renamed(self, rename: Callable[[str], str]) -> "Results":

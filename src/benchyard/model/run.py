@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from typing import Literal
@@ -26,7 +27,10 @@ def iso(seconds: int) -> str:
 
 def from_iso(text: str) -> int:
     """Seconds since 1970. A time with no zone is UTC."""
-    moment = datetime.fromisoformat(text.strip().upper().replace("Z", "+00:00"))
+    # Python 3.10 reads no Z, no zone as git or Go writes it, and few lengths of fraction.
+    text = re.sub(r"(:\d\d)[.,]\d+", r"\1", text.strip().upper().replace("Z", "+00:00"))
+    text = re.sub(r"(:\d\d) ?([-+]\d\d):?(\d\d)?$", lambda m: f"{m[1]}{m[2]}:{m[3] or '00'}", text)
+    moment = datetime.fromisoformat(text)
     seconds = int(moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp())
     if not 0 <= seconds < 253402300800:
         raise ValueError(f"{text} is before 1970 or after 9999")

@@ -77,7 +77,7 @@ def _totals(found: Triage) -> str:
     )
     base = f" Compared with {found.base[:7]}." if found.base else ""
     return (
-        f"{counts.tests:,} tests in {words.plural(counts.files, 'report')}: "
+        f"{words.plural(counts.tests, 'test')} in {words.plural(counts.files, 'report')}: "
         f"{', '.join(parts)}.{base}"
     )
 
@@ -165,7 +165,8 @@ def _rate(found: SideBySide) -> str:
     if found.pass_rate is None:
         return f"No test passes in {found.baseline}, so there is no pass rate."
     return (
-        f"{found.candidate} passes {found.pass_rate:.2%} of the {found.passing:,} tests that "
+        f"{found.candidate} passes {found.pass_rate:.2%} of the "
+        f"{words.plural(found.passing, 'test')} that "
         f"{found.baseline} passes, and {len(found.gained):,} others."
     )
 

@@ -43,11 +43,9 @@ def entries_of(archive: zipfile.ZipFile, limits: Limits) -> list[tuple[int, zipf
 
 def safe_name(name: str) -> str:
     """One part of a path, on any system."""
-    return (
-        re.sub(r'[\x00-\x1f"*/:<>?\\|]|^\.+$', "_", name)
-        .encode(errors="replace")[-200:]
-        .decode(errors="ignore")
-    )
+    name = name.encode(errors="replace")[-200:].decode(errors="ignore")
+    name = re.sub(r'[\x00-\x1f"*/:<>?\\|]|[. ]$', "_", name)
+    return f"_{name}" if re.match(r"(?i)(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", name) else name
 
 
 def unpack(path: Path, folder: Path, limits: Limits) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchyard.model.measurement import Problem, Results, combined
 from benchyard.runner.files import label_of, matching, split_patterns
-from benchyard.runner.process import shell
+from benchyard.runner.shell import Script
 from benchyard.runner.site import Site, Task, with_failure
 
 
@@ -31,13 +31,13 @@ class Command:
         with tempfile.TemporaryDirectory(prefix="benchyard-") as scratch:
             out = Path(scratch, "output")
             with out.open("wb") as copy:
-                ended = site.run(shell(self.script), self.name, copy)
+                ended = site.run(Script(self.script), self.name, copy)
             label = "the command's output (name its files with --results)"
             return with_failure(ended.problem, site.read(out, label, "output"))
 
     def _written(self, site: Site) -> Iterator[Results]:
         before = {path: _stamp(path) for paths in self._files(site).values() for path in paths}
-        problem = site.run(shell(self.script), self.name).problem
+        problem = site.run(Script(self.script), self.name).problem
         if problem:
             yield Results(problems=(problem,))
         files = self._files(site)

@@ -24,6 +24,10 @@ def is_this_host(name: str) -> bool:
     return name.lower().partition(".")[0] == platform.node().lower().partition(".")[0]
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 def describe() -> Hardware:
     import psutil
 

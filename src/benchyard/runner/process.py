@@ -1,7 +1,6 @@
 """Runs one program to its end, and leaves none of its processes behind."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -10,13 +9,14 @@ import time
 import uuid
 from collections import deque
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from benchyard.log import Log, inert
 from benchyard.model.measurement import Problem
+from benchyard.runner.shell import Script
 
 if TYPE_CHECKING:
     import psutil
@@ -38,18 +38,8 @@ class Ended:
     code: int | None = None
 
 
-def shell(script: str) -> list[str]:
-    """As a workflow's `shell: bash`: the first failure ends it, also inside a pipe."""
-    bash = shutil.which("bash")
-    if bash and "system32" not in bash.lower():  # that one starts WSL
-        return [bash, "--noprofile", "--norc", "-eo", "pipefail", "-c", script]
-    if sys.platform == "win32":
-        return ["powershell", "-NoProfile", "-Command", f"{script}\nexit $LASTEXITCODE"]
-    return ["sh", "-ec", script]
-
-
 def run_process(
-    argv: Sequence[str],
+    program: Sequence[str] | Script,
     *,
     subject: str,
     folder: Path,
@@ -66,35 +56,38 @@ def run_process(
     `silence` is how long it may print nothing. Another thread may set `stop`, which ends the
     program and raises `Stopped`.
     """
-    mark = _MARK + uuid.uuid4().hex.upper()
-    try:
-        child = subprocess.Popen(
-            argv,
-            cwd=folder,
-            env={**environment, mark: "1"},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE if stdout_copy else subprocess.STDOUT,
-            start_new_session=True,
-        )
-    except OSError as error:
-        return Ended(Problem("exit", subject, f"it could not be started: {error.strerror}"))
+    with ExitStack() as stack:
+        if isinstance(program, Script):
+            program = stack.enter_context(program.argv(environment))
+        mark = _MARK + uuid.uuid4().hex.upper()
+        try:
+            child = subprocess.Popen(
+                program,
+                cwd=folder,
+                env={**environment, mark: "1"},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE if stdout_copy else subprocess.STDOUT,
+                start_new_session=True,
+            )
+        except OSError as error:
+            return Ended(Problem("exit", subject, f"it could not be started: {error.strerror}"))
 
-    output = _Output(log if echo else None)
-    readers = [
-        threading.Thread(target=output.relay, args=(pipe, copy), daemon=True)
-        for pipe, copy in ((child.stdout, stdout_copy), (child.stderr, None))
-        if pipe
-    ]
-    try:
-        for reader in readers:
-            reader.start()
-        problem = _wait(child, subject, (timeout, silence), output, log, stop)
-    finally:
-        _end_tree(child, mark)
-        for reader in readers:
-            if reader.is_alive():
-                reader.join(_GRACE_SECONDS * 5)
+        output = _Output(log if echo else None)
+        readers = [
+            threading.Thread(target=output.relay, args=(pipe, copy), daemon=True)
+            for pipe, copy in ((child.stdout, stdout_copy), (child.stderr, None))
+            if pipe
+        ]
+        try:
+            for reader in readers:
+                reader.start()
+            problem = _wait(child, subject, (timeout, silence), output, log, stop)
+        finally:
+            _end_tree(child, mark)
+            for reader in readers:
+                if reader.is_alive():
+                    reader.join(_GRACE_SECONDS * 5)
     if problem and not echo and output.tail:
         log.info("\n".join(output.tail))
     is_late = problem and problem.kind == "timeout"

@@ -9,7 +9,8 @@ from typing import IO, Protocol
 from benchyard.errors import InputError
 from benchyard.log import Log
 from benchyard.model.measurement import Problem, Results
-from benchyard.runner.process import Ended, run_process, shell
+from benchyard.runner.process import Ended, run_process
+from benchyard.runner.shell import Script
 
 Parse = Callable[[Path, str], Results]
 """Reads a file, given a name for it. Raises `InputError` if it holds no results."""
@@ -29,9 +30,11 @@ class Site:
     keep: Callable[[Path, str], None] | None = None
     stop: threading.Event | None = None
 
-    def run(self, argv: Sequence[str], subject: str, stdout: IO[bytes] | None = None) -> Ended:
+    def run(
+        self, program: Sequence[str] | Script, subject: str, stdout: IO[bytes] | None = None
+    ) -> Ended:
         return run_process(
-            argv,
+            program,
             subject=subject,
             folder=self.folder,
             environment=self.environment,
@@ -43,7 +46,7 @@ class Site:
         )
 
     def build(self, script: str, *, echo: bool = True) -> Problem | None:
-        problem = replace(self, timeout=None, echo=echo).run(shell(script), "the build").problem
+        problem = replace(self, timeout=None, echo=echo).run(Script(script), "the build").problem
         return problem and replace(problem, kind="build")
 
     def read(self, path: Path, label: str, name: str) -> Results:

@@ -9,7 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchyard.errors import InputError
-from benchyard.git.command import GitError, git, git_text, remove_tree
+from benchyard.folders import remove_tree
+from benchyard.git.command import GitError, git, git_text
 from benchyard.git.remote import Remote, Scratch
 from benchyard.git.repository import Repository
 from benchyard.runner.site import Site

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from benchyard.model.run import digest
 from benchyard.services.github import Api
 from benchyard.services.job import PullRequest
 
@@ -20,10 +21,18 @@ class ChecksApi(Api):
         summary: str,
         annotations: Sequence[dict[str, Any]] = (),
     ) -> None:
-        """Of several with one name GitHub shows the newest, so a retry does no harm."""
+        """Unless the newest of this name says the same, as it does after a lost reply."""
         output = {"title": title, "summary": summary, "annotations": annotations[:MOST_ANNOTATIONS]}
         body = {"name": name, "head_sha": commit, "conclusion": conclusion, "output": output}
-        self.call("create the check run", lambda: self.send("POST", "check-runs", body))
+        body["external_id"] = mark = digest(body)
+
+        def request() -> None:
+            found = self.send("GET", f"commits/{commit}/check-runs", query={"check_name": name})
+            marks = {check["id"]: check["external_id"] for check in found["check_runs"]}
+            if not marks or marks[max(marks)] != mark:
+                self.send("POST", "check-runs", body)
+
+        self.call("create the check run", request)
 
     def pull_at(self, source: str, branch: str, commit: str) -> PullRequest | None:
         """A fork's run does not name its pull request, and its artifacts cannot be believed."""

@@ -30,6 +30,7 @@ _ORDERS = {
     "test_highlights": "key, position",
 }
 _ERROR = "X-ClickHouse-Exception-Code"
+_READ_ONLY = "164"
 _READING = {
     "default_format": "JSONCompactEachRowWithNames",
     "output_format_json_quote_64bit_integers": "0",
@@ -55,6 +56,8 @@ class ClickHouse:
         self.url, self._database = http.checked(url, "ClickHouse"), database
         names = {"X-ClickHouse-User": "CLICKHOUSE_USER", "X-ClickHouse-Key": "CLICKHOUSE_PASSWORD"}
         self._headers = {h: os.environ[name] for h, name in names.items() if os.environ.get(name)}
+        if self._headers:  # it refuses a password with no user
+            self._headers.setdefault("X-ClickHouse-User", "default")
 
     def _send(
         self, body: bytes, settings: Mapping[str, str], headers: Mapping[str, str] | None = None
@@ -63,6 +66,11 @@ class ClickHouse:
         query = urlencode({"wait_end_of_query": "1", **settings})
         sent = {**self._headers, **(headers or {})}
         reply = http.request(f"{self.url}/?{query}", sent, body, is_final=_ERROR)
+        if reply.headers.get(_ERROR) == _READ_ONLY and "final" in settings:
+            raise ServiceError(
+                f"{self.url} answered: {reply.text()} A user who only reads needs `readonly = 2`, "
+                "which lets a query choose its settings."
+            )
         if reply.status in (401, 403):
             raise ServiceError(
                 f"{self.url} answered {reply.status}: {reply.text()} "

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from benchyard.errors import ServiceError
+from benchyard.errors import ServiceError, Unanswered
 from benchyard.services.job import Job
 
 if TYPE_CHECKING:
@@ -23,10 +23,6 @@ class Forbidden(ServiceError):
 
 class Refused(ServiceError):
     """GitHub understood the request and found it wrong."""
-
-
-class Unanswered(ServiceError):
-    """There was no clear reply, so the request may have taken effect."""
 
 
 class Api:

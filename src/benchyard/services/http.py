@@ -13,13 +13,9 @@ from dataclasses import dataclass
 from email.message import Message
 from typing import IO, Any
 
-from benchyard.errors import InputError, ServiceError
+from benchyard.errors import InputError, ServiceError, Unanswered
 
 TRIES, _LONGEST_WAIT, _TIMEOUT = 4, 120, 300
-
-
-class Unclear(ServiceError):
-    """There was no clear reply, so the request may have taken effect."""
 
 
 @dataclass(frozen=True)
@@ -98,7 +94,7 @@ def request(
         except (OSError, ValueError, http.client.HTTPException) as error:
             cause = str(getattr(error, "reason", error)) or type(error).__name__
         if not repeatable and not (reply and reply.status == 429):
-            raise Unclear(f"{place} gave no clear answer ({cause})")
+            raise Unanswered(f"{place} gave no clear answer ({cause})")
         if attempt < TRIES - 1:
             pause(attempt, reply)
     raise ServiceError(f"cannot reach {place} ({cause}). Check the address, or try again later.")

@@ -93,10 +93,16 @@ def workflow_run_in(run: Any, repository: str) -> WorkflowRun | None:
         branch,
         event,
         fork,
-        run.get("name"),
+        _workflow_of(run),
         run.get("html_url"),
         run.get("conclusion"),
     )
+
+
+def _workflow_of(run: Any) -> str | None:
+    """By its file. The run's `name` follows `run-name`, which may differ in every run."""
+    file = (run.get("path") or "").partition("@")[0].rpartition("/")[2]
+    return re.sub(r"\.ya?ml$", "", file) or run.get("name")
 
 
 def ref_named(name: str, default_branch: str | None) -> Ref:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import quote, unquote
 
-from benchyard.errors import InputError, ServiceError
+from benchyard.errors import InputError, ServiceError, Unanswered
 from benchyard.services import http
 
 _MACHINE = re.compile(
@@ -112,7 +112,7 @@ class LntSuite:
         for attempt in range(http.TRIES):
             try:
                 reply = http.request(url, headers, body, repeatable=False)
-            except http.Unclear:
+            except Unanswered:
                 http.pause(attempt)
                 if report["run"][MARK] in self.marks(report["machine"]["name"]):
                     return

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
-from benchyard.errors import ServiceError
+from benchyard.errors import ServiceError, Unanswered
 from benchyard.services import http
 
 _PAGE, _LONGEST_TITLE = 100, 160
@@ -58,7 +58,7 @@ class OnlyOffice:
                 route = f"files/folder/{quote(parent, safe='')}"
                 body = json.dumps({"title": title}).encode()
                 return str(self._call(route, body, "application/json")["id"])
-            except http.Unclear:
+            except Unanswered:
                 http.pause(attempt)
         raise ServiceError(f"cannot create the folder {title} at {self._url}; try again later")
 
@@ -75,7 +75,7 @@ class OnlyOffice:
         for attempt in range(http.TRIES):
             try:
                 self._call(route, body, f"multipart/form-data; boundary={mark}")
-            except http.Unclear:
+            except Unanswered:
                 if attempt == http.TRIES - 1:
                     raise
                 http.pause(attempt)

@@ -12,10 +12,11 @@ from benchyard.store.git_branch import GitBackend
 from benchyard.store.runs import Store
 from benchyard.store.s3 import S3Backend
 
-__all__ = ["Store", "open_backend", "open_store"]
+__all__ = ["STORE_FORMS", "Store", "open_backend", "open_store"]
+
+STORE_FORMS = "`git:BRANCH`, `git:URL#BRANCH`, `s3://BUCKET/PREFIX` or a folder"
 
 _CODE_BRANCHES = ("main", "master", "trunk", "develop")
-_FORMS = "a folder, s3://BUCKET/PREFIX, git:BRANCH or git:URL#BRANCH"
 
 
 def open_store(address: str, repository: Repository) -> Store:
@@ -25,10 +26,7 @@ def open_store(address: str, repository: Repository) -> Store:
 def open_backend(address: str, repository: Repository) -> Backend:
     """Contacts nothing yet."""
     if address.lower().startswith("s3://"):
-        bucket, _, prefix = address[5:].partition("/")
-        if not bucket:
-            raise InputError("store s3:// names no bucket; write s3://BUCKET/PREFIX")
-        return S3Backend(bucket, prefix.strip("/"))
+        return S3Backend(address)
     if address.startswith("git:"):
         url, _, branch = address[4:].rpartition("#")
         remote = find_remote(repository.top, repository.server, url or None)
@@ -44,7 +42,7 @@ def open_backend(address: str, repository: Repository) -> Backend:
             )
         return GitBackend(remote, branch, is_own=not url)
     if scheme := re.match(r"\w[\w+.-]+(?=://)|s3(?=:)", address):
-        raise InputError(f"a store cannot begin with {scheme[0]}: like this; it must be {_FORMS}")
+        raise InputError(f"a store cannot begin with {scheme[0]}: like this; give {STORE_FORMS}")
     if re.search(r"^[\w.-]+@[\w.-]+:|\.git/?(#|$)", address):
         raise InputError("that store looks like a git repository; write it as git:URL#BRANCH")
     return FolderBackend(Path(address).expanduser())

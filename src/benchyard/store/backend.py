@@ -10,6 +10,9 @@ class Backend(Protocol):
     address: str
     """The `--store` value, without credentials."""
 
+    is_git: bool
+    """It keeps what is deleted and is part of every clone, so nothing bulky goes into it."""
+
     def exists(self) -> bool:
         """False if the place can be reached and nothing was ever stored there."""
 

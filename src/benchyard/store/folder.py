@@ -15,6 +15,8 @@ _UNFINISHED = ".unfinished"
 
 
 class FolderBackend:
+    is_git = False
+
     def __init__(self, root: Path) -> None:
         self.address = str(root)
         self._root = root.absolute()

@@ -27,6 +27,8 @@ _AUTHOR = {
 
 
 class GitBackend:
+    is_git = True
+
     def __init__(self, remote: Remote, branch: str, *, is_own: bool = False) -> None:
         self.address = f"git:{branch}" if is_own else f"git:{remote}#{branch}"
         self._remote = remote

@@ -48,7 +48,7 @@ def shelf_of(key: str) -> str:
 
 def stored_packs(backend: Backend) -> list[str]:
     """The largest first."""
-    if backend.address.startswith("git:"):
+    if backend.is_git:
         return []
     found = (key for key in backend.keys(PACKS) if key.endswith(".parquet"))
     return sorted(found, key=lambda key: key.rpartition("/")[2], reverse=True)

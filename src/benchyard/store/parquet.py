@@ -13,7 +13,7 @@ from benchyard.model.runfile import RunFileError, parse_row
 from benchyard.model.tables import TABLES, Kind
 from benchyard.store import duck, keys
 from benchyard.store.backend import Backend
-from benchyard.store.runs import DamagedObject
+from benchyard.store.runs import unreadable
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -66,10 +66,7 @@ def converted(
         try:
             starts.append(starts[-1] + _staged(stream, folder / f"{len(names):08}.jsonl.gz"))
         except (RunFileError, gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise DamagedObject(
-                f"cannot read {key} in {backend.address}: {error}. "
-                "`benchyard verify` lists the damaged objects; restore or delete them."
-            ) from None
+            raise unreadable(key, backend.address, error) from None
         names.append(key)
         if starts[-1] >= FULL or count == len(wanted):
             path = folder.with_suffix(".parquet")

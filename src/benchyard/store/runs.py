@@ -23,6 +23,20 @@ class DamagedObject(ServiceError):
     """A stored object that is not a whole run."""
 
 
+def unreadable(key: str, address: str, cause: Exception) -> DamagedObject:
+    return DamagedObject(
+        f"cannot read {key} in {address}: {cause}. "
+        "`benchyard verify` lists the damaged objects; restore or delete them."
+    )
+
+
+def unknown_key(key: str, address: str) -> DamagedObject:
+    return DamagedObject(
+        f"{key} in {address} is not a key that this benchyard reads. "
+        "Upgrade benchyard, or move the object out of the store."
+    )
+
+
 def pack(run: Run) -> bytes:
     return gzip.compress(runfile.encode(run), compresslevel=6, mtime=0)
 
@@ -105,10 +119,7 @@ class Store:
                 )
                 found.setdefault(same, entry)
             elif keys.is_object(key):
-                raise DamagedObject(
-                    f"{key} in {self.address} is not a key that this benchyard reads. "
-                    "Upgrade benchyard, or move the object out of the store."
-                )
+                raise unknown_key(key, self.address)
         return list(found.values())
 
     def read(self, entries: Sequence[StoredRun]) -> Iterator[Run]:
@@ -129,7 +140,4 @@ class Store:
             try:
                 yield parse(stream)
             except runfile.RunFileError as error:
-                raise DamagedObject(
-                    f"cannot read {key} in {self.address}: {error}. "
-                    "`benchyard verify` lists the damaged objects; restore or delete them."
-                ) from None
+                raise unreadable(key, self.address, error) from None

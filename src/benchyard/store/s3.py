@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shutil
 import tempfile
 import time
@@ -12,7 +13,7 @@ from functools import cached_property
 from itertools import islice
 from typing import IO, Any
 
-from benchyard.errors import ServiceError
+from benchyard.errors import InputError, ServiceError
 
 _PARALLEL = 8
 _IN_MEMORY = 1 << 20
@@ -32,7 +33,14 @@ _REMEDIES = {
 
 
 class S3Backend:
-    def __init__(self, bucket: str, prefix: str) -> None:
+    is_git = False
+
+    def __init__(self, address: str) -> None:
+        if not (found := re.fullmatch(r"(?is)s3://([^/]+)/*(.*?)/*", address)):
+            raise InputError(
+                f"{address!r} names no bucket; write s3://BUCKET or s3://BUCKET/PREFIX"
+            )
+        bucket, prefix = found.groups()
         self.address = f"s3://{bucket}/{prefix}".rstrip("/")
         self._bucket, self._prefix = bucket, f"{prefix}/" if prefix else ""
 

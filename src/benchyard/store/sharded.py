@@ -41,7 +41,7 @@ def _packed(data: bytes) -> bytes:
 
 class ShardStore:
     def __init__(self, backend: Backend) -> None:
-        if backend.address.startswith("git:"):
+        if backend.is_git:
             raise InputError("bundles never go into git; name an S3 store or a shared folder")
         self._backend, self.address = backend, backend.address
 

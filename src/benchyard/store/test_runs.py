@@ -17,7 +17,7 @@ from benchyard.model.runfile import RunFileError
 from benchyard.model.schema import violation
 from benchyard.store import keys
 from benchyard.store.backend import Backend
-from benchyard.store.runs import DamagedObject
+from benchyard.store.runs import unknown_key, unreadable
 
 _ANY_MACHINE = "all"
 _CHECKED_CASES = 100  # against the schema, which is too slow for millions
@@ -68,7 +68,7 @@ def newest_attempts(listed: Iterable[str], address: str) -> list[StoredRun]:
     found: dict[tuple[str, str, str], tuple[int, StoredRun]] = {}
     for key in filter(keys.is_object, sorted(listed)):
         if not (entry := keys.parse_key(keys.RUNS + key.removeprefix(keys.TESTS))):
-            raise DamagedObject(f"{key} in {address} is not a key that this benchyard reads")
+            raise unknown_key(key, address)
         parts = re.fullmatch(r"(\d+)-(\d{1,4})", entry.id)
         same, attempt = (
             (entry.suite, entry.commit, parts[1] if parts else entry.id),
@@ -107,10 +107,7 @@ class TestStore:
             with _rows(stream) as rows:
                 yield rows
         except RunFileError as error:
-            raise DamagedObject(
-                f"cannot read {key} in {self._backend.address}: {error}. "
-                "`benchyard verify` lists the damaged objects; restore or delete them."
-            ) from None
+            raise unreadable(key, self._backend.address, error) from None
 
     def read(self, entries: Sequence[StoredRun]) -> Iterator[TestRun]:
         """Without the texts of their failures, which history has no use for."""

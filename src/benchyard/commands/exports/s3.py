@@ -22,8 +22,6 @@ _SPACE = re.compile(r"\s*")
 
 
 def _place(options: Exporting, session: Session) -> tuple[S3Backend, str]:
-    if not (found := re.fullmatch(r"s3://([^/]+)/?(.*?)/*", options.url or "")):
-        raise InputError("url must look like s3://BUCKET or s3://BUCKET/PREFIX")
     if bool(options.key) == bool(options.collection):
         raise InputError("give either collection, for JSON documents, or key, for one file")
     run, attempt, job = options.run_id, options.attempt, session.job
@@ -34,7 +32,7 @@ def _place(options: Exporting, session: Session) -> tuple[S3Backend, str]:
     if options.collection and run is None:
         raise InputError("outside a workflow, give run-id")
     key = options.key or f"{options.collection}/{run}/{attempt or 1}"
-    return S3Backend(found[1], found[2]), key.lstrip("/")
+    return S3Backend(options.url or ""), key.lstrip("/")
 
 
 def _documents(path: Path) -> Iterator[Any]:

@@ -14,7 +14,9 @@ from benchyard.commands.measuring import RUN_FILE as MERGED_FILE
 from benchyard.commands.measuring import save
 from benchyard.commands.naming import new_run
 from benchyard.commands.options import option, optional
-from benchyard.commands.report_files import Found, find_reports
+from benchyard.commands.reports.files import Found, find_reports
+from benchyard.commands.reports.options import Reporting
+from benchyard.commands.reports.outcome import Tested
 from benchyard.commands.session import Outcome, Session
 from benchyard.commands.shards.results import Arrived, downloaded, zipped
 from benchyard.errors import BAD_NEWS, OK, ServiceError
@@ -30,7 +32,7 @@ _MOST_TRIES = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Collecting(tests.Reporting):
+class Collecting(Reporting):
     machine: str | None = optional(str, "The machine's name for benchmarks. By default a shard's.")
     show: str = option(
         kinds.one_of("all", "failed", "none"),
@@ -49,7 +51,7 @@ class Collecting(tests.Reporting):
 @dataclass(frozen=True)
 class Collected(Outcome):
     found: Account
-    tested: tests.Tested | None
+    tested: Tested | None
     reused: dict[str, str]
     """By task, where it passed."""
     run_file: Path | None

@@ -1,6 +1,5 @@
 """All the shards of a plan on this machine's cores."""
 
-import os
 import sys
 import threading
 from collections.abc import Iterator
@@ -14,13 +13,14 @@ from benchyard.commands.shards.running import Setting, run_shard
 from benchyard.log import Log
 from benchyard.model.shards import Plan, Shard
 from benchyard.render import shards as render
+from benchyard.runner.machine import usable_cores
 
 
 def run_locally(
     plan: Plan, folder: Path, setting: Setting, jobs: int | None, log: Log
 ) -> list[Arrived]:
     stop, running, arrived = threading.Event(), list[str](), list[Arrived]()
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    cores = usable_cores()
 
     def run(shard: Shard) -> tuple[Shard, Arrived]:
         running.append(shard.title)

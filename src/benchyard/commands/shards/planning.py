@@ -8,7 +8,7 @@ from pathlib import Path
 from benchyard.analysis.baseline import by_time
 from benchyard.analysis.sharding import Times, sized, weighed
 from benchyard.commands import options as kinds
-from benchyard.commands.fetch import Archives
+from benchyard.commands.archives import Archives
 from benchyard.commands.options import option, optional
 from benchyard.commands.session import Session
 from benchyard.commands.shards.tasks import TaskOptions, task_of, tasks_in

@@ -10,10 +10,10 @@ from benchyard.commands.options import option
 from benchyard.commands.remote_job import OnGitHub, github_of
 from benchyard.commands.session import Session
 from benchyard.commands.shards.results import Arrived, downloaded
-from benchyard.errors import InputError, ServiceError
+from benchyard.errors import InputError, ServiceError, Unanswered
 from benchyard.model.shards import Plan
 from benchyard.runner.archives import Limits
-from benchyard.services.github import Forbidden, Unanswered
+from benchyard.services.github import Forbidden
 from benchyard.services.workflow_runs import WorkflowApi
 from benchyard.store.sharded import ShardStore
 

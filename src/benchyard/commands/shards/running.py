@@ -121,6 +121,7 @@ def run_shard(plan: Plan, shard: Shard, out: Path, setting: Setting) -> ShardRes
             if worker:
                 with suppress(OSError):
                     worker.keep_declared()
+                    worker.mend_names()
                 result = replace(
                     result,
                     exit_code=worker.exit_code,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchyard.model.shards import Split
 from benchyard.runner.files import is_binary_program, marks_in
-from benchyard.runner.process import shell
+from benchyard.runner.shell import Script
 
 _OWN_ARGUMENTS = re.compile(r"\$\{?[@*1]")
 _QUOTED = re.compile(r"'[^']*'|\"(?:\\.|[^\"\\])*\"|\\.", re.DOTALL)
@@ -29,10 +29,9 @@ def takes_arguments(script: str) -> bool:
     return is_simple(script) or _places_arguments(script)
 
 
-def argv_of(script: str, arguments: Sequence[str] = ()) -> list[str]:
-    if not arguments:
-        return shell(script)
-    return [*shell(script if _places_arguments(script) else f'{script} "$@"'), "shard", *arguments]
+def with_arguments(script: str, arguments: Sequence[str]) -> Script:
+    is_complete = not arguments or _places_arguments(script)
+    return Script(script if is_complete else f'{script} "$@"', arguments)
 
 
 def heeds_variables(script: str) -> bool:

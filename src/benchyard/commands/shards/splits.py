@@ -138,7 +138,8 @@ def pytest(worker: Worker) -> None:
     }
     # As in `PYTHONPATH=src pytest`, which would hide the plugin.
     worker.script = re.sub(r"(?<![^\s;&(])PYTHONPATH=", r'\g<0>"$BENCHYARD_PLUGIN"', worker.script)
-    variables["BENCHYARD_PLUGIN"] = f"{library}{os.pathsep}"
+    # Git Bash turns a list for Windows only if all of it is written its way.
+    variables["BENCHYARD_PLUGIN"] = re.sub(r"^(\w):", r"/\1", library.as_posix()) + ":"
     done: set[str] = set()
     while True:
         worker.begin_try()

@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
 from benchyard.commands import options as kinds
@@ -144,7 +144,7 @@ def task_of(name: str, options: TaskOptions) -> Task:
     if bool(options.command) == bool(options.benchmarks):
         raise InputError(f"{name} needs either a command or benchmarks, as in: shard -- ./tests")
     directory = PurePosixPath(options.directory.replace("\\", "/"))
-    if directory.is_absolute() or ".." in directory.parts:
+    if PureWindowsPath(directory).anchor or ".." in directory.parts:
         raise InputError(f"the directory of {name}, {directory}, must lie within its files")
     split, items = options.split, tuple(dict.fromkeys(_items(options)))
     if options.benchmarks:

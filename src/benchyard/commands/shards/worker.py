@@ -10,14 +10,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchyard.analysis.balancing import balance, key_of, listing_of
-from benchyard.commands.report_files import find_reports
-from benchyard.commands.shards.scripts import argv_of
+from benchyard.commands.reports.files import find_reports
+from benchyard.commands.shards.scripts import with_arguments
 from benchyard.formats.reports import read_report
 from benchyard.formats.reports.source import Stream
 from benchyard.log import Log
 from benchyard.model.cases import FAILED, SKIPPED, Case
+from benchyard.model.run import digest
 from benchyard.model.shards import REPORTS, Shard, Status
-from benchyard.runner.archives import Limits
+from benchyard.runner.archives import Limits, safe_name
 from benchyard.runner.files import matching
 from benchyard.runner.process import Ended, run_process
 
@@ -111,7 +112,7 @@ class Worker:
         """Raises `Ends` only at a time limit."""
         task = self.shard.task
         ended = run_process(
-            argv_of(self.script, arguments),
+            with_arguments(self.script, arguments),
             subject=self.shard.title,
             folder=self.folder,
             environment={**self.environment, "BENCHYARD_REPORTS": str(self.reports), **variables},
@@ -147,7 +148,13 @@ class Worker:
         count = len(os.listdir(self.reports))
         fresh = (path for path, stamp in self._seen.items() if before.get(path) != stamp)
         for number, path in enumerate(fresh, count):
-            shutil.copyfile(path, self.reports / f"{number}-{path.name}")
+            shutil.copyfile(path, self.reports / safe_name(f"{number}-{path.name}"))
+
+    def mend_names(self) -> None:
+        """upload-artifact refuses a whole folder for one name with a colon, as a time has."""
+        for place, folders, files in os.walk(self.out / REPORTS, topdown=False):
+            for name in (name for name in (*folders, *files) if name != safe_name(name)):
+                Path(place, name).rename(Path(place, safe_name(f"{digest(name, length=6)}-{name}")))
 
     def read(self) -> Tests:
         """A report with no tests is dropped, since a shard may well have none."""

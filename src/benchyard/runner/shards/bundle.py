@@ -185,4 +185,5 @@ def unpack(bundle: str, folder: Path, fetch: Fetch, limits: Limits) -> None:
                 _check(0, size := size + file.write(next(chunks)), limits)
         path.chmod(mode & _MODE)
     for path, target in links:
-        path.symlink_to(target, target_is_directory=(path.parent / target).is_dir())
+        is_folder = (path.parent / target).is_dir()
+        path.symlink_to(target.replace("/", os.sep), target_is_directory=is_folder)

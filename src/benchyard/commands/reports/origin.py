@@ -79,8 +79,7 @@ def _ref_of(run: WorkflowRun, session: Session) -> Ref:
     """A fork's branch makes no history, even if it is called main."""
     if run.fork or (run.event or "").startswith("pull_request"):
         return Ref("pull", "")
-    default = session.job.default_branch if session.job else session.repository.default_branch()
-    return ref_named(run.branch or "", default)
+    return ref_named(run.branch or "", session.default_branch)
 
 
 def _pull_of(run: WorkflowRun, session: Session) -> PullRequest | None:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from benchyard.analysis.tests.history import flakiness, slowest, streaks
-from benchyard.commands import test_tables
 from benchyard.commands.evidence import ancestors_of
 from benchyard.commands.querying import is_packed, tables_of
+from benchyard.commands.reports import tables as test_tables
 from benchyard.commands.session import Outcome, Session
 from benchyard.model.cases import TestKey, TestRun, title_of
 from benchyard.model.config import Config

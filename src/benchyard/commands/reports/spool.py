@@ -13,11 +13,12 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from benchyard.commands.report_files import Report
+from benchyard.commands.reports.files import Report, close_archives
 from benchyard.errors import ServiceError
 from benchyard.formats.reports import Read, read_report
 from benchyard.formats.reports.source import Repeats, Stream
 from benchyard.model.cases import Case
+from benchyard.runner.machine import usable_cores
 
 _WORTH_A_PROCESS = 4 << 20
 _MOST_PROCESSES = 64
@@ -72,9 +73,12 @@ def spool(
         len(reports), sum(report.size for report in reports) // _WORTH_A_PROCESS, _MOST_PROCESSES
     )
     # Only by fork: a fresh Python would not find an action's libraries.
-    count = min(count, len(os.sched_getaffinity(0))) if sys.platform == "linux" else 1
+    count = min(count, usable_cores()) if sys.platform == "linux" else 1
     if count < 2:
-        return list(map(work, reports))
+        try:
+            return list(map(work, reports))
+        finally:
+            close_archives()
     pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _as_a_worker)
     try:
         return list(pool.map(work, reports, chunksize=max(len(reports) // (count * 16), 1)))

@@ -53,6 +53,11 @@ def _archive(path: Path, *version: int) -> zipfile.ZipFile:
     return zipfile.ZipFile(path)
 
 
+def close_archives() -> None:
+    """Windows cannot delete a file that is open."""
+    _archive.cache_clear()
+
+
 @dataclass
 class Found:
     reports: list[Report] = field(default_factory=list)

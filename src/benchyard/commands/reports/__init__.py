@@ -1,0 +1,1 @@
+"""The steps of `tests`, some of which `collect` and `dashboard` take too."""
