@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from benchyard.git.repository import Repository
 from benchyard.model import runfile
 from benchyard.store import open_store
 from support import ROOT
@@ -88,7 +89,7 @@ def test_both_forms_of_each_action(form, image, project, github, bucket, monkeyp
             return in_a_container(image, name, code, **inputs).outputs
         return action(name, code, **inputs).outputs
 
-    store = open_store(f"git:{github.origin.path}#benchyard-data", None)
+    store = open_store(f"git:{github.origin.path}#benchyard-data", Repository(Path.cwd()))
     for number in range(12):
         values = {"a": (1 if number < 6 else 2) + number % 2 / 100}
         store.add(make_run(number, values, commit=project.push().sha))
@@ -129,9 +130,8 @@ def test_both_forms_of_each_action(form, image, project, github, bucket, monkeyp
 def test_docker_run_on_a_gpu_host(image, repo, gpus):
     gpus.add()
     repo.commit({"times": results_text({"a": 1})}), give_away(repo.path)
-    driver = {
-        k: v for k, v in os.environ.items() if k == "LD_LIBRARY_PATH" or "NVML" in k or "LOCK" in k
-    }
+    names = ("STAND_IN_GPUS", "LD_LIBRARY_PATH", "BENCHYARD_LOCK_DIR", "ROCM_PATH")
+    driver = {name: os.environ[name] for name in names}
     for name, inputs in (
         ("run-gpu", {"INPUT_COMMAND": "cat times"}),
         ("record", {"INPUT_RESULTS": "benchyard-run.jsonl", "INPUT_STORE": "kept"}),

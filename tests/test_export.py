@@ -14,6 +14,7 @@ from support.cli import action, benchyard
 from support.data import write_results
 from support.front import Proxy
 from support.github import Fault
+from support.lnt import TOKEN as LNT_TOKEN
 from support.lnt import lnt_server
 
 pytestmark = pytest.mark.usefixtures("impatient")
@@ -88,7 +89,7 @@ def test_lnt_has_each_run_once_and_plan_counts_it(repo, tmp_path, monkeypatch):
         assert "LNT_AUTH_TOKEN" in export("lnt", lnt.url, code=2).err
         monkeypatch.setenv("LNT_AUTH_TOKEN", "wrong")
         assert len(export("lnt", lnt.url, code=3).json["not_sent"]) == 3
-        monkeypatch.setenv("LNT_AUTH_TOKEN", "token")
+        monkeypatch.setenv("LNT_AUTH_TOKEN", LNT_TOKEN)
         proxy.faults += [Fault("POST", drops=True), Fault("POST"), Fault("POST", after=True)]
         done = export("lnt", proxy.url).json
         assert done["sent"] == 3 and list(done["skipped"].values()) == [3]

@@ -14,6 +14,11 @@ from support.workflow_run import Run
 WORKFLOW = ".github/workflows/benchmarks.yml"
 
 
+def settings(ignore):
+    """The machine of the tests is loaded, and sleeping takes next to no CPU or memory."""
+    return f'threshold = "50%"\n[[benchmark]]\npattern = "*"\nmetric = "{ignore}"\nignore = true'
+
+
 def init(project, files, *flags):
     project.repo.write(files)
     with pytest.MonkeyPatch.context() as patch:
@@ -43,8 +48,7 @@ BENCHMARK(Wait)->UseRealTime()->Iterations(2);
         "perf/CMakeLists.txt": "add_compile_options($ENV{CPPFLAGS})\nadd_executable(timing t.cc)\n"
         "target_link_libraries(timing benchmark_main benchmark)",
         "perf/t.cc": source,
-        # The machine of the tests is loaded, and sleeping takes next to no CPU.
-        "benchyard.toml": 'threshold = "50%"\n[[benchmark]]\npattern = "*"\nmetric = "cpu_time"\nignore = true',
+        "benchyard.toml": settings(ignore="cpu_time"),
     }
     green_then_red(
         project, act, init(project, files, "--gpu"), {"perf/t.cc": source.replace("20", "90")}
@@ -59,7 +63,8 @@ def test_python(project, act, monkeypatch):
     files = {
         "pyproject.toml": '[project]\nname = "waiting"\nversion = "1"\n',
         "src/waiting/__init__.py": code,
-        "tests/test_speed.py": "import waiting\ndef test_work(benchmark): benchmark(waiting.work)\n",
+        "tests/test_speed.py": "import waiting\n"
+        "def test_work(benchmark): benchmark(waiting.work)\n",
         "benchyard.toml": 'threshold = "50%"',
     }
     slower = {"src/waiting/__init__.py": code.replace("0.02", "0.09")}
@@ -74,7 +79,7 @@ def test_go_with_a_fork(project, act, github):
         "the lib/wait.go": code,
         "the lib/wait_test.go": 'package wait\nimport "testing"\n'
         "func BenchmarkWork(b *testing.B) { for i := 0; i < b.N; i++ { Work() } }\n",
-        "benchyard.toml": 'threshold = "50%"\n[[benchmark]]\npattern = "*"\nmetric = "*/op"\nignore = true',
+        "benchyard.toml": settings(ignore="*/op"),
     }
     main = init(project, files, "--forks")
     assert "Recorded" in act.run(main).log

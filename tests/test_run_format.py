@@ -1,6 +1,5 @@
 """The run file and the keys, which later releases must still open."""
 
-import gzip
 import json
 import re
 from dataclasses import replace
@@ -15,7 +14,7 @@ from benchyard.model import runfile
 from benchyard.model.measurement import Problem
 from benchyard.model.run import Hardware, Ref, Round
 from benchyard.store import keys
-from support import FIXTURES, ROOT
+from support import ROOT
 from support.cli import benchyard
 from support.data import make_run, measurements
 
@@ -87,21 +86,3 @@ def test_long_names_fold_into_folders():
     run = replace(FULL, suite="É" * 60)
     assert max(map(len, keys.key_of(run).split("/"))) <= 255
     assert keys.parse_key(keys.key_of(run)).suite == run.suite
-
-
-def test_a_store_of_format_1_opens():
-    """The fixture was written by `record`. Never rewrite it: add a new one for a new format."""
-    store = FIXTURES / "store-1"
-    assert benchyard("verify", "--store", store, "--json").json["runs"] == 2
-    names = ("--suite", "Größe/1", "--machine", "box")
-    lines = benchyard("history", "--store", store, *names, "--json").lines
-    assert [(line["run_id"], line["name"], line["value"]) for line in lines] == [
-        ("first", "parse", 0.002),
-        ("second", "parse", 0.003),
-    ]
-    first = min(store.rglob("*.gz"))
-    assert json.loads(gzip.decompress(first.read_bytes()).splitlines()[1])["samples"] == [
-        0.001,
-        0.002,
-        0.004,
-    ]

@@ -108,7 +108,8 @@ def test_a_release_moves_the_major_tag_but_never_back(tmp_path, monkeypatch):
     for name, text in (
         ("docker", "cat > /dev/null"),
         ("gh", ""),
-        ("python3", f"exec {need('uv')} build -q --wheel"),
+        # Without this folder on PATH, or uv would take the script for a Python and recurse.
+        ("python3", f"PATH=${{PATH#*:}} exec {need('uv')} build -q --wheel"),
     ):
         Path(name).write_text(f'#!/bin/sh\necho {name} "$@" >> {tmp_path}/calls\n{text}\n')
         Path(name).chmod(0o755)

@@ -42,7 +42,7 @@ class Result:
         return {line["name"]: line["verdict"] for line in reversed(self.lines)}
 
     def expect(self, code):
-        assert self.code == code, f"exit {self.code}\n{self.out}\n{self.err}"
+        assert code in (self.code, None), f"exit {self.code}\n{self.out}\n{self.err}"
         assert "Traceback" not in self.out + self.err
         return self
 

@@ -26,7 +26,7 @@ class ClickHouse(Front):
             return int(self.session.query(f"SELECT count() FROM {database}.{table}", "CSV").bytes())
 
     def answer(self, method, path, headers, body):
-        if headers.get("X-ClickHouse-Key") != PASSWORD:
+        if headers.get("X-ClickHouse-Key") != PASSWORD or "X-ClickHouse-User" not in headers:
             return 403, {"X-ClickHouse-Exception-Code": 516}, b"Code: 516. Authentication failed"
         settings = dict(parse_qsl(urlsplit(path).query))
         body = gzip.decompress(body) if headers.get("Content-Encoding") == "gzip" else body

@@ -14,7 +14,7 @@ class Front(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url, self.lock = f"http://127.0.0.1:{self.server_port}", threading.Lock()
-        self.faults, self.requests = [], []
+        self.faults, self.requests, self.page_size = [], [], None
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()

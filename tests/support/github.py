@@ -133,6 +133,13 @@ class GitHub(ThreadingHTTPServer):
         if route == "POST check-runs":
             self.checks.append(body)
             return 201, openapi.instance("check-run"), {}
+        if commit := re.fullmatch(r"GET commits/(\w+)/check-runs", route):
+            rows = [
+                openapi.instance("check-run", id=number, external_id=check["external_id"])
+                for number, check in enumerate(self.checks, 1)
+                if (check["head_sha"], check["name"]) == (commit[1], query["check_name"])
+            ]
+            return 200, {"total_count": len(rows), "check_runs": rows[-1:]}, {}
         if route == "GET pulls":
             found = (n for n, pull in self.pulls.items() if pull.get("label") == query["head"])
             rows = (
@@ -251,7 +258,7 @@ class _Handler(BaseHTTPRequestHandler):
         exchange = self.command, url.path[4:], dict(parse_qsl(url.query)), json.loads(data or "{}")
         with self.server.lock:
             if size := self.command == "GET" and self.server.page_size:
-                exchange[2].update({"per_page": str(size)} if "page" in url.query else {})
+                exchange[2].update({"per_page": str(size)} if "page=" in url.query else {})
             status, reply, headers = self.server.api(*exchange, self._token_kind())
             lists = [x for x in (reply.values() if isinstance(reply, dict) else [reply]) if x]
             if "page" in exchange[2] and any(isinstance(x, list) and len(x) == size for x in lists):

@@ -9,6 +9,8 @@ from contextlib import contextmanager, suppress
 
 from support.programs import need, wait_until
 
+TOKEN = "lnt-secret"
+
 
 class Lnt:
     def __init__(self, port):
@@ -16,7 +18,7 @@ class Lnt:
 
     def request(self, method, path, body=None):
         connection = http.client.HTTPConnection("127.0.0.1", self.port)
-        headers = {"AuthToken": "token", "Content-Type": "application/json"}
+        headers = {"AuthToken": TOKEN, "Content-Type": "application/json"}
         with suppress(ConnectionError):
             connection.request(method, path, body and json.dumps(body), headers)
             return connection.getresponse().status
@@ -29,7 +31,7 @@ class Lnt:
 @contextmanager
 def lnt_server(folder):
     program = need(os.environ.get("BENCHYARD_LNT", "lnt"))
-    subprocess.run([program, "create", folder, "--api-auth-token", "token"], check=True)
+    subprocess.run([program, "create", folder, "--api-auth-token", TOKEN], check=True)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         server = Lnt(probe.getsockname()[1])
     command = [program, "runserver", folder, "--hostname", "127.0.0.1", "--port", str(server.port)]

@@ -25,7 +25,9 @@ class OnlyOffice(Front):
         route, query = url.path.removeprefix("/api/2.0/"), dict(parse_qsl(url.query))
         if (method, route) == ("GET", "files/1"):
             start = int(query.get("startIndex", 0))
-            page = self.folders[start : start + min(int(query.get("count", 99)), 7)]
+            page = self.folders[
+                start : start + min(int(query.get("count", 99)), self.page_size or 7)
+            ]
             reply = {"folders": page, "files": [], "total": len(self.folders)}
         elif (method, route) == ("POST", "files/folder/1"):
             title = re.sub(r"""[*+:"<>?|\\/]""", "_", json.loads(body)["title"])

@@ -42,7 +42,7 @@ class Run:
         github.test_run, self.url = self, github.url
         self.fields = {
             "id": number,
-            "name": "CI",
+            "name": f"Run {number} of CI",  # as with `run-name`
             "path": ".github/workflows/ci.yml",
             "head_sha": commit,
             "head_branch": "main",

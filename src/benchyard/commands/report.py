@@ -74,6 +74,8 @@ def execute(options: Options, session: Session) -> Together | Nothing:
         if not pull:
             return Nothing("No open pull request has that commit as its head any more.")
         runs = _runs(RunsApi(job, token), source, options)
+        for problem in [problem for run in runs for problem in run.problems][:50]:
+            session.log.error(str(problem))
         session.job = _as_if_in(source, pull, job)
         config = criteria_of(options, session)
         reports = [_judged(run, pull, options, config, session) for run in runs]

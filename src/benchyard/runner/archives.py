@@ -1,14 +1,21 @@
 """Unpacks zip archives that nobody vouches for."""
 
+import os
 import re
 import shutil
+import struct
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError)
 """What zipfile raises for an archive that it cannot read."""
+_ZIP64_END = struct.Struct("<4s28xQ58x")
+"""The last bytes of an archive with more than 65,535 entries and no comment."""
 
 
 class ArchiveError(ValueError):
@@ -24,6 +31,24 @@ class Limits:
     option: str = "max-archive-size"
 
 
+@contextmanager
+def open_zip(file: IO[bytes], limits: Limits) -> Iterator[zipfile.ZipFile]:
+    """The count that it states comes first, as an index of millions takes gigabytes to read."""
+    file.seek(max(file.seek(0, os.SEEK_END) - _ZIP64_END.size, 0))
+    if len(end := file.read()) == _ZIP64_END.size:
+        mark, count = _ZIP64_END.unpack(end)
+        _check_count(count if mark == b"PK\x06\x06" else 0, limits)
+    with zipfile.ZipFile(file) as archive:
+        yield archive
+
+
+def _check_count(count: int, limits: Limits) -> None:
+    if count > limits.entries:
+        raise ArchiveError(
+            f"it is past the limit of {limits.entries:,} files; raise max-archive-entries"
+        )
+
+
 def entries_of(archive: zipfile.ZipFile, limits: Limits) -> list[tuple[int, zipfile.ZipInfo]]:
     """Its files, by their place in its index. zipfile never gives more than a stated size."""
     files = [
@@ -34,10 +59,7 @@ def entries_of(archive: zipfile.ZipFile, limits: Limits) -> list[tuple[int, zipf
         raise ArchiveError(
             f"it is past the limit of {limits.size / 2**20:g} MiB; raise {limits.option}"
         )
-    if len(files) > limits.entries:
-        raise ArchiveError(
-            f"it is past the limit of {limits.entries:,} files; raise max-archive-entries"
-        )
+    _check_count(len(files), limits)
     return files
 
 
@@ -51,7 +73,7 @@ def safe_name(name: str) -> str:
 def unpack(path: Path, folder: Path, limits: Limits) -> None:
     """Nothing lands outside `folder`: a link becomes a plain file, and `..` is refused."""
     try:
-        with zipfile.ZipFile(path) as archive:
+        with path.open("rb") as file, open_zip(file, limits) as archive:
             for number, entry in entries_of(archive, limits):
                 parts = [
                     part for part in re.split(r"[/\\]", entry.filename) if part not in ("", ".")

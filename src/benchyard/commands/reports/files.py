@@ -13,7 +13,7 @@ from typing import IO
 from benchyard.errors import InputError
 from benchyard.model.fetched import MANIFEST, Fetched, Part, WorkflowRun, attempt_in
 from benchyard.model.measurement import Problem
-from benchyard.runner.archives import ArchiveError, Limits, entries_of
+from benchyard.runner.archives import ArchiveError, Limits, entries_of, open_zip
 from benchyard.runner.files import label_of, matching, split_patterns
 
 _ENDINGS = (".xml", ".trx", ".json", ".jsonl", ".ndjson", ".tap", ".out", ".junit", ".zip")
@@ -109,7 +109,7 @@ def _within(report: Report, limits: Limits, problems: list[Problem]) -> Iterator
     try:
         if len(report.members) >= _MOST_NESTED:
             raise ArchiveError(f"it lies within more than {_MOST_NESTED} archives")
-        with report.open() as file, zipfile.ZipFile(file) as archive:
+        with report.open() as file, open_zip(file, limits) as archive:
             entries = entries_of(archive, limits)
     except (ArchiveError, zipfile.BadZipFile, OSError, EOFError, RuntimeError, ValueError) as error:
         problems.append(Problem("unreadable", report.label, f"it cannot be unpacked: {error}"))

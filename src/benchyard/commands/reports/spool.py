@@ -56,7 +56,8 @@ def _spool(folder: Path, max_bytes: int, repeats: Repeats | None, report: Report
     path = folder / str(os.getpid())
     with path.open("ab") as file:
         output = _Output(file)
-        read = read_report(Stream(report.open, max_bytes), report.label, output, repeats)
+        stream = Stream(report.open, max_bytes, report.size)
+        read = read_report(stream, report.label, output, repeats)
     return Spooled(report, read, path, output.start, tuple(output.sizes))
 
 

@@ -161,7 +161,8 @@ class Worker:
         self.keep_declared()
         found = Tests()
         for report in find_reports([str(self.reports)], Limits(20 << 30, 10**6)).reports:
-            read = read_report(Stream(report.open, _LARGEST_REPORT), report.label, found)
+            stream = Stream(report.open, _LARGEST_REPORT, report.size)
+            read = read_report(stream, report.label, found)
             found.reports += bool(read.format)
             if [p.kind for p in read.problems] == ["nothing"] and not report.members:
                 report.path.unlink()

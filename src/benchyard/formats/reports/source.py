@@ -32,6 +32,8 @@ class Stream:
 
     open: Callable[[], AbstractContextManager[IO[bytes]]]
     max_bytes: int
+    stated_size: int = 0
+    """With it, one that is too large is refused without being read."""
 
     def chunks(self, size: int = _CHUNK) -> Generator[str, None, None]:
         """UTF-8 unless it proves not to be, whatever it declares."""
@@ -45,7 +47,8 @@ class Stream:
                 "replace" if wide else "strict"
             )
             while data:
-                if (total := total + len(data)) > self.max_bytes:
+                total += len(data)
+                if max(total, self.stated_size) > self.max_bytes:
                     raise FormatError(
                         f"it is larger than {self.max_bytes >> 20} MiB; raise max-report-size"
                     )
