@@ -45,6 +45,7 @@ HEADERS = {
 
 def environment() -> dict[str, str]:
     env = dict(os.environ, BENCHYARD_OPENAPI=str(OPENAPI), BENCHYARD_CACHE=str(TOOLS))
+    env.pop("PYTHONDONTWRITEBYTECODE", None)  # the tests start thousands of Pythons
     env["BENCHYARD_LNT"] = str(LNT / "bin" / "lnt")
     env["PATH"] = os.pathsep.join((str(VENV / "bin"), env["PATH"], str(CONDA / "bin")))
     brew = shutil.which("brew")
@@ -79,7 +80,9 @@ def installers() -> list[list[list[str]]]:
     return [
         [[conda, verb, *flags]] if conda else [],
         [["brew", "install"]] if shutil.which("brew") else [],
-        [[*apt, "update"], [*apt, "install"]] if shutil.which("apt-get") else [],
+        [[*apt, "update"], [*apt, "install", "--no-install-recommends"]]
+        if shutil.which("apt-get")
+        else [],
     ]
 
 

@@ -174,7 +174,7 @@ def record_into_git(world, number):
 @scenario()
 def the_root_action_on_a_push(world, number):
     event = world.project.push({"times": results_text({"a": 1})})
-    call = world.job(event, "root", command="cat times", store=f"git:data-{number}")
+    call = world.job(event, "root", results="times", store=f"git:data-{number}")
     return Task(call, lambda: world.commits_in(world.branch(number)), [event.sha])
 
 
@@ -252,7 +252,7 @@ def report_for_a_fork(world, number):
 
 
 @scenario("tests")
-def tests_of_a_pull_request(world, number):
+def reports_of_a_pull_request(world, number):
     event, head = pull_request(world, number)
     store = TestStore(world.store(address := f"{world.bucket}/{number}").backend)
     call = world.job(event, "tests", paths="r.xml", store=address)

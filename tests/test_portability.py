@@ -27,8 +27,8 @@ def ran(script, **environment):
 @pytest.mark.parametrize("is_windows", [False, True])
 def test_a_script_and_its_arguments_arrive_unchanged(monkeypatch, is_windows):
     monkeypatch.setattr(shell, "IS_WINDOWS", is_windows)
-    arguments = ("C:\\a\\\\b", "*", "it's \"é\"")
-    text = "printf '%s\\n' \"$@\" \"$DYLD_X\"\nfalse | true\necho not reached"
+    arguments = ("C:\\a\\\\b", "*", 'it\'s "é"')
+    text = 'printf \'%s\\n\' "$@" "$DYLD_X"\nfalse | true\necho not reached'
     ended = ran(shell.Script(text, arguments), DYLD_X="a b")
     assert (ended.code, ended.last_lines) == (1, (*arguments, "a b"))
 

@@ -69,6 +69,7 @@ def _harm(order, acts):
 def _child(order, output, acts):
     os.setsid()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0), os.dup2(output, 1), os.dup2(output, 2)
+    sys.stderr = os.fdopen(2, "w", buffering=1)  # the old one may take itself for a file
     os.chdir(order["folder"]), os.environ.clear(), os.environ.update(order["env"])
     signal.alarm(120)
     call, code = order["call"], 99
