@@ -109,7 +109,7 @@ def printed(project, github, monkeypatch):
         "record times",
         f"compare times {write_results({'a': 9})}",
         f"history {old} --machine box",
-        "plan --last 2 --samples 2",
+        "plan --last 2 --machine box --allow-missing-machine",
         f"dispatch plan --dry-run {there}",
         f"detect {old}",
         "detect --series series",
@@ -130,9 +130,9 @@ def printed(project, github, monkeypatch):
         f"prune --store {stored} --older-than 1d",
     ):
         command, *flags = call.split()
-        lines = benchyard(command, "--json", *flags, code=None).lines
-        assert lines, call
-        yield from (field for line in lines for field in fields_of(line, f"json {command}"))
+        done = benchyard(command, "--json", *flags, code=None)
+        assert done.lines, f"{call}: {done.err}"
+        yield from (field for line in done.lines for field in fields_of(line, f"json {command}"))
 
 
 @pytest.mark.usefixtures("impatient")

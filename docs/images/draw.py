@@ -1,0 +1,51 @@
+"""Draws the pictures in this folder from a made-up history. Needs Chromium and an emoji font."""
+
+import os
+import random
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE.parent.parent / "tests"))
+
+from markdown_it import MarkdownIt  # noqa: E402
+
+from benchyard.model import runfile  # noqa: E402
+from benchyard.render.site.links import page_of  # noqa: E402
+from support import stores  # noqa: E402
+from support.browser import chromium, tab  # noqa: E402
+from support.cli import action, benchyard  # noqa: E402
+from support.data import sha  # noqa: E402
+
+STYLE = """<!doctype html><style>
+main { font: 14px/1.5 'Liberation Sans', sans-serif; color: #1f2328; padding: 0 16px 4px;
+       border: 1px solid #d1d9e0; border-radius: 6px }
+table { border-collapse: collapse; margin-bottom: 16px }
+td, th { border: 1px solid #d1d9e0; padding: 6px 13px }
+code { background: #eff1f3; padding: 2px 5px; border-radius: 6px; font-size: 12px }
+details { margin-bottom: 12px }
+</style>"""
+
+
+def comment():
+    levels = {**stores.LEVELS, "sort/random/65536": lambda _: 0.0052}
+    head = stores.benchmark_run(80, "linux-x64", random.Random(1), levels)
+    Path("run.jsonl").write_bytes(runfile.encode(replace(head, commit=sha("head"))))
+    inputs = {"results": "run.jsonl", "store": "store", "base": sha(79)}
+    return MarkdownIt().enable("table").render(action("compare", None, **inputs).summary)
+
+
+with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
+    os.chdir(scratch)
+    stores.fill("store", nasty=False)
+    with tab(browser, viewport={"width": 860, "height": 600}, device_scale_factor=1.5) as page:
+        page.set_content(f"{STYLE}<main>{comment()}</main>")
+        page.locator("main").screenshot(path=HERE / "comment.png")
+    benchyard("dashboard", "--store", "store", "--out", "site")
+    with tab(browser, viewport={"width": 1100, "height": 760}) as page:
+        site = Path("site/index.html").absolute().as_uri()
+        page.goto(f"{site}#/benchmark/{page_of('default', 'json/parse/1MB')}")
+        page.wait_for_selector(".scatterlayer .point")
+        page.screenshot(path=HERE / "dashboard.png")
