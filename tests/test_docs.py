@@ -22,7 +22,7 @@ def test_actions_and_example_workflows_are_well_formed():
 
 def steps_in(node):
     if isinstance(node, dict):
-        yield from [node] if "uses" in node or "run" in node else []
+        yield from [node] if "uses" in node or isinstance(node.get("run"), str) else []
         node = list(node.values())
     for child in node if isinstance(node, list) else ():
         yield from steps_in(child)
