@@ -48,7 +48,8 @@ def test_no_workflow_or_doc_gives_an_input_that_does_not_exist():
         if ours:
             path = ROOT / ours[1]
             spec = yaml.safe_load((path if path.is_file() else path / "action.yml").read_text())
-            inputs = spec[True]["workflow_call"]["inputs"] if path.is_file() else spec["inputs"]
+            spec = (spec[True]["workflow_call"] or {}) if path.is_file() else spec
+            inputs = spec.get("inputs", {})
             assert step.get("with", {}).keys() <= inputs.keys(), step
             checked += 1
     assert checked > 10

@@ -129,4 +129,4 @@ def test_what_is_posted(project, github, monkeypatch):
     (comment,) = github.comments
     assert len(comment["body"]) <= 65536 and len(step.summary.encode()) <= MIB
     for text in (comment["body"], step.summary):
-        assert "×99" in text[:1000] and "left out" in text
+        assert "×99" in text[:1000] and "more did not fit" in text
