@@ -123,6 +123,16 @@ def test_the_head_is_what_the_user_sees(topic):
     assert result.verdicts["same"] == "regressed"
 
 
+def test_an_old_build_that_is_not_ignored_does_not_stand_in_for_the_head(topic):
+    topic.commit({"times": results_text({"same": 1}), "Makefile": "made: times\n\tcp times made"})
+    topic.write({"made": results_text({"same": 1}), "out/CMakeCache.txt": "", "out/a.o": ""})
+    os.utime("made", (1e9, 1e9))
+    topic.write({"times": results_text({"same": 3})})
+    build = "test ! -e out && make"
+    result = against("--build", build, command="cat made", base="HEAD", code=1)
+    assert result.verdicts["same"] == "regressed"
+
+
 def test_from_a_subfolder_of_a_shallow_clone(topic, monkeypatch):
     topic.commit({"sub/file": ""})
     topic.git("clone", "--quiet", "--depth=1", topic.path.as_uri(), "../shallow")

@@ -233,7 +233,9 @@ class Measurer:
 
     def _take(self, turns: Turns, base: str, site: Site) -> None:
         harness = _harness(_within_tree(self._options, self._session.repository.top or Path.cwd()))
-        with work_trees(site, self._session.repository, base) as sites:
+        # A job's new files are what its steps built, and the base would not have them.
+        new_files = not self._session.job
+        with work_trees(site, self._session.repository, base, new_files=new_files) as sites:
             turns.take(harness, self._options.build, sites)
 
     @contextmanager

@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -15,9 +15,15 @@ from benchyard.git.remote import Remote, Scratch
 from benchyard.git.repository import Repository
 from benchyard.runner.site import Site
 
+# What CMake, venv, Cargo and Meson leave in a folder of their own.
+_BUILD_MARKS = ("CMakeCache.txt", "pyvenv.cfg", "CACHEDIR.TAG", "build.ninja")
+
 
 @contextmanager
-def work_trees(site: Site, repository: Repository, base_commit: str) -> Iterator[dict[str, Site]]:
+def work_trees(
+    site: Site, repository: Repository, base_commit: str, *, new_files: bool
+) -> Iterator[dict[str, Site]]:
+    """The head is what the user sees: HEAD with its uncommitted edits and perhaps its new files."""
     head_commit = repository.resolve("HEAD")
     if not (repository.top and head_commit):
         raise InputError(
@@ -27,7 +33,14 @@ def work_trees(site: Site, repository: Repository, base_commit: str) -> Iterator
         work_tree(site, repository, base_commit, name="base") as base,
         work_tree(site, repository, head_commit) as head,
     ):
-        copy_changes(repository.top, Path(git_text(head.folder, "rev-parse", "--show-toplevel")))
+        top, tree = repository.top, Path(git_text(head.folder, "rev-parse", "--show-toplevel"))
+        for name in _listed(
+            top, "diff", "--name-only", "--no-renames", "--ignore-submodules", "HEAD"
+        ):
+            _mirror(top / name, tree / name, shutil.copy)
+        for name in _new_files(top) if new_files else ():
+            # With its age, or make would take a stale program for newer than its sources.
+            _mirror(top / name, tree / name, shutil.copy2)
         yield {"base": base, "head": replace(head, keep=site.keep)}
 
 
@@ -104,16 +117,23 @@ def check_out(top: Path, remote: Remote, commit: str, folder: Path) -> None:
         scratch.contact("submodule", "update", "--quiet", "--init", "--recursive", "--depth=1")
 
 
-def copy_changes(top: Path, folder: Path) -> None:
-    """Uncommitted edits and new files that git does not ignore: the head is what the user sees."""
-    edited = git(top, "diff", "--name-only", "--no-renames", "--ignore-submodules", "-z", "HEAD")
-    new = git(top, "ls-files", "--others", "--exclude-standard", "-z")
-    for name in map(os.fsdecode, filter(None, (edited + new).split(b"\0"))):
-        source, target = top / name, folder / name
-        if target.is_file() or target.is_symlink():
-            target.unlink()
-        if source.is_file() or source.is_symlink():
-            if target.is_dir():
-                shutil.rmtree(target)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(source, target, follow_symlinks=False)
+def _listed(top: Path, verb: str, *words: str) -> list[Path]:
+    return [Path(os.fsdecode(name)) for name in git(top, verb, "-z", *words).split(b"\0") if name]
+
+
+def _new_files(top: Path) -> list[Path]:
+    """Those that git does not ignore, less what a build wrote for the place where it ran."""
+    names = _listed(top, "ls-files", "--others", "--exclude-standard")
+    marks = {name for name in names if name.name in _BUILD_MARKS}
+    built = {mark.parent for mark in marks} - {Path()}
+    return [name for name in names if name not in marks and built.isdisjoint(name.parents)]
+
+
+def _mirror(source: Path, target: Path, copy: Callable[..., object]) -> None:
+    if target.is_file() or target.is_symlink():
+        target.unlink()
+    if source.is_file() or source.is_symlink():
+        if target.is_dir():
+            shutil.rmtree(target)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        copy(source, target, follow_symlinks=False)
