@@ -1,5 +1,7 @@
 import os
+import subprocess
 import uuid
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -9,7 +11,7 @@ from support.act import Act
 from support.clickhouse import PASSWORD, ClickHouse
 from support.github import GitHub
 from support.gpus import Gpus, compile_nvml
-from support.programs import compile_benchmarks
+from support.programs import compile_benchmarks, need
 from support.project import Project
 from support.repos import Repo
 from support.s3 import Minio
@@ -86,6 +88,16 @@ def store(request, tmp_path):
 def programs(tmp_path_factory):
     """A folder with the executable of fixtures/moody.cc."""
     return compile_benchmarks(tmp_path_factory.mktemp("programs"), "moody")
+
+
+@pytest.fixture
+def go(tmp_path, monkeypatch):
+    """Go with no network, and with one build cache for all tests."""
+    cache = Path(os.environ.get("BENCHYARD_CACHE", tmp_path), "go-cache")
+    settings = {"GOCACHE": cache, "GOPROXY": "off", "GOTOOLCHAIN": "local", "CGO_ENABLED": 0}
+    for name, value in {**settings, "XDG_CONFIG_HOME": tmp_path}.items():
+        monkeypatch.setenv(name, str(value))
+    subprocess.run([need("go"), "telemetry", "off"], capture_output=True)
 
 
 @pytest.fixture

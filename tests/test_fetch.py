@@ -125,7 +125,7 @@ def test_a_forks_artifacts_stay_in_their_folder_and_within_their_size(run, tmp_p
 
 def test_from_s3_and_from_both(run, bucket, monkeypatch):
     keys = {"1/artifact/r-a.zip": "x", "2/artifact/r-a.zip": "pass", "1/artifact/x/r-a.zip": "pass"}
-    backend = S3Backend(bucket.removeprefix("s3://"), f"{REPOSITORY}/500")
+    backend = S3Backend(f"{bucket}/{REPOSITORY}/500")
     backend.put((key, io.BytesIO(zipped(report(t=what)))) for key, what in keys.items())
     run.job("a"), run.rerun("a"), run.upload("r-github", report(t="pass"))
     fetch("--s3", bucket)

@@ -71,8 +71,7 @@ def test_python(project, act, monkeypatch):
     green_then_red(project, act, init(project, files), slower)
 
 
-def test_go_with_a_fork(project, act, github):
-    need("go")
+def test_go_with_a_fork(project, act, github, go):
     code = 'package wait\nimport "time"\nfunc Work() { time.Sleep(20 * time.Millisecond) }\n'
     files = {
         "the lib/go.mod": "module example.com/wait\ngo 1.18\n",

@@ -1,7 +1,6 @@
 """Output made here and now by the real harnesses."""
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -106,16 +105,11 @@ def test_real_catch2():
     assert [x["name"] for x in read(printed("--benchmark-no-analysis", "~Failures")).lines] == names
 
 
-def test_real_go(tmp_path, monkeypatch):
+def test_real_go(go):
     Path("go.mod").write_text("module example.com/kit\n")
     for package in ("a", "b"):
         Path(package).mkdir()
         Path(package, "kit_test.go").write_text((FIXTURES / "go.txt").read_text())
-    cache = Path(os.environ.get("BENCHYARD_CACHE", tmp_path), "go-cache")
-    settings = {"GOCACHE": cache, "GOPROXY": "off", "GOTOOLCHAIN": "local", "CGO_ENABLED": 0}
-    for name, value in {**settings, "XDG_CONFIG_HOME": tmp_path}.items():
-        monkeypatch.setenv(name, str(value))
-    subprocess.run([need("go"), "telemetry", "off"], capture_output=True)
 
     def printed(*more):
         command = [

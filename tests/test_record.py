@@ -97,7 +97,7 @@ def test_an_s3_failure_loses_nothing(bucket, monkeypatch, fault):
         if fault == "secret":
             broken.setenv("AWS_SECRET_ACCESS_KEY", "a-wrong-secret")
         elif fault == "bucket":
-            address, remedy = "s3://no-such-bucket", "Check the bucket's name"
+            address, remedy = "s3://no-such-bucket", "store: s3://BUCKET"
         else:
             broken.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
             broken.setenv("AWS_MAX_ATTEMPTS", "1")

@@ -84,7 +84,7 @@ def test_a_forks_run_with_every_mishap(project, github, act, minio, bucket):
     act.run(run.event(main), code=1)
     assert not any(fault.times for fault in github.faults)
 
-    backend = S3Backend(bucket.removeprefix("s3://"), "tests")
+    backend = S3Backend(f"{bucket}/tests")
     ((key, stream),) = (
         (k, s.read()) for k, s in backend.get([k for k in backend.keys("cases/") if "/pull/" in k])
     )

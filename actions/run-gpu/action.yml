@@ -14,7 +14,7 @@ inputs:
   store:
     description: "A store to read, never to write. What looks slower than its history is run in turns with the base, so that a later `compare` can decide."
   suite:
-    description: "Name of this set of benchmarks, which has a history and a comment of its own. By default the job's matrix values, or `default`."
+    description: "Name of this set of benchmarks or tests, which has a history and a comment of its own. By default the job's matrix values, or `default`."
   machine:
     description: "Name of the kind of machine. By default its OS and architecture, as in `linux-x64`, or the model of the GPU that was held."
   github-token:

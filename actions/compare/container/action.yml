@@ -13,7 +13,7 @@ inputs:
     description: "Where results are kept: `git:BRANCH`, `git:URL#BRANCH`, `s3://BUCKET/PREFIX` or a folder. The CLI's default is `.benchyard`."
     default: "git:benchyard-data"
   suite:
-    description: "Name of this set of benchmarks, which has a history and a comment of its own. By default the job's matrix values, or `default`."
+    description: "Name of this set of benchmarks or tests, which has a history and a comment of its own. By default the job's matrix values, or `default`."
   machine:
     description: "Name of the kind of machine. By default its OS and architecture, as in `linux-x64`, or the model of the GPU that was held."
   github-token:

@@ -11,7 +11,7 @@ inputs:
     description: "Where test runs are kept, as for benchmarks. Without it the CLI keeps none."
     default: "git:benchyard-data"
   suite:
-    description: "Name of this set of benchmarks, which has a history and a comment of its own. By default the job's matrix values, or `default`."
+    description: "Name of this set of benchmarks or tests, which has a history and a comment of its own. By default the job's matrix values, or `default`."
   github-token:
     description: "For the comment, the label, a git store and commits that the checkout lacks."
     default: "${{ github.token }}"

@@ -38,7 +38,7 @@ def matrix_label(text: str) -> str:
 class Naming:
     suite: str | None = optional(
         str,
-        "Name of this set of benchmarks, which has a history and a comment of its own. "
+        "Name of this set of benchmarks or tests, which has a history and a comment of its own. "
         f"By default the job's matrix values, or `{DEFAULT_SUITE}`.",
     )
     machine: str | None = optional(

@@ -38,7 +38,7 @@ class S3Backend:
     def __init__(self, address: str) -> None:
         if not (found := re.fullmatch(r"(?is)s3://([^/]+)/*(.*?)/*", address)):
             raise InputError(
-                f"{address!r} names no bucket; write s3://BUCKET or s3://BUCKET/PREFIX"
+                f"the store {address!r} names no bucket; write s3://BUCKET or s3://BUCKET/PREFIX"
             )
         bucket, prefix = found.groups()
         self.address = f"s3://{bucket}/{prefix}".rstrip("/")
