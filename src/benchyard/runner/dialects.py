@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +13,7 @@ from benchyard.runner.site import Site
 _LONGEST_FILTER = 8000  # std::regex overflows its stack or its state limit on much longer ones
 
 
-class Dialect:
+class Dialect(ABC):
     name: str
     title: str
     marks: tuple[bytes, ...] = ()
@@ -23,20 +24,20 @@ class Dialect:
     def __init__(self, program: Path, arguments: Sequence[str]) -> None:
         self.program, self.arguments = program, arguments
 
-    def writing(self, out: Path) -> list[str]:
-        raise NotImplementedError
+    @abstractmethod
+    def writing(self, out: Path) -> list[str]: ...
 
     def repeating(self, count: int) -> list[str]:
         """Empty if it cannot repeat by itself."""
         return []
 
+    @abstractmethod
     def matching(self, pattern: str, site: Site) -> list[str] | None:
         """None if it is known that nothing matches."""
-        raise NotImplementedError
 
+    @abstractmethod
     def naming(self, names: Collection[str], site: Site) -> list[str] | None:
         """Arguments that run these benchmarks and few others, or None if there are none."""
-        raise NotImplementedError
 
 
 def _any_of(names: Collection[str], specials: str) -> str | None:

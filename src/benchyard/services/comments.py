@@ -1,5 +1,6 @@
 """Comments on a pull request or a commit, with retries that cannot post twice."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -25,14 +26,14 @@ class Comment:
     url: str
 
 
-class _Thread(Api):
+class _Thread(Api, ABC):
     _what: str
 
-    def _comments(self) -> "Iterable[IssueComment | CommitComment]":
-        raise NotImplementedError
+    @abstractmethod
+    def _comments(self) -> "Iterable[IssueComment | CommitComment]": ...
 
-    def _add(self, body: str) -> str:
-        raise NotImplementedError
+    @abstractmethod
+    def _add(self, body: str) -> str: ...
 
     def _find(self, marker: str) -> "IssueComment | CommitComment | None":
         for comment in self._comments():
