@@ -174,3 +174,8 @@ def test_read_takes_its_own_output_on_standard_input():
     assert (
         subprocess.check_output([*COMMAND, "read", "-", "--json"], input=first, text=True) == first
     )
+
+
+def test_a_short_row_is_told_with_its_file_and_line():
+    Path("times.csv").write_text("name,value,unit\nsort,1,ms\n,2,ms\n")
+    assert "times.csv: line 3 lacks a name" in benchyard("read", "times.csv", code=1).err

@@ -30,7 +30,7 @@ from benchyard.formats import (
     pytest_benchmark,
     vitest,
 )
-from benchyard.formats.reader import FormatError, Reader, Source
+from benchyard.formats.reader import THE_FILE, FormatError, Reader, Source
 from benchyard.formats.text import decode
 from benchyard.model import runfile
 from benchyard.model.measurement import Problem, Results, combined
@@ -100,7 +100,7 @@ def _read(source: Source, label: str, format: str | None) -> Results:
         cause = source.json.fault or "no results in a known format"
         raise FormatError(f"{cause}. Tried: {names} ({hint}).")
     results = parts[0] if len(parts) == 1 else combined(parts)
+    problems = [replace(p, subject=label) if p.subject == THE_FILE else p for p in results.problems]
     if from_json and (fault := source.json.fault):
-        problem = Problem("cut-off", label, f"{fault}; the results before that point are kept")
-        results = replace(results, problems=(*results.problems, problem))
-    return results
+        problems += [Problem("cut-off", label, f"{fault}; the results before that point are kept")]
+    return replace(results, problems=tuple(problems))

@@ -6,6 +6,7 @@ from xml.parsers import expat
 
 from benchyard.formats.reader import (
     NUMBER,
+    THE_FILE,
     Source,
     cut_off,
     gathered,
@@ -166,5 +167,5 @@ def _from_xml(text: str) -> list[Measurement | Problem]:
     try:
         parser.Parse(text.encode(errors="replace"), True)
     except expat.ExpatError as error:
-        found.append(Problem("cut-off", "/".join(path) or "the XML", f"the XML is broken: {error}"))
+        found.append(Problem("cut-off", "/".join(path) or THE_FILE, f"the XML is broken: {error}"))
     return found

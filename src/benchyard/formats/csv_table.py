@@ -10,6 +10,7 @@ from benchyard.formats import google_benchmark
 from benchyard.formats.plain_json import entry_of
 from benchyard.formats.reader import (
     NUMBER,
+    THE_FILE,
     FormatError,
     Source,
     gathered,
@@ -104,7 +105,7 @@ def _measurements(
                 f"line {line} has more cells than the header; quote cells that hold {delimiter!r}"
             )
         if len(row) <= needed or not cells["name"]:
-            yield Problem("cut-off", f"line {line}", "it lacks a name, a value or a unit")
+            yield Problem("cut-off", THE_FILE, f"line {line} lacks a name, a value or a unit")
             continue
         filled = [index for index in columns if row[index].lower() not in _NO_VALUE]
         if not filled:

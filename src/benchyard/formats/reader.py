@@ -21,6 +21,10 @@ class FormatError(ValueError):
     """The cause and the remedy. The caller adds the file's name."""
 
 
+THE_FILE = "the file"
+"""As a problem's subject, it is replaced by the file's name."""
+
+
 class Source:
     """A file's decoded text. JSON in it is found once, for all readers."""
 
