@@ -79,6 +79,8 @@ def read(stream: Stream, offset: int, sink: Sink, *, mend: bool) -> None:
         if "status" in fields or "result" in fields:
             said = (_WORDS.get(fields.get(key, "").lower(), PASSED) for key in ("status", "result"))
             status = status or max(said)
+            if status == SKIPPED and _could_not_start(fields, cause or {}):
+                status = FAILED
         group, name = fields.get("classname") or suite_name, fields.get("name", "")
         if status == PASSED and attempts == 1:
             append((group, name, PASSED, seconds, 1, None))
@@ -118,6 +120,17 @@ def read(stream: Stream, offset: int, sink: Sink, *, mend: bool) -> None:
         parse(parser, depth, stream, offset, sink, mend=mend, prepare=plain.cut_out)
     finally:  # they refer to the parser, which would keep its buffers until a collection
         parser.StartElementHandler = parser.EndElementHandler = None
+
+
+def _could_not_start(case: Fields, skipped: Fields) -> bool:
+    """Whether CTest failed to start this test, which it writes as a skip.
+
+    Its true skips have a message that begins with SKIP_, and a disabled test has a status of its
+    own. Any other message is a failure, such as a missing program, file or fixture.
+    """
+    is_ctest = case.get("status") == "notrun" and case.get("classname") == case.get("name")
+    message = skipped.get("message", "")
+    return is_ctest and bool(message) and not message.startswith(("SKIP_", "Disabled"))
 
 
 def _end_suite(fields: Fields, before: int, sink: Sink) -> None:
