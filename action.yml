@@ -80,6 +80,8 @@ inputs:
     description: "More arguments for them, quoted as in a shell."
   timeout:
     description: "A time limit for each executable or command, such as `10m`."
+  overlay:
+    description: "Files or folders to copy from this checkout into the other commit's, so that it can run a benchmark that it lacks."
   budget:
     description: "The most time for running base and head in turns, such as `5m`; builds do not count. By default 60 seconds, or as long as 10 rounds take."
   rounds:
@@ -99,12 +101,12 @@ inputs:
   max-samples:
     description: "Where there are more samples, store this many evenly spaced quantiles; 0 stores all."
     default: "256"
+  settle:
+    description: "With `command` or `directory`, a pull request runs base and head in turns for all that history has not cleared. `suspects` does so only for what looks slower or has too little history, and `false` never."
+    default: "true"
   record:
     description: "`auto` stores runs of the default branch and of those that the settings file lists. `always` stores pull requests' runs too, apart from the history. Or `never`."
     default: "auto"
-  settle:
-    description: "With `command` or `directory`, run base and head in turns when a pull request looks slower or has too little history."
-    default: "true"
   working-directory:
     description: "The folder to work in, relative to the workspace."
     default: "."
@@ -213,6 +215,7 @@ runs:
         INPUT_REPETITIONS: ${{ inputs.repetitions }}
         INPUT_ARGUMENTS: ${{ inputs.arguments }}
         INPUT_TIMEOUT: ${{ inputs.timeout }}
+        INPUT_OVERLAY: ${{ inputs.overlay }}
         INPUT_BUDGET: ${{ inputs.budget }}
         INPUT_ROUNDS: ${{ inputs.rounds }}
         INPUT_PASS_ENV: ${{ inputs.pass-env }}
@@ -222,8 +225,8 @@ runs:
         INPUT_BASE: ${{ inputs.base }}
         INPUT_RERUN: ${{ inputs.rerun }}
         INPUT_MAX_SAMPLES: ${{ inputs.max-samples }}
-        INPUT_RECORD: ${{ inputs.record }}
         INPUT_SETTLE: ${{ inputs.settle }}
+        INPUT_RECORD: ${{ inputs.record }}
         INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
         INPUT_TOOL: ${{ inputs.tool }}
         INPUT_OUTPUT_FILE_PATH: ${{ inputs.output-file-path }}

@@ -12,7 +12,7 @@ inputs:
   command:
     description: "A bash script that runs the benchmarks, instead of `directory`."
   store:
-    description: "A store to read, never to write. What looks slower than its history is run in turns with the base, so that a later `compare` can decide."
+    description: "A store to read, never to write. What its history does not clear is run in turns with the base, so that a later `compare` can decide."
   suite:
     description: "Name of this set of benchmarks or tests, which has a history and a comment of its own. By default the job's matrix values, or `default`."
   machine:
@@ -68,6 +68,8 @@ inputs:
     description: "More arguments for them, quoted as in a shell."
   timeout:
     description: "A time limit for each executable or command, such as `10m`."
+  overlay:
+    description: "Files or folders to copy from this checkout into the other commit's, so that it can run a benchmark that it lacks."
   budget:
     description: "The most time for running base and head in turns, such as `5m`; builds do not count. By default 60 seconds, or as long as 10 rounds take."
   rounds:
@@ -85,6 +87,9 @@ inputs:
   fail-on-inconclusive:
     description: "Also fail when a benchmark may have regressed, or cannot be judged yet."
     default: "false"
+  settle:
+    description: "With `command` or `directory`, a pull request runs base and head in turns for all that history has not cleared. `suspects` does so only for what looks slower or has too little history, and `false` never."
+    default: "true"
   device:
     description: "Take the first free GPU of these: indices, UUIDs or parts of a name, split by commas."
     default: "any"
@@ -158,6 +163,7 @@ runs:
         INPUT_REPETITIONS: ${{ inputs.repetitions }}
         INPUT_ARGUMENTS: ${{ inputs.arguments }}
         INPUT_TIMEOUT: ${{ inputs.timeout }}
+        INPUT_OVERLAY: ${{ inputs.overlay }}
         INPUT_BUDGET: ${{ inputs.budget }}
         INPUT_ROUNDS: ${{ inputs.rounds }}
         INPUT_PASS_ENV: ${{ inputs.pass-env }}
@@ -166,6 +172,7 @@ runs:
         INPUT_OUTPUT: ${{ inputs.output }}
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_FAIL_ON_INCONCLUSIVE: ${{ inputs.fail-on-inconclusive }}
+        INPUT_SETTLE: ${{ inputs.settle }}
         INPUT_DEVICE: ${{ inputs.device }}
         INPUT_SPREAD: ${{ inputs.spread }}
         INPUT_WAIT: ${{ inputs.wait }}

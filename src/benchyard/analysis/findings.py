@@ -1,21 +1,25 @@
 """The verdict on one series."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from benchyard.model.config import Policy
 from benchyard.model.measurement import Better, Measurement
 
 Verdict = Literal["regressed", "improved", "unchanged", "inconclusive", "new", "missing"]
-Basis = Literal["history", "short-history", "paired", "two-files", "disturbed", "none"]
+Basis = Literal["history", "short-history", "paired", "two-files", "disturbed", "unproven", "none"]
+
+FARTHEST = 300.0  # a logarithm that stands for "unbounded", which JSON cannot hold
 
 
 @dataclass(frozen=True)
 class Finding:
     """`noise` is one standard deviation, relative. `basis` says what the verdict rests on.
 
-    `low` and `high` bound `change` with 95% confidence, where paired `rounds` allow that.
+    `low` and `high` bound `change` with 95% confidence. `could_hide` is the bad end of that
+    interval as a slowdown, whichever way is better: 0.09 is 9% worse.
     """
 
     name: str
@@ -32,6 +36,33 @@ class Finding:
     low: float | None = None
     high: float | None = None
     rounds: int = 0
+    threshold: float | None = None
+    could_hide: float | None = None
+
+    @property
+    def cleared(self) -> bool:
+        """Whether a slowdown beyond the threshold is ruled out, and not merely unseen."""
+        if self.could_hide is None or self.threshold is None:
+            return False
+        return self.verdict in ("unchanged", "improved") and self.could_hide <= self.threshold
+
+    @property
+    def is_open(self) -> bool:
+        """Whether more evidence is needed before it can be called green."""
+        return self.basis != "none" and not self.cleared
+
+    @property
+    def is_suspect(self) -> bool:
+        """Whether it looks worse, unproven. A benchmark that is only young is not suspect."""
+        without_a_sign = ("short-history", "disturbed", "unproven")
+        return self.verdict == "inconclusive" and self.basis not in without_a_sign
+
+    @property
+    def slowdown(self) -> float:
+        """The change, with 0.09 for 9% worse whichever way is better."""
+        if not (self.base and self.head):
+            return 0.0
+        return (self.base / self.head if self.better == "higher" else self.head / self.base) - 1
 
     @property
     def change(self) -> float | None:
@@ -52,7 +83,7 @@ class Finding:
 
     def as_json(self) -> dict[str, Any]:
         fields = {name: value for name, value in vars(self).items() if name != "trend"}
-        return {**fields, "change": self.change}
+        return {**fields, "change": self.change, "cleared": self.cleared}
 
 
 def finding(
@@ -75,7 +106,24 @@ def finding(
         base,
         head.value,
         noise,
+        threshold=policy.threshold,
     )
+
+
+def bounded(result: Finding, values: Sequence[float], least: float, most: float) -> Finding:
+    """The finding with an interval, whose ends are given on the `badness` scale of `values`."""
+    sign = -1 if result.better == "higher" else 1
+    if min(values) > 0:
+        least, most = (max(min(end, FARTHEST), -FARTHEST) for end in (least, most))
+        low, high = sorted(math.expm1(sign * end) for end in (least, most))
+        return replace(result, low=low, high=high, could_hide=math.expm1(most))
+    if not result.base:  # nothing is a ratio to zero
+        return replace(result, low=0.0, high=0.0, could_hide=0.0) if least == most == 0 else result
+    share = max(map(abs, values)) / result.base
+    low, high = sorted(sign * end * share for end in (least, most))
+    if not (math.isfinite(low) and math.isfinite(high)):
+        return result
+    return replace(result, low=low, high=high, could_hide=most * abs(share))
 
 
 def unjudged(head: Measurement, policy: Policy, base: float, *, is_main: bool) -> Finding | None:

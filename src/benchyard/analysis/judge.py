@@ -45,30 +45,33 @@ def judge_run(
     elsewhere: Sequence[Values] = (),
     rerun: Values | None = None,
     base_is_measured: bool = False,
+    is_new_hardware: bool = False,
 ) -> list[Finding]:
-    """Paired rounds decide wherever there are any, and history decides the rest."""
+    """A finding for each series, from its history and from paired rounds where it has any.
+
+    Without `base_is_measured`, the history ends at an ancestor of the base.
+    """
     mains, units = main_series(head.measurements), _units(head)
     past, elsewhere = ([_in_units(run, units) for run in runs] for runs in (past, elsewhere))
     rerun = rerun and _in_units(rerun, units)
     cases = []
     for item in head.measurements:
         key = item.series, item.unit
-        newer = elsewhere if elsewhere and key in elsewhere[-1] else ()
-        cases.append(
-            Case(
-                item,
-                config.policy(item),
-                {position: run[key] for position, run in enumerate(past) if key in run},
-                item.series in mains,
-                (rerun or {}).get(key),
-                [run[key] for run in newer if key in run],
-            )
-        )
+        own = {position: run[key] for position, run in enumerate(past) if key in run}
+        other = [run[key] for run in elsewhere if key in run and key in elsewhere[-1]]
+        case = Case(item, config.policy(item), own, item.series in mains, (rerun or {}).get(key))
+        if other and not own:  # so far it has run only on other hardware
+            cases.append(replace(case, past={len(past): other[-1]}, is_new_hardware=True))
+        else:
+            cases.append(replace(case, elsewhere=other, is_new_hardware=is_new_hardware))
+
     paired = judge_rounds(head.measurements, head.rounds, config)
     found = []
     for case, by_history in zip(cases, judge_history(cases), strict=True):
-        result = by_history
-        if by_rounds := paired.get(case.head.series):
+        result, by_rounds = by_history, paired.get(case.head.series)
+        if head.doubt:
+            result = _despite_doubt(by_history, by_rounds, base_is_measured)
+        elif by_rounds:
             result = _weigh(by_history, by_rounds, base_is_measured)
         if case.head.disturbed or head.outcome == "disturbed":
             result = _distrusted(result)
@@ -78,11 +81,12 @@ def judge_run(
     if head.rounds:
         bases = pooled(item for turn in head.rounds for item in turn.base)
         in_turns = _in_units({(item.series, item.unit): item.value for item in bases}, units)
-        # Rounds of the suspects alone do not say what else the base has.
+        # What main removed since it was last measured is not the head's doing. Only rounds of
+        # everything can tell, and those are run when the base has no stored run.
         is_whole = {case.head.name for case in cases} <= {
             m.name for r in head.rounds for m in r.head
         }
-        newest = in_turns if is_whole else {**newest, **in_turns}
+        newest = in_turns if is_whole and not base_is_measured else {**newest, **in_turns}
     return found + _missing(newest, head, config)
 
 
@@ -94,19 +98,51 @@ def _distrusted(result: Finding) -> Finding:
     return replace(result, verdict="inconclusive", reason=reason, basis="disturbed")
 
 
-def _weigh(by_history: Finding, by_rounds: Finding, base_is_measured: bool) -> Finding:
-    if by_rounds.rounds < FEWEST_ROUNDS and by_history.basis == "history":
+def _despite_doubt(
+    by_history: Finding, by_rounds: Finding | None, base_is_measured: bool
+) -> Finding:
+    """The finding when the base could not be shown to have run its own code.
+
+    Such rounds can still convict, since the sides did differ. They clear and overrule nothing.
+    """
+    if by_rounds and by_rounds.verdict == "regressed":
+        return by_rounds
+    if by_history.verdict == "regressed" or by_history.is_suspect:
         return by_history
+    if by_history.cleared and base_is_measured:
+        return by_history
+    if (by_rounds or by_history).basis == "none":
+        return by_rounds or by_history
+    reason = "the base's own code could not be measured"
+    return replace(by_history, verdict="inconclusive", reason=reason, basis="unproven")
+
+
+def _weigh(by_history: Finding, by_rounds: Finding, base_is_measured: bool) -> Finding:
+    """Rounds decide, unless they show less than the history does."""
+    in_turns = replace(by_rounds, noise=by_history.noise or by_rounds.noise)
+    if by_history.basis != "history" or by_rounds.verdict == "regressed":
+        return in_turns
+    if by_rounds.rounds < FEWEST_ROUNDS:
+        return by_history
+    if by_history.cleared and base_is_measured and not (by_rounds.cleared or by_rounds.is_suspect):
+        return by_history
+    if by_history.verdict not in ("regressed", "inconclusive"):
+        return in_turns
+
+    hidden = by_rounds.could_hide
+    is_refuted = by_rounds.cleared or (hidden is not None and hidden < by_history.slowdown)
+    if not is_refuted:
+        is_surer = by_history.verdict == "regressed" or not by_rounds.is_suspect
+        return by_history if is_surer else in_turns
     if by_history.verdict == "regressed" and by_rounds.verdict == "unchanged" and base_is_measured:
         stored, again, head = by_history.base, by_rounds.base, by_history.head
         if stored and again and head and abs(again - head) < abs(again - stored):
-            # Typically an editable install or an absolute path, through which both ran the head.
             reason = (
-                "far worse than the base's stored runs, yet the base's work tree ran just as "
-                "badly; check that the command uses the code in its working folder"
+                "far worse than the base's stored runs, yet the base ran just as badly here: "
+                "a slow runner, or a command that does not use the code in its working folder"
             )
             return replace(by_history, verdict="inconclusive", reason=reason)
-    return replace(by_rounds, noise=by_history.noise or by_rounds.noise)
+    return in_turns
 
 
 def judge_files(base: Run, head: Run, config: Config) -> list[Finding]:

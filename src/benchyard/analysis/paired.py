@@ -5,9 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from statistics import median
 
-from benchyard.analysis.findings import Finding, Verdict, finding, unjudged
+from benchyard.analysis.findings import FARTHEST, Finding, Verdict, bounded, finding, unjudged
 from benchyard.analysis.sequential import bounds
-from benchyard.analysis.stats import badness, mean, robust_sigma, t_quantile, t_tail, winsorised
+from benchyard.analysis.stats import (
+    TAIL,
+    badness,
+    mean,
+    robust_sigma,
+    t_quantile,
+    t_tail,
+    winsorised,
+)
 from benchyard.model.config import Config, Policy
 from benchyard.model.measurement import Measurement, SeriesName, main_series
 from benchyard.model.run import Round
@@ -17,12 +25,10 @@ FEWEST_ROUNDS = 3
 # False alarms per comparison, over all of its series, by each of the two ways to be sure.
 _AT_ANY_LOOK = 0.02
 _AT_THE_END = 0.01
-_TAIL = 0.025  # on each side of an interval
 _ENOUGH = 6  # rounds; with fewer, the noise is hardly known
 _LARGE = math.log(1.25)
 _WILD = 0.1  # beyond the threshold
 _MARGIN = 1 / 3  # of the threshold: two builds of the same code differ a little, in every round
-_QUIET_TURN = 12  # what does not look slower is measured in one block of so many
 
 
 @dataclass(frozen=True)
@@ -63,7 +69,7 @@ class _Series:
         size = median(gaps)
         if len(gaps) >= _ENOUGH and len(set(self.pairs)) == 1:  # a size or a count
             return _Estimate(size, size, size, 0.0, True, True)
-        low, high = bounds(gaps, _TAIL)
+        low, high = bounds(gaps, TAIL)
         # A wild pair is a coin toss that only dilutes the calm ones, so those are also looked at
         # alone. For identical code, either sign is as likely whatever the size.
         calm = [gap for gap in gaps if abs(gap) < threshold + _WILD]
@@ -94,7 +100,7 @@ class _Series:
             is_sure = False
         if not is_sure and rounds > 2 * _ENOUGH:
             return signs
-        reach = error * t_quantile(_TAIL, freedom)
+        reach = error * t_quantile(TAIL, freedom)
         return _Estimate(size, size - reach, size + reach, signs.spread, is_sure, False)
 
 
@@ -105,7 +111,7 @@ class Tally:
         self._config = config
         self._series: dict[SeriesName, _Series] = {}
         self._estimates: dict[SeriesName, _Estimate] = {}
-        self._rounds = self._blocks = 0
+        self._rounds = 0
 
     def add(self, turn: Round) -> None:
         self._rounds += 1
@@ -124,11 +130,13 @@ class Tally:
 
     @property
     def _count(self) -> int:
-        return sum(series.is_judged for series in self._series.values())
+        """How many series could raise a false alarm. One that never varies cannot."""
+        varying = (s for s in self._series.values() if s.is_judged and len(set(s.pairs)) > 1)
+        return max(sum(1 for _ in varying), 1)
 
-    def wanted(self) -> set[str]:
-        """The benchmarks for the next rounds: undecided ones, and mostly those that look slower."""
-        count, undecided, urgent = self._count, set(), set()
+    def wanted(self) -> tuple[set[str], set[str]]:
+        """The benchmarks that are undecided, and those among them that look slower."""
+        count, undecided, suspects = self._count, set(), set()
         for key, series in self._series.items():
             if not (series.is_judged and series.pairs):
                 continue
@@ -138,9 +146,8 @@ class Tally:
             if not now.is_settled:
                 undecided.add(key[0])
                 if rounds < _ENOUGH or now.size > series.threshold * (1 - _MARGIN):
-                    urgent.add(key[0])
-        self._blocks += 1
-        return urgent if urgent and self._blocks % _QUIET_TURN else undecided
+                    suspects.add(key[0])
+        return undecided, suspects
 
     def findings(self, heads: Sequence[Measurement]) -> dict[SeriesName, Finding]:
         """One for each of `heads` that both sides gave in at least one round."""
@@ -191,12 +198,9 @@ def _judge(head: Measurement, base: float, series: _Series, count: int) -> Findi
     else:
         reason = f"within the noise of {rounds} paired rounds"
     result = finding(head, policy, verdict, reason, "paired", base, now.spread / math.sqrt(2))
-    if min(map(min, series.pairs)) <= 0:  # no ratios
-        return result
-
-    def ratio(gap: float) -> float:
-        return math.exp(max(min(-gap if policy.better == "higher" else gap, 300), -300))
-
-    # Drift moves each side's own median, so the head is shown as the base times the paired change.
-    low, high = sorted((ratio(now.low) - 1, ratio(now.high) - 1))
-    return replace(result, head=base * ratio(now.size), low=low, high=high)
+    values = [value for pair in series.pairs for value in pair]
+    if min(values) > 0:
+        # Drift moves each side's own median, so the head is shown as the base times the change.
+        gap = -now.size if policy.better == "higher" else now.size
+        result = replace(result, head=base * math.exp(max(min(gap, FARTHEST), -FARTHEST)))
+    return bounded(result, values, now.low, now.high)

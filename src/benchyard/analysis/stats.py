@@ -7,6 +7,9 @@ from statistics import median
 
 from benchyard.model.measurement import Better
 
+TAIL = 0.025
+"""The chance left on each side of a 95% interval."""
+
 
 def mean(values: Sequence[float]) -> float:
     return sum(values) / len(values)

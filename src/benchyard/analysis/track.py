@@ -7,13 +7,14 @@ from itertools import pairwise
 from statistics import median
 
 from benchyard.analysis.levels import SHORTEST, level_starts
-from benchyard.analysis.stats import mean, robust_sigma, winsorised
+from benchyard.analysis.stats import TAIL, mean, robust_sigma, t_quantile, winsorised
 
 _UNSEEN_NOISE = 0.025  # counted as one more run of history, so it fades as history grows
 _RECENT = 12
 _CLIP_FROM = 30
 _DRIFT_SIGMAS = 3.0
 _DISAGREEMENT = 0.05
+_ROUNDING_SIGMAS = 0.35  # the error that rounding makes, as a share of one step
 
 
 @dataclass(frozen=True)
@@ -53,12 +54,14 @@ class Track:
             self.past += [point - level for point in points[start:end]]
         self.past += [point - level for point in points[self.settled :]]
         self.heads = [head - level for head in heads]
-        self.raw_heads = self.heads
+        self.raw_past, self.raw_heads = self.past, self.heads
         self.is_exact = not any(self.past[: self.settled])
         self.raw_sigma = math.sqrt(self._variance(self._centred()[1]))
         self.carried: float | None = None
         """What the newest base run shows, when it is of other hardware and so not in `past`."""
         self._doubt = 0.0
+        self._shift = 0.0
+        self._runner_variance = 0.0
 
     def remove(self, shared: Mapping[int, float], shared_heads: Sequence[float]) -> None:
         """Takes out this series' own share of what the whole suite did in each run."""
@@ -79,6 +82,8 @@ class Track:
         self.heads = [y - share * x for x, y in zip(shared_heads, self.heads, strict=False)]
         # The share is not known exactly, which matters when the head's shift is a large one.
         self._doubt = (0.25 * (1 - trust) + 0.01) * min(x * x for x in shared_heads)
+        self._shift = share * min(shared_heads, key=abs)
+        self._runner_variance = share * share * sxx / max(len(xs) - 1, 1)
 
     def _centred(self) -> tuple[float, list[float]]:
         settled = self.past[: self.settled]
@@ -92,15 +97,28 @@ class Track:
         overall = sum(e * e for e in errors) / max(len(errors) - self._levels, 1)
         return max(overall, mean([e * e for e in errors[-_RECENT:]]))
 
+    def _least_variance(self) -> float:
+        """What rounding, and moods that the history is too short to have shown, can add."""
+        rounding = (_ROUNDING_SIGMAS * self._step) ** 2 + 1e-12
+        return rounding if self.is_exact else rounding + _UNSEEN_NOISE**2 / self.settled
+
+    def reach(self) -> float:
+        """How far from the level one more run of the same code falls, 19 times in 20.
+
+        The suite's shift and the spikes stay in. A change that slows everything looks just like
+        a slow runner, so taking that out would clear it.
+        """
+        variance = self._variance(self.raw_past[: self.settled])
+        variance = variance * (1 + 1 / (self.settled - self.since)) + self._least_variance()
+        return t_quantile(TAIL, max(self.settled - self._levels, 1)) * math.sqrt(variance)
+
     def standings(self) -> tuple[Standing, Standing]:
         """On the worse side, and on the better side."""
         centre, errors = self._centred()
         power = sum(e * e for e in errors)
         # Neighbouring runs that resemble each other make two head runs less of a confirmation.
         likeness = max(sum(a * b for a, b in pairwise(errors)) / power, 0) if power else 0
-        floor = (0.35 * self._step) ** 2 + self._doubt + 1e-12
-        if not self.is_exact:
-            floor += _UNSEEN_NOISE**2 / self.settled
+        floor = self._least_variance() + self._doubt
         variance = self._variance(errors) * (1 + likeness) * (1 + 1 / (self.settled - self.since))
         sigma = math.sqrt(variance + floor)
         bulk = math.sqrt(robust_sigma(errors) ** 2 + floor)
@@ -110,6 +128,11 @@ class Track:
     def _standing(self, sign: int, centre: float, sigma: float, bulk: float) -> Standing:
         past = [sign * (value - centre) for value in self.past]
         heads = [sign * (value - centre) for value in self.heads]
+        if (contrary := -sign * self._shift) > 0:
+            # The suite moved the other way. That may be the change's doing and not the runner's,
+            # and then it says nothing of the runner: what stayed behind has not moved.
+            heads = [head - contrary for head in heads]
+            sigma = math.sqrt(sigma**2 + min(contrary**2, self._runner_variance))
         # What main did lately is not the head's doing, even before it counts as a level.
         lately = [(mean(past[-count:]), count) for count in (1, 2, 4)]
         if self.carried is not None:
@@ -134,8 +157,8 @@ class Track:
 
     @property
     def fresh(self) -> list[float]:
-        """The newest runs, if they stand apart and are too few to be a level yet."""
-        return self.past[self.settled :]
+        """The newest runs as measured, if they stand apart and are too few to be a level yet."""
+        return self.raw_past[self.settled :]
 
     def tallest_spike(self) -> tuple[float, float]:
         """The worst single run of the past, and the standard deviation of the others."""

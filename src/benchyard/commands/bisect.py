@@ -13,7 +13,7 @@ from benchyard.analysis.paired import Tally, judge_rounds
 from benchyard.commands.gpu import GpuOptions, gpu_bench, refuse_gpu_options
 from benchyard.commands.measuring import Measurer, Measuring
 from benchyard.commands.naming import Naming
-from benchyard.commands.options import boolean, lines, option, optional
+from benchyard.commands.options import boolean, option, optional
 from benchyard.commands.session import Outcome, Session
 from benchyard.commands.verdict import Thresholds, criteria_of
 from benchyard.errors import BAD_NEWS, OK, InputError
@@ -24,7 +24,7 @@ from benchyard.render import words
 from benchyard.runner.against import Plan, Turns
 from benchyard.runner.bench import Bench
 from benchyard.runner.site import Site
-from benchyard.runner.worktree import work_tree
+from benchyard.runner.trees.worktree import work_tree
 
 _ROUNDS = 6  # for one look at a commit
 _MOST_LOOKS = 8
@@ -48,9 +48,6 @@ class Options(GpuOptions, Thresholds, Measuring):
     )
     name: str = option(
         str, "*", "Of the benchmarks that match, follow the one that lost most.", metavar="PATTERN"
-    )
-    overlay: tuple[str, ...] = option(
-        lines, "", "Files or folders to copy from this checkout into each commit's.", metavar="PATH"
     )
     gpu: bool = option(boolean, "false", "Choose, hold and watch a GPU for the benchmarks.")
 
@@ -154,7 +151,7 @@ class _Search:
     ) -> None:
         self._options, self._config, self._bench, self._commits = options, config, bench, commits
         self._session = session
-        self._harness, self._site = Measurer(options, bench, session).for_work_trees()
+        self._pairing = Measurer(options, bench, session).pairing()
         self._trees: dict[int, tuple[Site | None, ExitStack]] = {}
         self._stack, self.measured, self.is_inconclusive = stack, 2, False
 
@@ -165,9 +162,9 @@ class _Search:
                 self._trees.pop(old)[1].close()
             commit, own = self._commits[place], self._stack.enter_context(ExitStack())
             self._session.log.info(f"Building {commit[:12]}")
-            site = own.enter_context(
-                work_tree(self._site, self._session.repository, commit, self._options.overlay)
-            )
+            pairing, repository = self._pairing, self._session.repository
+            tree = own.enter_context(work_tree(pairing.site, repository, commit, pairing.extras))
+            site = tree.site
             is_broken = self._options.build and site.build(self._options.build, echo=False)
             self._trees[place] = None if is_broken else site, own
         return self._trees[place][0]
@@ -178,7 +175,9 @@ class _Search:
         if not (base and head):
             return []
         turns = Turns(Tally(self._config), plan, self._bench)
-        turns.take(self._harness, None, {"base": base, "head": head})
+        sites = {"base": base, "head": head}
+        turns.build(self._pairing.harness, None, sites)
+        turns.take(sites)
         return list(judge_rounds(turns.head.measurements, turns.rounds, self._config).values())
 
     def worst(self) -> Finding | None:

@@ -78,9 +78,7 @@ def publish_all(
             "The pull request has a newer commit, so this run leaves the comment alone."
         )
         return legs
-    is_news = any(
-        leg.is_red or leg.report.count("regressed") or leg.report.count("missing") for leg in legs
-    )
+    is_news = any(leg.is_red or leg.report.has_bad_news for leg in legs)
     is_wanted = is_news or options.comment == "always"
     if api is None:
         if is_wanted and session.is_action:

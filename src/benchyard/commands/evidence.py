@@ -1,5 +1,6 @@
 """Finds a run's base, and reads as much of its history as a verdict needs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from benchyard.analysis.baseline import (
@@ -9,6 +10,7 @@ from benchyard.analysis.baseline import (
     choose_baseline,
     in_commit_order,
     is_usable,
+    whole_runs,
 )
 from benchyard.analysis.history import FEWEST_RUNS
 from benchyard.analysis.judge import Values, judge_run, values_of
@@ -35,7 +37,12 @@ class Evidence:
     rerun: Values | None
     notes: tuple[str, ...]
     directions: dict[SeriesName, Better]
-    """As the newest run of the baseline has them."""
+    """As the newest runs of the baseline have them."""
+
+    @property
+    def unmeasured_base(self) -> str | None:
+        """The base, if the history ends before it."""
+        return self.base if self.baseline.commit not in (None, self.base) else None
 
     def _directed(self, head: Run, config: Config) -> tuple[Run, list[str]]:
         """A direction that was stated for the history holds where the head has none."""
@@ -60,7 +67,8 @@ class Evidence:
             self.past,
             elsewhere=self.elsewhere,
             rerun=self.rerun,
-            base_is_measured=nearest is not None and nearest == head.against,
+            base_is_measured=not self.unmeasured_base,
+            is_new_hardware=self.baseline.is_new_hardware,
         )
         clauses = []
         if head.rounds and head.against:
@@ -83,7 +91,13 @@ class Evidence:
             basis += " The head was measured in two jobs."
         missing = 0 if head.rounds else max(FEWEST_RUNS - len(self.past), 0)
         return Report(
-            head, tuple(findings), basis, head.against or nearest, (*self.notes, *doubts), missing
+            head,
+            tuple(findings),
+            basis,
+            head.against or nearest,
+            (*self.notes, *doubts),
+            missing,
+            unmeasured_base=self.unmeasured_base,
         )
 
 
@@ -139,15 +153,8 @@ def gather(
     ancestors = [] if is_first_commit else ancestors_of(base, runs, session.repository)
     if runs and not ancestors:
         notes.append(f"None of the {plural(len(runs), 'stored run')} is of the base or before it.")
-    baseline = choose_baseline(
-        ancestors, head.hardware.hardware_class, is_gpu=bool(head.hardware.gpu)
-    )
-    names = {item.name for item in head.measurements}
-    values, directions = [], {}
-    for run in store.read((*baseline.runs, *baseline.elsewhere)):
-        own = values_of(run)
-        values.append(continued(own, names) if run.job == IMPORTED_JOB else own)
-        directions = {item.series: item.better for item in run.measurements if item.better}
+    history = _History(head, store)
+    baseline, past, elsewhere = history.baseline(ancestors)
 
     if rerun and not _is_independent(head, rerun):
         notes.append(
@@ -156,9 +163,39 @@ def gather(
         rerun = None
     elif rerun is None and head.commit != base:
         rerun = _stored_rerun(head, store)
-    count = len(baseline.runs)
     again = values_of(rerun) if rerun else None
-    return Evidence(base, baseline, values[:count], values[count:], again, tuple(notes), directions)
+    return Evidence(base, baseline, past, elsewhere, again, tuple(notes), history.directions)
+
+
+class _History:
+    """Reads the stored runs that the head is judged against, each at most once."""
+
+    def __init__(self, head: Run, store: Store) -> None:
+        self._hardware, self._store = head.hardware, store
+        self._names = {item.name for item in head.measurements}
+        self._values: dict[str, Values] = {}
+        self.directions: dict[SeriesName, Better] = {}
+
+    def baseline(self, ancestors: list[StoredRun]) -> tuple[Baseline, list[Values], list[Values]]:
+        """The baseline, with the values of its runs and of those on other hardware."""
+        kind, is_gpu = self._hardware.hardware_class, bool(self._hardware.gpu)
+        chosen = choose_baseline(ancestors, kind, is_gpu=is_gpu)
+        past, parts = self._read(chosen.runs)
+        if parts > 1:
+            chosen = choose_baseline(ancestors, kind, is_gpu=is_gpu, parts=parts)
+            past, _ = self._read(chosen.runs)
+        return chosen, past[-WINDOW:], self._read(chosen.elsewhere)[0]
+
+    def _read(self, runs: Sequence[StoredRun]) -> tuple[list[Values], int]:
+        unread = [run for run in runs if run.key not in self._values]
+        directions: dict[SeriesName, Better] = {}
+        for stored, run in zip(unread, self._store.read(unread), strict=True):
+            own = values_of(run)
+            is_imported = run.job == IMPORTED_JOB
+            self._values[stored.key] = continued(own, self._names) if is_imported else own
+            directions |= {item.series: item.better for item in run.measurements if item.better}
+        self.directions = {**directions, **self.directions}
+        return whole_runs([(run.commit, self._values[run.key]) for run in runs])
 
 
 def _is_independent(head: Run, other: Run) -> bool:

@@ -125,6 +125,8 @@ def run_of(parts: Sequence[Results | Run], options: Naming, session: Session) ->
         warnings=results.warnings,
         watches=results.watches,
         against=against,
+        doubt=next((run.doubt for run in runs if run.doubt), None),
+        turn_seconds=max(run.turn_seconds or 0 for run in runs) or None,
         dirty=any(run.dirty for run in runs),
         rounds=tuple(turn for run in runs if run.against == against for turn in run.rounds),
     )

@@ -3,8 +3,8 @@
 import os
 import re
 import time
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +14,8 @@ from benchyard.commands.evidence import base_of
 from benchyard.commands.loading import Reading, read_file, results_of, tell, write_run
 from benchyard.commands.naming import Naming, new_run
 from benchyard.commands.options import option, optional
+from benchyard.commands.pairing import Pairing, extras_for
+from benchyard.commands.repeating import repeating
 from benchyard.commands.session import Session
 from benchyard.environment import child_environment
 from benchyard.errors import DeviceError, InputError
@@ -27,13 +29,8 @@ from benchyard.runner.dialects import DIALECTS
 from benchyard.runner.executables import Executables
 from benchyard.runner.raw import keep_device_listings, keep_file
 from benchyard.runner.site import Harness, Site
-from benchyard.runner.worktree import work_trees
 
 RUN_FILE = "benchyard-run.jsonl"
-
-# Google Benchmark's defaults, where neither the code nor the user sets them. Many short rounds
-# tell more than a few long ones, because noise has less time to change within a pair.
-_BRIEFLY = {"BENCHMARK_MIN_TIME": "0.005", "BENCHMARK_MIN_WARMUP_TIME": "0.002"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +88,13 @@ class Measuring(Reading, Naming):
         "Build this commit and the head in separate work trees, run them in turns, and judge. "
         "`auto` is the base of a pull request or branch, and nothing on the default branch.",
         metavar="REF",
+    )
+    overlay: tuple[str, ...] = option(
+        kinds.lines,
+        "",
+        "Files or folders to copy from this checkout into the other commit's, "
+        "so that it can run a benchmark that it lacks.",
+        metavar="PATH",
     )
     budget: float | None = optional(
         kinds.duration,
@@ -150,13 +154,16 @@ class Measurer:
         self._harness = _harness(options)
         self._blank = _blank_run(options, bench, session)
         self.path = output_path(options, session)
-        self._site = Site(
+        self.has_overlay = bool(options.overlay)
+        site = self._site = Site(
             folder=Path.cwd(),
             environment=child_environment(options.pass_env),
             parse=lambda path, label: results_of(read_file(path, label, options)),
             log=session.log,
             timeout=options.timeout,
         )
+        # Now, before the build adds what each side must make for itself.
+        self._extras = extras_for(options.overlay, options.results, options.build, site, session)
 
     def measure(self, config: Config) -> Run:
         """Writes the run file too, even when cancelled."""
@@ -169,23 +176,32 @@ class Measurer:
         save(run, self.path, self._session)
         return run
 
-    def turns(self, base: str, config: Config, only: Collection[str] | None) -> Turns:
-        """After `measure`, and for as long as it did: a short run might miss what that one saw."""
-        turns = self._new_turns(config, only)
-        self._take(turns, base, self._site)
-        return turns
+    def plan(self) -> Plan:
+        """The turns that the options ask for."""
+        return Plan(self._options.budget, self._options.rounds)
 
-    def for_work_trees(self) -> tuple[Harness, Site]:
-        """With short rounds, for those who run many."""
-        top, site = self._session.repository.top or Path.cwd(), self._site
-        return _harness(_within_tree(self._options, top)), self._brief(site)
+    def pairing(self, site: Site | None = None) -> Pairing:
+        """What builds and runs other commits as this call does the checkout. Its rounds are short.
 
-    def _brief(self, site: Site) -> Site:
-        return (
-            site
-            if self._bench.is_gpu
-            else replace(site, environment={**_BRIEFLY, **site.environment})
+        A GPU's are not, since it needs time to reach its clock.
+        """
+        options = _within_tree(self._options, self._session.repository.top or Path.cwd())
+        return Pairing(
+            _harness(options),
+            options.build,
+            options.command,
+            self._extras,
+            replace(site or self._site, is_brief=not self._bench.is_gpu),
+            self._bench,
+            self._session,
         )
+
+    def repeat(self, base: str) -> str:
+        """The command line that compares the head with this base on another machine."""
+        options, session = self._options, self._session
+        with suppress(InputError):  # a folder outside the checkout stays as it was given
+            options = _within_tree(options, session.repository.top or Path.cwd())
+        return repeating(options, base, session, is_gpu=self._bench.is_gpu)
 
     def _base(self, config: Config) -> str | None:
         name, repository = self._options.against, self._session.repository
@@ -217,26 +233,21 @@ class Measurer:
         return run()
 
     def _against(self, base: str, site: Site, config: Config) -> Run:
-        turns = self._new_turns(config, None)
+        turns, repeat = Turns(Tally(config), self.plan(), self._bench), self.repeat(base)
 
         def run() -> Run:
-            return replace(self._filled(turns.head), against=base, rounds=tuple(turns.rounds))
+            return replace(
+                self._filled(turns.head),
+                against=base,
+                rounds=tuple(turns.rounds),
+                turn_seconds=turns.seconds,
+                repeat=repeat,
+            )
 
-        with self._saved_if_cut_short(run):
-            self._take(turns, base, self._brief(site))
-        return run()
-
-    def _new_turns(self, config: Config, only: Collection[str] | None) -> Turns:
-        return Turns(
-            Tally(config), Plan(self._options.budget, self._options.rounds, only), self._bench
-        )
-
-    def _take(self, turns: Turns, base: str, site: Site) -> None:
-        harness = _harness(_within_tree(self._options, self._session.repository.top or Path.cwd()))
-        # A job's new files are what its steps built, and the base would not have them.
-        new_files = not self._session.job
-        with work_trees(site, self._session.repository, base, new_files=new_files) as sites:
-            turns.take(harness, self._options.build, sites)
+        pairing = self.pairing(site)
+        with self._saved_if_cut_short(run), pairing.trees(base) as trees:
+            doubt = pairing.take(turns, trees)
+        return run() if turns.head.problems and not turns.rounds else replace(run(), doubt=doubt)
 
     @contextmanager
     def _saved_if_cut_short(self, so_far: Callable[[], Run]) -> Iterator[None]:
@@ -305,6 +316,7 @@ def _within_tree(options: Measuring, top: Path) -> Measuring:
         options,
         directory=options.directory and relative(options.directory),
         results=tuple(map(relative, options.results)),
+        overlay=tuple(map(relative, options.overlay)),
     )
 
 

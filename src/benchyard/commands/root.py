@@ -1,14 +1,15 @@
 """Run benchmarks, keep their history, and fail a pull request that makes one slower."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from benchyard.commands import compare, record, run
 from benchyard.commands.loading import read_files, run_of, tell
 from benchyard.commands.measuring import Measurer, output_path, save
 from benchyard.commands.migrated import Migrated, published, translated
-from benchyard.commands.options import boolean, option, when
+from benchyard.commands.options import option, when
+from benchyard.commands.repeating import repeating
 from benchyard.commands.session import Session
-from benchyard.commands.settling import settled
+from benchyard.commands.settling import Settling, settled
 from benchyard.commands.verdict import Judged, criteria_of
 from benchyard.errors import InputError, ServiceError
 from benchyard.runner.bench import Bench
@@ -22,18 +23,12 @@ OUTPUTS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(record.Recording, Migrated):
+class Options(Settling, record.Recording, Migrated):
     record: str = option(
         when,
         "auto",
         "`auto` stores runs of the default branch and of those that the settings file lists. "
         "`always` stores pull requests' runs too, apart from the history. Or `never`.",
-    )
-    settle: bool = option(
-        boolean,
-        "true",
-        "With `command` or `directory`, run base and head in turns when a pull request looks "
-        "slower or has too little history.",
     )
 
 
@@ -65,7 +60,10 @@ def execute(options: Options, session: Session) -> Judged:
             session.log.warning(str(error))  # a fork's token cannot write, and needs its verdict
 
     evidence = compare.evidence_for(head, options, config, session)
-    if is_pull and measurer and options.settle:
-        head = settled(head, evidence, measurer, config, session)
+    if is_pull and measurer:
+        head = settled(head, evidence, measurer, options, config, session)
     report = evidence.report(head, config)
+    if is_pull and not measurer and evidence.base and report.count("regressed"):
+        repeat = head.repeat or repeating(options, evidence.base, session)
+        report = replace(report, head=replace(report.head, repeat=repeat))
     return published(report, options, config, session)

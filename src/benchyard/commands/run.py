@@ -11,7 +11,7 @@ from benchyard.commands.gpu import GpuOptions, gpu_bench, refuse_gpu_options
 from benchyard.commands.measuring import Measurer, Measuring
 from benchyard.commands.options import boolean, option, optional
 from benchyard.commands.session import Outcome, Session
-from benchyard.commands.settling import settled
+from benchyard.commands.settling import Settling, settled
 from benchyard.commands.verdict import (
     VERDICT_OUTPUTS,
     Criteria,
@@ -35,10 +35,10 @@ OUTPUTS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Running(Criteria, Measuring):
+class Running(Settling, Criteria, Measuring):
     store: str | None = optional(
         str,
-        "A store to read, never to write. What looks slower than its history is run in turns "
+        "A store to read, never to write. What its history does not clear is run in turns "
         "with the base, so that a later `compare` can decide.",
     )
 
@@ -94,5 +94,5 @@ def run_on(bench: Bench, options: Running, session: Session) -> Measured | Judge
             evidence = gather(run, None, None, store, config, session)
         except ServiceError as error:
             raise ServiceError(f"{error}\nThe run is not lost: it is in {measurer.path}.") from None
-        run = settled(run, evidence, measurer, config, session)
+        run = settled(run, evidence, measurer, options, config, session)
     return Measured(run)

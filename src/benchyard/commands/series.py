@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+from benchyard.analysis.findings import Finding
 from benchyard.analysis.history import Case, judge_history
 from benchyard.analysis.stats import badness
 from benchyard.analysis.steps import find_steps
@@ -75,21 +76,20 @@ def judge_series(path: Path, config: Config) -> Lines:
         pulls.setdefault(pull, []).append(len(lines))
         lines.append(line)
 
-    verdicts: dict[int, str] = {}
+    found: dict[int, Finding] = {}
     for members in pulls.values():
         cases = [
             Case(line.head, config.policy(line.head), dict(enumerate(line.base)), rerun=line.rerun)
             for line in (lines[index] for index in members)
         ]
-        verdicts.update(
-            zip(members, (found.verdict for found in judge_history(cases)), strict=True)
-        )
-    return Lines(
-        [
-            {"id": line.id, "regressed": verdicts[n] == "regressed", "verdict": verdicts[n]}
-            for n, line in enumerate(lines)
-        ]
-    )
+        found.update(zip(members, judge_history(cases), strict=True))
+    return Lines([_answer(line, found[index]) for index, line in enumerate(lines)])
+
+
+def _answer(line: _Line, result: Finding) -> dict[str, Any]:
+    shown = ("verdict", "change", "low", "high", "cleared")
+    fields = {name: getattr(result, name) for name in shown}
+    return {"id": line.id, "regressed": result.verdict == "regressed", **fields}
 
 
 def _parse(text: str, place: str) -> tuple[str, _Line]:

@@ -73,13 +73,13 @@ def with_advice(report: Report, config: Config) -> Report:
     """Adds what would settle an open verdict, and which rules match nothing."""
     notes = list(report.notes)
     bases = {row.basis for row in report.suspects}
-    if bases & {"history", "two-files"}:
+    if bases & {"history", "two-files"} and not (report.head.rounds or report.head.doubt):
         notes.append(
             "To settle what is inconclusive, run base and head in turns on one machine: give the "
             "action a command (and build), or use benchyard run --against. A second run from "
             "another job, given as rerun, also counts against a history."
         )
-    if "paired" in bases:
+    if bases and report.head.rounds and not report.head.doubt:
         notes.append("A larger budget, or a quieter machine, would settle what is inconclusive.")
     if report.head.measurements and (unused := unused_rules(config, report.head.measurements)):
         notes.append(f"No benchmark matches these patterns in the settings: {', '.join(unused)}")
@@ -102,6 +102,8 @@ def announce(report: Report, options: Criteria, session: Session, *, gate: bool)
     if report.verdict == "inconclusive" or doubts:
         say = session.log.error if doubts else session.log.warning if gate else session.log.info
         say(words.headline(report))
+    if report.head.doubt:
+        session.log.warning(report.head.doubt)
     for note in report.notes:
         (session.log.warning if gate else session.log.info)(note)
 

@@ -1,9 +1,13 @@
 """Runs git."""
 
+import json
 import os
 import re
 import shutil
 import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from benchyard.environment import child_environment
@@ -58,6 +62,12 @@ def git_text(folder: Path, *arguments: str, stdin: str = "", settings: Settings 
     return output.decode(errors="replace").strip()
 
 
+def listed(folder: Path, verb: str, *arguments: str) -> list[Path]:
+    """The paths that a command such as `ls-files` prints."""
+    names = git(folder, verb, "-z", *arguments).split(b"\0")
+    return [Path(os.fsdecode(name)) for name in names if name]
+
+
 def git_to_file(folder: Path, descriptor: int, *arguments: str, stdin: bytes) -> None:
     _run(folder, arguments, stdin, (), {}, descriptor)
 
@@ -72,24 +82,53 @@ def _run(
 ) -> "subprocess.CompletedProcess[bytes]":
     env = {k: v for k, v in child_environment().items() if k not in _REDIRECTS}
     env.update(extra, LC_ALL="C", GIT_TERMINAL_PROMPT="0", GIT_OPTIONAL_LOCKS="0")
-    if workspace := os.environ.get("GITHUB_WORKSPACE"):
-        # In a container the job's checkout belongs to another user.
-        inside = (p for p in (folder, *folder.parents) if p.is_relative_to(workspace))
-        settings += tuple(("safe.directory", p.as_posix()) for p in inside)
     count = int(env.get("GIT_CONFIG_COUNT") or 0)
     for index, (key, value) in enumerate((*_QUIET, *settings), count):
         env[f"GIT_CONFIG_KEY_{index}"], env[f"GIT_CONFIG_VALUE_{index}"] = key, value
         env["GIT_CONFIG_COUNT"] = str(index + 1)
     if not is_installed():
-        raise InputError("git is not on PATH; install git 2.31 or later")
-    done = subprocess.run(
-        ["git", *arguments], cwd=folder, env=env, input=stdin, stdout=stdout, stderr=subprocess.PIPE
-    )
+        raise InputError("git is not on PATH; install git 2.32 or later")
+    with _trusting_the_workspace(folder, env):
+        command = ["git", *arguments]
+        done = subprocess.run(
+            command, cwd=folder, env=env, input=stdin, stdout=stdout, stderr=subprocess.PIPE
+        )
     if done.returncode:
         lines = done.stderr.decode(errors="replace").splitlines()
         said = " ".join(line.strip() for line in lines if not line.startswith("hint:"))
         raise GitError(redact(said) or f"git {arguments[0]} exited with {done.returncode}")
     return done
+
+
+@contextmanager
+def _trusting_the_workspace(folder: Path, env: dict[str, str]) -> Iterator[None]:
+    """Lets git use the job's checkout, which in a container belongs to another user.
+
+    Before 2.38, git takes safe.directory only from a global file. So it gets one for this call,
+    which includes the user's own.
+    """
+    workspace = os.environ.get("GITHUB_WORKSPACE")
+    inside = [p for p in (folder, *folder.parents) if workspace and p.is_relative_to(workspace)]
+    if not inside:
+        yield
+        return
+    home = Path(os.path.expanduser("~"))
+    usual = [
+        Path(env.get("XDG_CONFIG_HOME") or home / ".config", "git/config"),
+        home / ".gitconfig",
+    ]
+    own = [Path(env["GIT_CONFIG_GLOBAL"])] if env.get("GIT_CONFIG_GLOBAL") else usual
+    entries = [("include", "path", path) for path in own if os.access(path, os.R_OK)]
+    entries += [("safe", "directory", path) for path in inside]
+    with tempfile.TemporaryDirectory(prefix="benchyard-") as scratch:
+        path = Path(scratch, "config")
+        lines = (
+            f"[{section}]\n{key} = {json.dumps(value.as_posix(), ensure_ascii=False)}\n"
+            for section, key, value in entries
+        )
+        path.write_bytes(os.fsencode("".join(lines)))
+        env["GIT_CONFIG_GLOBAL"] = str(path)
+        yield
 
 
 def is_installed() -> bool:

@@ -8,6 +8,7 @@ import tempfile
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from benchyard.folders import remove_tree
 from benchyard.git.command import GitError, Settings, git, git_text, redact
@@ -20,6 +21,7 @@ _DENIED = re.compile(
 )
 _FINAL = re.compile(r"couldn't find remote ref|not our ref|unadvertised object", re.IGNORECASE)
 _TRIES = 4
+_FOR_A_REMOTE = r"^(http\.|credential\.|url\.|core\.sshcommand$|remote\..*\.url$)"
 
 
 class Denied(GitError):
@@ -33,6 +35,13 @@ class Server:
     url: str
     repository: str
     token: str | None = field(default=None, repr=False)
+
+    @property
+    def for_ssh(self) -> Settings:
+        """Turns its SSH addresses into ones for which the token is good."""
+        host = urlsplit(self.url).hostname
+        starts = (f"git@{host}:", f"ssh://git@{host}/") if self.token else ()
+        return tuple((f"url.{self.url}/.insteadOf", start) for start in starts)
 
 
 @dataclass(frozen=True)
@@ -48,7 +57,7 @@ class Remote:
 
 def find_remote(top: Path | None, server: Server | None, url: str | None = None) -> Remote | None:
     """`url`; else the checkout's origin, the job's repository, or the checkout itself."""
-    settings = _local_settings(top) if top else ()
+    settings = local_settings(top, _FOR_A_REMOTE) if top else ()
     urls = {key: value for key, value in settings if key.startswith("remote.")}
     origin = urls.get("remote.origin.url") or next(iter(urls.values()), None)
     base = Path.cwd() if url or not top else top
@@ -62,15 +71,33 @@ def find_remote(top: Path | None, server: Server | None, url: str | None = None)
     persisted = tuple(pair for pair in settings if pair[0] not in urls)
     if not (server and server.token and url.lower().startswith(f"{server.url.lower()}/")):
         return Remote(url, (persisted,))
+    return Remote(url, (_with_token(persisted, server), persisted))
+
+
+def _with_token(persisted: Settings, server: Server) -> Settings:
+    """GitHub refuses a request with two authorizations, so a persisted one is dropped.
+
+    An empty value drops one from any other file, but only for git: git-lfs sends them all.
+    """
     secret = base64.b64encode(f"x-access-token:{server.token}".encode()).decode()
     header = f"http.{server.url}/.extraheader"
-    # The empty value drops a persisted header, since GitHub refuses a request with two.
-    with_token = (*persisted, (header, ""), (header, f"AUTHORIZATION: basic {secret}"))
-    return Remote(url, (with_token, persisted))
+    others = (pair for pair in persisted if not pair[1].lower().startswith("authorization:"))
+    return (*others, (header, ""), (header, f"AUTHORIZATION: basic {secret}"))
 
 
-def _local_settings(top: Path) -> Settings:
-    wanted = r"^(http\.|credential\.|url\.|core\.sshcommand$|remote\..*\.url$)"
+def over_https(remote: Remote, server: Server | None) -> Remote:
+    """The remote, reached with the job's token if it has an SSH address on the job's server.
+
+    actions/checkout fetches submodules so, and leaves their SSH addresses in place.
+    """
+    if not (server and any(remote.url.startswith(start) for _, start in server.for_ssh)):
+        return remote
+    first = (*_with_token(remote.credentials[-1], server), *server.for_ssh)
+    return Remote(remote.url, (first, *remote.credentials))
+
+
+def local_settings(top: Path, wanted: str) -> Settings:
+    """The checkout's own settings whose names match."""
     try:
         listing = git_text(top, "config", "--local", "--includes", "-z", "--get-regexp", wanted)
     except GitError:  # none is set

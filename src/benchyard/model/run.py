@@ -79,6 +79,10 @@ class Run:
     """`job` says which CI job measured it, since a second run counts only from another one.
 
     `dirty` says that uncommitted changes on top of `commit` were measured.
+
+    `doubt` says why the base could not be run in turns, or not with its own code, and what mends
+    that. `turn_seconds` is how long the rounds took, and `repeat` is the command line that makes
+    the comparison again.
     """
 
     id: str
@@ -98,6 +102,9 @@ class Run:
     rounds: tuple[Round, ...] = ()
     dirty: bool = False
     watches: tuple[Watch, ...] = ()
+    doubt: str | None = None
+    turn_seconds: float | None = None
+    repeat: str | None = None
 
     @property
     def results(self) -> Results:

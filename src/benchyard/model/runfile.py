@@ -17,6 +17,7 @@ from benchyard.model.schema import violation
 
 FORMAT_VERSION = 1
 MARKER = "benchyard"
+_OF_TURNS = ("doubt", "turn_seconds", "repeat")  # in the header only where they are set
 
 Row = dict[str, Any]
 
@@ -36,6 +37,7 @@ def encode(run: Run) -> bytes:
         "against": run.against,
         "dirty": run.dirty,
         "warnings": list(run.warnings),
+        **{name: value for name in _OF_TURNS if (value := getattr(run, name))},
     }
     end = f",{_json(_shared(run))[1:]}\n"
     lines = [f"{_json({MARKER: FORMAT_VERSION, **row})[:-1]}{end}" for row in (header, *body)]
@@ -242,6 +244,7 @@ def _run(header: Row, body: list[Row]) -> Run:
         warnings=tuple(header["warnings"]),
         against=header.get("against"),
         dirty=header.get("dirty", False),
+        **{name: header.get(name) for name in _OF_TURNS},
         watches=tuple(_watch(row) for row in body if row["row"] == "watch"),
         rounds=tuple(Round(tuple(r["base"]), tuple(r["head"])) for _, r in sorted(rounds.items())),
     )

@@ -81,3 +81,9 @@ def conversion(source: str, target: str) -> float | None:
     """What turns a number in one unit into the other; None if they measure unlike things."""
     (one, times), (other, per) = base_unit(source), base_unit(target)
     return times / per if one == other else None
+
+
+def is_timing(unit: str) -> bool:
+    """Whether a clock made the number: a time or a rate, and not a count or a size."""
+    top, bottom = _parts(unit)
+    return top.rpartition("-")[2] in _SECONDS or direction(unit) == "higher" or bottom in _SECONDS

@@ -1,6 +1,7 @@
 """The pull request comment and the job summary."""
 
 import re
+import textwrap
 from collections.abc import Sequence
 
 from benchyard.analysis.findings import Finding
@@ -16,6 +17,7 @@ SUMMARY_LIMIT = 1_000_000
 
 _LEADING_ROWS = 10
 _MOST_MESSAGES = 10
+_LONGEST_BLOCK = 4000
 _ICONS = {
     "regressed": "🔴",
     "broken": "🔴",
@@ -62,6 +64,13 @@ def code(value: str) -> str:
     return f"<code>{_escape(unlinked)}</code>"
 
 
+def block(value: str, language: str) -> str:
+    """Lines to be copied, in a fence that they cannot close. Nothing if there are none."""
+    value = inert(value)[:_LONGEST_BLOCK]
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", value))])
+    return f"{fence}{language}\n{value}\n{fence}\n\n" if value.strip() else ""
+
+
 def linked(label: str, dashboard: str | None, suite: str, name: str) -> str:
     """A benchmark's name, which leads to its history if there is a dashboard."""
     return f"[{code(label)}]({url_of(dashboard, suite, name)})" if dashboard else code(label)
@@ -81,6 +90,8 @@ def _row(item: Finding, result: Report) -> str:
     name = linked(words.title(item), site, result.head.suite, item.name)
     if item.verdict != "unchanged" or item.basis == "none":
         name += f"<br><sub>{text(item.reason)}</sub>"
+    elif widest := result.uncleared.get(item.name):
+        name += f"<br><sub>not cleared: {words.hidden(widest)}</sub>"
     cells = (
         f"{_ICONS[item.verdict]}&nbsp;{item.verdict}",
         name,
@@ -146,13 +157,20 @@ def table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 def report(result: Report, limit: int, footer: str = "") -> str:
     """The verdict, then the worst news; the rest is folded. `footer` is Markdown."""
     news = (row for row in result.rows if row.verdict not in ("new", "unchanged"))
-    leading = [row for row in news if row.basis != "short-history"][:_LEADING_ROWS]
+    leading = [row for row in news if row.basis not in ("short-history", "unproven")][
+        :_LEADING_ROWS
+    ]
     rest = [row for row in result.rows if row not in leading]
 
     start = f"### {_ICONS[result.verdict]} {words.headline(result)}\n\n"
     start += f"{_where(result.head)} {text(result.basis)}\n\n{_failures(result.head)}"
+    if result.head.doubt:
+        cause, _, lines = result.head.doubt.partition("\n")
+        start += f"⚠️ {text(cause, 1000)}\n\n{block(textwrap.dedent(lines), 'yaml')}"
     if leading:
         start += _HEADER + "".join(_row(row, result) for row in leading) + "\n"
+    if result.count("regressed") and result.head.repeat:
+        start += f"{words.REPEAT}\n\n{block(result.head.repeat, 'sh')}"
     start += _bullets([f"⚠️ {text(note)}" for note in (*result.notes, *result.head.warnings)])
     end = f"\n{footer}\n" if footer else ""
     if not rest:

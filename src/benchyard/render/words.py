@@ -1,5 +1,6 @@
 """Numbers and sentences that the terminal and Markdown share."""
 
+import math
 from collections.abc import Sequence
 
 from benchyard.analysis.findings import Finding
@@ -7,8 +8,13 @@ from benchyard.analysis.report import Report
 from benchyard.model.run import Hardware
 from benchyard.model.units import base_unit
 
+REPEAT = "To repeat this on your machine, in a checkout of the change:"
+
 _TIMES = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
 _PREFIXES = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"))
+_MINUTE = 60
+_LONGEST_BUDGET = 2 * 60 * _MINUTE
+_NO_BOUND = 100.0  # a slowdown beyond this stands for an interval that has no end yet
 _BARS = "▁▂▃▄▅▆▇█"
 _OBVIOUS_METRICS = ("time", "real_time", "gpu_time", "execution_time", "value")
 
@@ -52,7 +58,7 @@ def percentage(change: float) -> str:
 
 
 def interval(item: Finding) -> str:
-    if item.low is None or item.high is None or item.high > 100:
+    if item.low is None or item.high is None or max(item.high, item.could_hide or 0) > _NO_BOUND:
         return ""
     return f"{item.low:+.1%} to {item.high:+.1%}"
 
@@ -92,29 +98,87 @@ def trend(item: Finding) -> str:
     return "".join(_BARS[round((value - low) / span * (len(_BARS) - 1))] for value in values)
 
 
+def seconds(value: float) -> str:
+    """Rounded up, in a form that the budget input takes."""
+    if value <= _MINUTE:
+        return f"{math.ceil(value / 10) * 10}s"
+    return f"{math.ceil(value / _MINUTE)}m"
+
+
+def _share(value: float) -> str:
+    """Rounded up, as it is a bound."""
+    return f"{math.ceil(value * 100 - 1e-9)}%"
+
+
+def hidden(item: Finding) -> str:
+    """How much slower a benchmark that is not cleared could be."""
+    if item.could_hide is None or item.could_hide > _NO_BOUND:
+        return "any slowdown could hide"
+    return f"up to {_share(item.could_hide)} could hide"
+
+
+def evidence(report: Report) -> str:
+    """What was shown and what was not, as in `17 cleared to 3%; in 3, up to 9% could hide`."""
+    parts = []
+    if cleared := report.cleared:
+        limits = {row.threshold or 0.0 for row in cleared}
+        limit = f"{limits.pop() * 100:g}%" if len(limits) == 1 else "their thresholds"
+        parts.append(f"{len(cleared):,} cleared to {limit}")
+    if still_open := list(report.uncleared.values()):
+        # A series with too little history may have a narrow interval, and it shows nothing.
+        is_known = all(item.basis in ("history", "paired") for item in still_open)
+        what = hidden(still_open[-1]) if is_known else "a slowdown could hide"
+        parts.append(f"in {len(still_open):,}, {what}")
+    if wanted := report.budget_wanted:
+        is_in_reach = wanted <= _LONGEST_BUDGET
+        remedy = f"a budget of about {seconds(wanted)}" if is_in_reach else "only a quieter machine"
+        parts[-1] += f", which {remedy} would settle"
+    elif still_open and not (report.head.rounds or report.head.doubt or report.disturbed):
+        parts[-1] += ", which base and head in turns would settle"
+    return "; ".join(parts)
+
+
 def headline(report: Report) -> str:
+    """The verdict, and the evidence for the benchmarks that did not regress."""
+    text, missing = _verdict(report), report.count("missing")
+    if missing:
+        text += f"; {missing} missing"
+    if report.verdict == "broken" or not (shown := evidence(report)):
+        return text
+    return (
+        f"{text}: {shown}"
+        if report.verdict == "unchanged"
+        else f"{text}. {shown[0].upper()}{shown[1:]}"
+    )
+
+
+def _verdict(report: Report) -> str:
     def some(count: int) -> str:
         return plural(count, "benchmark")
 
-    judged = len(report.rows) - report.count("missing")
+    regressed = f"{some(report.count('regressed'))} regressed"
+    if report.may_be_mains:
+        regressed += ", here or in commits of the base branch that were not measured"
     match report.verdict:
         case "regressed":
-            text = f"{some(report.count('regressed'))} regressed"
+            return regressed
         case "accepted":
-            text = f"{some(report.count('regressed'))} regressed, accepted by label"
+            return f"{regressed}, accepted by label"
         case "broken":
-            text = "The benchmarks did not all run"
+            return "The benchmarks did not all run"
         case "improved":
-            text = f"No regression; {some(report.count('improved'))} improved"
+            return f"No regression; {some(report.count('improved'))} improved"
         case "unchanged":
-            text = f"No regression in {some(judged)}"
+            return f"No regression in {some(len(report.rows) - report.count('missing'))}"
+        case _ if report.head.doubt:
+            return "Inconclusive: the base's own code was not measured"
         case _ if report.suspects:
-            text = f"Inconclusive: {some(len(report.suspects))} may have regressed"
+            return f"Inconclusive: {some(len(report.suspects))} may have regressed"
         case _ if report.disturbed:
-            text = f"Inconclusive: {some(report.disturbed)} ran on a disturbed machine"
+            return f"Inconclusive: {some(report.disturbed)} ran on a disturbed machine"
         case _ if report.runs_missing:
-            text = f"No verdict yet: the history needs {plural(report.runs_missing, 'more run')}"
+            return f"No verdict yet: the history needs {plural(report.runs_missing, 'more run')}"
+        case _ if young := report.count("inconclusive"):
+            return f"Inconclusive: {some(young)} with too little history"
         case _:
-            text = "Inconclusive: nothing could be judged"
-    missing = report.count("missing")
-    return f"{text}; {missing} missing" if missing else text
+            return "Inconclusive: nothing could be judged"

@@ -1,8 +1,9 @@
 """Runs base and head in turns, until every benchmark is decided or the time is spent."""
 
+import math
 import random
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
@@ -15,13 +16,17 @@ from benchyard.runner.site import Failed, Harness, Site, Task
 USUAL_SECONDS, USUAL_ROUNDS = 60.0, 10
 _MOST_ROUNDS = 1000
 _PROGRESS_SECONDS = 5
+_OPENING_ROUNDS = 6  # of the suspects alone, before anything else runs
+_OPENING_SHARE = 1 / 3  # of the budget, at most
+_SUSPECTS_TIMES = 3  # what looks slower gets this many times as long as the rest
+_WORTH_NARROWING = 1.25  # where a round of everything costs less than this times theirs, all run
 
 
 class Referee(Protocol):
     def add(self, turn: Round) -> None: ...
 
-    def wanted(self) -> set[str]:
-        """The benchmarks to measure next; none when all are decided."""
+    def wanted(self) -> tuple[set[str], set[str]]:
+        """The benchmarks that are undecided, and those among them that look slower."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,10 @@ class Plan:
     budget: float | None = None
     rounds: int | None = None
     only: Collection[str] | None = None
+    first: Collection[str] = ()
+    """Suspects, which run before the others."""
+    patience: float = math.inf
+    """With no budget given, the longest that it waits for the usual number of rounds."""
 
 
 @dataclass
@@ -43,6 +52,10 @@ class _Pair:
     seconds: dict[int | None, float] = field(default_factory=dict)
     """What a turn last took, by the number of benchmarks asked for."""
     latest: dict[str, Results] = field(default_factory=dict)
+    can_narrow: bool = True
+    can_shorten: bool = True
+    own_problems: set[Problem] = field(default_factory=set)
+    """Those that it also has when it runs whole and at its own pace."""
 
     def share(self, names: Collection[str]) -> set[str]:
         return next(iter(self.tasks.values())).share(names)
@@ -57,43 +70,79 @@ class _Pair:
         as_large = (s for n, s in self.seconds.items() if n is None or (wanted and n >= wanted))
         return min(as_large, default=max(self.seconds.values(), default=0.0))
 
+    def take_turn(self, station: Station, sites: Mapping[str, Site]) -> None:
+        """Runs each side once. If our narrowing or shortening does harm, both sides go without."""
+        self._run_both(station, sites)
+        if self.only and self.can_narrow and (self._troubled() or self._has_lost_some()):
+            self.can_narrow = False
+            self._run_both(station, sites)
+        for side in self._troubled():
+            if self.can_shorten and sites[side].is_brief:
+                plain = station.measure(self.tasks[side], replace(sites[side], is_brief=False))
+                self.own_problems.update(plain.problems)
+                if not plain.problems:
+                    self.can_shorten = False
+                    sites[side].log.info("A short round failed, so the rounds run at full length")
+                    self._run_both(station, sites)
+        self.own_problems.update(p for results in self.latest.values() for p in results.problems)
+        self.head_first = not self.head_first
+
+    def _run_both(self, station: Station, sites: Mapping[str, Site]) -> None:
+        started, only = time.monotonic(), self.only if self.can_narrow else None
+        for side in ("base", "head")[:: -1 if self.head_first else 1]:
+            if task := self.tasks.get(side):
+                site = sites[side] if self.can_shorten else replace(sites[side], is_brief=False)
+                self.latest[side] = station.measure(task, site, only)
+        self.seconds[self.size] = time.monotonic() - started
+
+    def _troubled(self) -> list[str]:
+        """The sides with a new failure. A time-out would only cost as much again."""
+
+        def is_new(problem: Problem) -> bool:
+            return problem not in self.own_problems and problem.kind not in ("timeout", "device")
+
+        return [side for side, found in self.latest.items() if any(map(is_new, found.problems))]
+
+    def _has_lost_some(self) -> bool:
+        """Whether the harness's filter misses names that the harness itself reported."""
+        given = {item.name for results in self.latest.values() for item in results.measurements}
+        has_failed = any(results.problems for results in self.latest.values())
+        return not has_failed and not given >= (self.only or set())
+
 
 class Turns:
     """`head` and `rounds` hold what there is so far, also after a cancellation."""
 
     def __init__(self, referee: Referee, plan: Plan, bench: Bench) -> None:
         self.rounds: list[Round] = []
+        self.seconds = 0.0
         self._referee, self._plan, self._bench = referee, plan, bench
         self._results: dict[str, list[Results]] = {"head": [], "base": []}
+        self._pairs: list[_Pair] = []
         self._began = self._told = 0.0
+        self._has_run_all = False
+        self._kind = "all"
+        self._spent: dict[str, list[float]] = {"all": [], "suspects": [], "opening": []}
+        """The seconds of each round, by what it was of."""
 
     @property
     def head(self) -> Results:
         """The base's failures are warnings here: they are not the head's fault."""
-        head, base = (combined(self._results[side]) for side in ("head", "base"))
-        failures = (f"on the base, {problem}" for problem in base.problems)
+        head = combined(self._results["head"])
+        failures = (f"on the base, {problem}" for problem in self.base_problems)
         return replace(head, warnings=(*head.warnings, *failures))
 
-    def take(self, harness: Harness, build: str | None, sites: Mapping[str, Site]) -> None:
-        pairs = self._built(harness, build, sites)
-        if self._plan.only is not None:
-            pairs = _narrowed(pairs, self._plan.only)
-        if not pairs:
-            return
-        with self._bench.held(len(pairs)):
-            self._began = self._told = time.monotonic()
-            while due := self._due(pairs):
-                self._tell(sites["head"])
-                self._round(due, sites)
-                sites = {side: replace(site, keep=None) for side, site in sites.items()}
-                pairs = [pair for pair in pairs if _can_go_on(pair)]
+    @property
+    def base_problems(self) -> list[Problem]:
+        return list(dict.fromkeys(p for part in self._results["base"] for p in part.problems))
 
-    def _built(self, harness: Harness, build: str | None, sites: Mapping[str, Site]) -> list[_Pair]:
+    def build(self, harness: Harness, script: str | None, sites: Mapping[str, Site]) -> None:
+        """Builds each side, and finds its programs."""
         pairs: dict[str, _Pair] = {}
         for side in ("head", "base"):
-            if build:
+            if script:
                 sites[side].log.info(f"Building the {side}")
-                if problem := sites[side].build(build):
+                if problem := sites[side].build(script):
                     self._results[side].append(Results(problems=(problem,)))
                     break
             try:
@@ -101,46 +150,95 @@ class Turns:
             except InputError as error:
                 tasks = [Failed(Problem("nothing", "the work tree", str(error)))]
             for task in tasks:
-                pairs.setdefault(task.name, _Pair()).tasks[side] = task
-        return list(pairs.values())
+                if isinstance(task, Failed):
+                    self._results[side].append(Results(problems=(task.problem,)))
+                else:
+                    pairs.setdefault(task.name, _Pair()).tasks[side] = task
+        self._pairs = list(pairs.values())
+
+    def take(self, sites: Mapping[str, Site], is_futile: Callable[[], bool] | None = None) -> None:
+        """Runs the rounds. `is_futile` is asked once, after the first."""
+        pairs, only = self._pairs, self._plan.only
+        if only is not None:
+            pairs = [pair for pair in pairs if len(pair.tasks) == 2 and pair.share(only)]
+        if not pairs:
+            return
+        with self._bench.held(len(pairs)):
+            self._began = self._told = time.monotonic()
+            while due := self._due(pairs):
+                self._tell(sites["head"])
+                self._round(due, sites)
+                self.seconds = time.monotonic() - self._began
+                if is_futile and is_futile():
+                    return
+                is_futile = None
+                self._began = time.monotonic() - self.seconds  # asking is no part of the budget
+                sites = {side: replace(site, keep=None) for side, site in sites.items()}
+                pairs = [pair for pair in pairs if _can_go_on(pair)]
 
     def _due(self, pairs: list[_Pair]) -> list[_Pair]:
         """Rounds come in blocks of two, in which each side goes first once."""
-        done, plan = len(self.rounds), self._plan
-        if done >= (plan.rounds or _MOST_ROUNDS):
+        done = len(self.rounds)
+        if done >= (self._plan.rounds or _MOST_ROUNDS):
             return []
         if done % 2 == 0:
-            if done and not plan.rounds:
-                wanted = self._referee.wanted()
-                _narrowed(pairs, wanted if plan.only is None else wanted & set(plan.only))
+            names = self._choose(pairs)
             for pair in pairs:
+                pair.only = None if names is None else pair.share(names)
                 pair.head_first = random.random() < 0.5
         return [pair for pair in pairs if pair.size != 0 and self._has_time_for(pair)]
 
+    def _choose(self, pairs: list[_Pair]) -> Collection[str] | None:
+        """The benchmarks for the next block; None for all."""
+        plan = self._plan
+        self._kind = "all"
+        if plan.rounds:
+            return plan.only
+        if not self._has_run_all:
+            budget = USUAL_SECONDS if plan.budget is None else plan.budget
+            is_early = len(self.rounds) < _OPENING_ROUNDS and self.seconds < budget * _OPENING_SHARE
+            if is_early and any(pair.share(plan.first) for pair in pairs):
+                self._kind = "opening"
+                return plan.first
+            self._has_run_all = True
+            return plan.only
+        undecided, suspects = self._referee.wanted()
+        if plan.only is not None:
+            undecided, suspects = undecided & set(plan.only), suspects & set(plan.only)
+        can_run = any(pair.share(suspects) for pair in pairs)
+        if can_run and suspects != undecided and self._suspects_are_next():
+            self._kind = "suspects"
+            return suspects
+        return undecided
+
+    def _suspects_are_next(self) -> bool:
+        of_all, of_suspects = self._spent["all"], self._spent["suspects"]
+        if of_suspects and min(of_all[-2:]) < _WORTH_NARROWING * min(of_suspects):
+            return False
+        return sum(of_suspects) < _SUSPECTS_TIMES * sum(of_all)
+
     def _has_time_for(self, pair: _Pair) -> bool:
         plan, done = self._plan, len(self.rounds)
-        if not done or (plan.budget is None and (plan.rounds or done < USUAL_ROUNDS)):
+        if not done or (plan.budget is None and plan.rounds):
             return True
-        budget = USUAL_SECONDS if plan.budget is None else plan.budget
+        budget = plan.budget
+        if budget is None:
+            budget = plan.patience if done < USUAL_ROUNDS else USUAL_SECONDS
         return time.monotonic() - self._began + pair.expected_seconds <= budget
 
     def _round(self, due: list[_Pair], sites: Mapping[str, Site]) -> None:
         def work(pair: _Pair, station: Station) -> None:
-            if not self._has_time_for(pair):
-                return
-            station.prepare(cool=False)  # heat that builds up hits both sides alike
-            started = time.monotonic()
-            for side in ("base", "head")[:: -1 if pair.head_first else 1]:
-                if task := pair.tasks.get(side):
-                    pair.latest[side] = station.measure(task, sites[side], pair.only)
-            pair.seconds[pair.size] = time.monotonic() - started
-            pair.head_first = not pair.head_first
+            if self._has_time_for(pair):
+                station.prepare(cool=False)  # heat that builds up hits both sides alike
+                pair.take_turn(station, sites)
 
         for pair in due:
             pair.latest = {}
+        started = time.monotonic()
         try:
             self._bench.each(due, work)
         finally:
+            self._spent[self._kind].append(time.monotonic() - started)
             parts = {s: [pair.latest[s] for pair in due if s in pair.latest] for s in self._results}
             for side, results in self._results.items():
                 results += parts[side]
@@ -156,14 +254,10 @@ class Turns:
             site.log.info(f"Round {len(self.rounds) + 1}, after {now - self._began:.0f} s")
 
 
-def _narrowed(pairs: list[_Pair], names: Collection[str]) -> list[_Pair]:
-    for pair in pairs:
-        pair.only = pair.share(names)
-    return [pair for pair in pairs if pair.only]
-
-
 def _can_go_on(pair: _Pair) -> bool:
     """Not with one side absent or dead, nor after a time-out, which would cost as much again."""
+    if not pair.latest:  # it has not had its turn
+        return True
     return len(pair.tasks) == 2 and all(
         results.measurements and not any(p.kind == "timeout" for p in results.problems)
         for results in pair.latest.values()

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchyard.model.measurement import Problem, Results, combined
@@ -26,6 +26,9 @@ class Command:
         return set(names)
 
     def measure(self, site: Site, only: Collection[str] | None = None) -> Results:
+        if site.pacer and (only or site.is_brief):
+            paced = site.pacer.paced(site.environment, only, is_brief=site.is_brief)
+            site = replace(site, environment=paced)
         if self.results:
             return combined(list(self._written(site)))
         with tempfile.TemporaryDirectory(prefix="benchyard-") as scratch:
@@ -49,7 +52,7 @@ class Command:
             label = label_of(path, site.folder)
             if before.get(path) != _stamp(path):
                 yield site.read(path, label, label.removesuffix(".json"))
-                if site.is_scratch and path.is_relative_to(site.folder):
+                if site.move and path.is_relative_to(site.folder):
                     path.unlink()  # the next round may use another name
             elif not problem:
                 why = "it is left from before and the command did not write it; delete it first"

@@ -8,9 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchyard.runner.files import marks_in
+from benchyard.runner.pacing import any_of
 from benchyard.runner.site import Site
-
-_LONGEST_FILTER = 8000  # std::regex overflows its stack or its state limit on much longer ones
 
 
 class Dialect(ABC):
@@ -40,12 +39,6 @@ class Dialect(ABC):
         """Arguments that run these benchmarks and few others, or None if there are none."""
 
 
-def _any_of(names: Collection[str], specials: str) -> str | None:
-    escaped = (re.sub(f"([{re.escape(specials)}])", r"\\\1", name) for name in sorted(names))
-    pattern = f"^({'|'.join(escaped)})$"
-    return pattern if len(pattern) <= _LONGEST_FILTER else None
-
-
 class GoogleBenchmark(Dialect):
     name, title = "google-benchmark", "Google Benchmark"
     marks = (b"benchmark_out_format", b"libbenchmark.", b"benchmark.dll")
@@ -61,7 +54,7 @@ class GoogleBenchmark(Dialect):
         return [f"--benchmark_filter={pattern}"]
 
     def naming(self, names: Collection[str], site: Site) -> list[str] | None:
-        pattern = _any_of(names, r".[\()*+?{|^$")  # POSIX: escaping anything else is an error
+        pattern = any_of(names, is_posix=True)
         return self.matching(pattern, site) if pattern else None
 
 
@@ -77,7 +70,7 @@ class Primbench(Dialect):
         return ["--filter", pattern]
 
     def naming(self, names: Collection[str], site: Site) -> list[str] | None:
-        pattern = _any_of({name.partition("/")[2] for name in names}, r".[]\()*+?{}|^$")
+        pattern = any_of({name.partition("/")[2] for name in names}, is_posix=False)
         return self.matching(pattern, site) if pattern else None
 
 

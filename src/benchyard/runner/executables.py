@@ -12,6 +12,7 @@ from benchyard.errors import InputError
 from benchyard.model.measurement import Problem, Results, combined
 from benchyard.runner.dialects import DIALECTS, GoogleBenchmark, dialect_of
 from benchyard.runner.files import is_binary_program
+from benchyard.runner.pacing import briefly
 from benchyard.runner.site import Failed, Site, Task, with_failure
 
 _NOT_OURS = re.compile(r"\..*|CMakeFiles|_deps|third.?party|extern(al)?|node_modules|vcpkg.*")
@@ -64,18 +65,16 @@ class _Executable:
         self.name, self._settings = name.removesuffix(".exe"), settings
         kind = DIALECTS[settings.dialect] if settings.dialect else dialect_of(program)
         self._dialect = (kind or GoogleBenchmark)(program, settings.arguments)
-        self._can_narrow = True
 
     def share(self, names: Collection[str]) -> set[str]:
         return {name for name in names if name.startswith(f"{self.name}/")}
 
     def measure(self, site: Site, only: Collection[str] | None = None) -> Results:
+        if site.is_brief:
+            site = replace(site, environment=briefly(site.environment))
         own = [name.removeprefix(f"{self.name}/") for name in only or ()]
-        if own and self._can_narrow and (choice := self._dialect.naming(own, site)):
-            results = self._repeated(site, choice)
-            if results.problems or {item.name for item in results.measurements} >= set(only or ()):
-                return results
-            self._can_narrow = False  # its filter does not see the names that it reports
+        if own and (choice := self._dialect.naming(own, site)):
+            return self._repeated(site, choice)
         pattern = self._settings.filter
         choice = self._dialect.matching(pattern, site) if pattern else []
         return Results() if choice is None else self._repeated(site, choice)

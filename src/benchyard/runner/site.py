@@ -1,5 +1,6 @@
 """Where programs run, and what every way of getting results has in common."""
 
+import re
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,8 +10,12 @@ from typing import IO, Protocol
 from benchyard.errors import InputError
 from benchyard.log import Log
 from benchyard.model.measurement import Problem, Results
+from benchyard.runner.pacing import Pacer
 from benchyard.runner.process import Ended, run_process
 from benchyard.runner.shell import Script
+from benchyard.runner.trees.moving import Move
+
+_SETS_PYTHONPATH = re.compile(r"(?<![\w{])PYTHONPATH=")
 
 Parse = Callable[[Path, str], Results]
 """Reads a file, given a name for it. Raises `InputError` if it holds no results."""
@@ -18,7 +23,10 @@ Parse = Callable[[Path, str], Results]
 
 @dataclass(frozen=True)
 class Site:
-    """Where and how programs run. `keep` is given each raw result file."""
+    """Where and how programs run. `keep` is given each raw result file.
+
+    Only a work tree has `move` and `pacer`. `is_brief` asks the harness for a short round.
+    """
 
     folder: Path
     environment: Mapping[str, str]
@@ -26,7 +34,9 @@ class Site:
     log: Log
     timeout: float | None = None
     echo: bool = True
-    is_scratch: bool = False
+    is_brief: bool = False
+    move: Move | None = None
+    pacer: Pacer | None = None
     keep: Callable[[Path, str], None] | None = None
     stop: threading.Event | None = None
 
@@ -34,7 +44,7 @@ class Site:
         self, program: Sequence[str] | Script, subject: str, stdout: IO[bytes] | None = None
     ) -> Ended:
         return run_process(
-            program,
+            self._moved(program),
             subject=subject,
             folder=self.folder,
             environment=self.environment,
@@ -44,6 +54,16 @@ class Site:
             stdout_copy=stdout,
             stop=self.stop,
         )
+
+    def _moved(self, program: Sequence[str] | Script) -> Sequence[str] | Script:
+        """The program as it must read in a work tree, though it was written for the checkout."""
+        if not self.move:
+            return program
+        if not isinstance(program, Script):
+            return [self.move.text(word) for word in program]
+        # A script that sets PYTHONPATH would drop what makes Python use this tree.
+        text = _SETS_PYTHONPATH.sub(r"\g<0>${BENCHYARD_PYTHONPATH}:", self.move.text(program.text))
+        return replace(program, text=text)
 
     def build(self, script: str, *, echo: bool = True) -> Problem | None:
         problem = replace(self, timeout=None, echo=echo).run(Script(script), "the build").problem

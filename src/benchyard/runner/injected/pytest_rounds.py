@@ -1,0 +1,69 @@
+"""A pytest plugin that makes one round short, and narrows it to the benchmarks that are wanted.
+
+It serves pytest-benchmark and pytest-codspeed. A marker on a test still overrides it.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import platform
+from typing import Any
+
+import pytest
+
+SHORT_TIMES = {
+    "--benchmark-max-time": "0.005",
+    "--codspeed-max-time": 0.01,
+    "--codspeed-warmup-time": 0.002,
+}
+BENCHMARK_NAMES = {"benchmark", "codspeed_benchmark"}  # of the fixtures, and of the markers
+
+
+def _is_given(config: Any, flag: str) -> bool:
+    given = (*config.invocation_params.args, *config.getini("addopts"))
+    return any(flag in str(text) for text in (*given, os.environ.get("PYTEST_ADDOPTS", "")))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: Any) -> None:
+    """Changes the options before either plugin reads them."""
+    if not os.environ.get("BENCHYARD_BRIEF"):
+        return
+    for flag, seconds in SHORT_TIMES.items():
+        name = flag[2:].replace("-", "_")
+        if hasattr(config.option, name) and not _is_given(config, flag):
+            setattr(config.option, name, seconds)
+
+
+@pytest.hookimpl(tryfirst=True, optionalhook=True)
+def pytest_benchmark_generate_machine_info() -> dict[str, str]:
+    """Leaves out the description of the CPU, which takes a second in every round."""
+    return {"node": platform.node()}
+
+
+@pytest.hookimpl(tryfirst=True, optionalhook=True)
+def pytest_benchmark_generate_commit_info() -> dict[str, str]:
+    return {}
+
+
+def _test_of(name: str) -> str:
+    """A test's id without its folder, which the plugins count from different places."""
+    path, _, test = name.partition("::")
+    return f"{os.path.basename(path)}::{test}"
+
+
+def _is_benchmark(item: Any) -> bool:
+    names = {*getattr(item, "fixturenames", ()), *(mark.name for mark in item.iter_markers())}
+    return not BENCHMARK_NAMES.isdisjoint(names)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items: list[Any]) -> None:
+    kept = [item for item in items if _is_benchmark(item)]
+    if "BENCHYARD_ONLY" in os.environ:
+        with open(os.environ["BENCHYARD_ONLY"], encoding="utf-8") as file:
+            wanted = {_test_of(name) for name in json.load(file)}
+        kept = [item for item in kept if _test_of(item.nodeid) in wanted] or kept[:1]
+    if kept:  # otherwise this pytest runs no benchmarks, and is none of our business
+        items[:] = kept

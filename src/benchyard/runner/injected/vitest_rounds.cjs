@@ -1,0 +1,41 @@
+// Makes one round of `vitest bench` short, and narrows it. NODE_OPTIONS loads it into every
+// Node process of the command, so it also works behind `npm run`.
+const { readFileSync, realpathSync } = require("node:fs");
+const { createRequire } = require("node:module");
+const { pathToFileURL } = require("node:url");
+
+const SHORT_MILLISECONDS = { time: 30, warmupTime: 15 };
+
+// A benchmark's name is `file > group > name`, and vitest matches `group name`.
+function narrow() {
+  if (process.argv.some((word) => /^(-t|--testNamePattern)/.test(word))) return;
+  const names = JSON.parse(readFileSync(process.env.BENCHYARD_ONLY, "utf8"));
+  const literal = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const patterns = names.map((name) => name.split(" > ").slice(1).map(literal).join("(?: >)? "));
+  process.argv.push(`--testNamePattern=(?:^| )(?:${patterns.join("|")})$`);
+}
+
+// vitest has no flag for the time, so tinybench's defaults are changed where they still hold.
+function shorten({ Bench, Task }) {
+  const defaults = new Bench();
+  for (const [kind, method] of [[Bench, "run"], [Task, "warmup"]]) {
+    const original = kind.prototype[method];
+    kind.prototype[method] = function (...rest) {
+      const bench = this.bench ?? this;
+      for (const [option, value] of Object.entries(SHORT_MILLISECONDS)) {
+        if (bench[option] === defaults[option]) bench[option] = value;
+      }
+      return original.apply(this, rest);
+    };
+  }
+}
+
+if (/[\\/]vitest(\.mjs)?$/.test(process.argv[1] ?? "")) {
+  if (process.env.BENCHYARD_ONLY) narrow();
+  if (process.env.BENCHYARD_BRIEF) {
+    const library = createRequire(realpathSync(process.argv[1])).resolve("tinybench");
+    process.env.BENCHYARD_TINYBENCH = pathToFileURL(library.replace(/\.cjs$/, ".js")).href;
+  }
+} else if (process.env.BENCHYARD_TINYBENCH) {
+  import(process.env.BENCHYARD_TINYBENCH).then(shorten);
+}

@@ -1,0 +1,152 @@
+"""Makes a command's round short and narrow, through the variables that its harness reads.
+
+Many short rounds tell more than a few long ones, because noise has less time to change within a
+pair. A command may hide its harness in a script, so the variables of every harness that the
+project could have are set. What the user has set stays.
+"""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from benchyard.environment import IS_WINDOWS
+from benchyard.git.command import GitError, git_text
+
+INJECTED = Path(__file__).with_name("injected")
+
+# Not BENCHMARK_MIN_WARMUP_TIME, whose warm-up would run a benchmark past its own Iterations(n).
+_GOOGLE_BENCHMARK_SECONDS = "0.005"
+_CRITERION_FLAGS = {
+    "warm_up_time": "--warm-up-time=0.01",
+    "measurement_time": "--measurement-time=0.03",
+    "sample_size": "--sample-size=10",
+    "nresamples": "--nresamples=1001",  # it warns of fewer
+    "with_plots": "--noplot",
+}
+_LONGEST_FILTER = 8000  # std::regex overflows its stack or its state limit on much longer ones
+_POSIX_SPECIALS = r".[\()*+?{|^$"  # escaping anything else is an error there
+_SPECIALS = r".[]\()*+?{}|^$"
+_GO_NAME = re.compile(r"(?:^|\.)(Benchmark.*)")
+
+
+def _escaped(name: str, specials: str) -> str:
+    return re.sub(f"([{re.escape(specials)}])", r"\\\1", name)
+
+
+def any_of(names: Iterable[str], *, is_posix: bool) -> str | None:
+    """A regular expression for just these names. None if it would be too long."""
+    specials = _POSIX_SPECIALS if is_posix else _SPECIALS
+    pattern = f"^({'|'.join(_escaped(name, specials) for name in sorted(names))})$"
+    return pattern if len(pattern) <= _LONGEST_FILTER else None
+
+
+def briefly(environment: Mapping[str, str]) -> dict[str, str]:
+    """The environment with a short default time for Google Benchmark."""
+    return {"BENCHMARK_MIN_TIME": _GOOGLE_BENCHMARK_SECONDS, **environment}
+
+
+class Pacer:
+    """Serves one work tree. `folder` is outside the tree, and takes the files that it needs."""
+
+    def __init__(self, tree: Path, folder: Path, environment: Mapping[str, str]) -> None:
+        self._tree, self._folder, self._environment = tree, folder, environment
+
+    def paced(
+        self, environment: Mapping[str, str], only: Collection[str] | None, *, is_brief: bool
+    ) -> dict[str, str]:
+        """The environment for a round of `only`, or of all benchmarks."""
+        paced = {**environment, **self._hooks}
+        for name in ("PYTHONPATH", "BENCHYARD_PYTHONPATH"):
+            paced[name] = os.pathsep.join((self._pytest_plugin, environment[name]))
+        if is_brief:
+            paced = {**briefly(paced), "BENCHYARD_BRIEF": "1"}
+            paced["BENCHYARD_CRITERION_FLAGS"] = self._criterion_flags
+        if only:
+            listed = self._folder / "only.json"
+            listed.write_text(json.dumps(sorted(only)), encoding="utf-8")
+            filters = {
+                "BENCHYARD_ONLY": str(listed),
+                "BENCHYARD_GO_FILTER": _go_filter(only),
+                "BENCHYARD_CRITERION_FILTER": any_of(only, is_posix=False),
+                "BENCHMARK_FILTER": any_of(only, is_posix=True),
+            }
+            paced = {**{name: text for name, text in filters.items() if text}, **paced}
+        return paced
+
+    @cached_property
+    def _pytest_plugin(self) -> str:
+        """The folder from which pytest loads it as an installed plugin.
+
+        Unlike `-p`, that does no harm where a command drops our PYTHONPATH.
+        """
+        about = self._folder / "pytest" / "benchyard_rounds-1.dist-info"
+        about.mkdir(parents=True)
+        (about / "METADATA").write_text("Name: benchyard-rounds\nVersion: 1\n")
+        (about / "entry_points.txt").write_text("[pytest11]\nbenchyard_rounds = benchyard_rounds\n")
+        shutil.copyfile(INJECTED / "pytest_rounds.py", about.with_name("benchyard_rounds.py"))
+        return str(about.parent)
+
+    @cached_property
+    def _hooks(self) -> dict[str, str]:
+        """The variables that make Node, Go and Cargo start the benchmarks through our files."""
+        hooks: dict[str, str] = {}
+        if self._tracks("package.json"):
+            preload = json.dumps(self._installed("vitest_rounds.cjs"), ensure_ascii=False)
+            own = self._environment.get("NODE_OPTIONS", "")
+            hooks["NODE_OPTIONS"] = f"{own} --require {preload}".strip()
+        if IS_WINDOWS:  # the other two are shell scripts
+            return hooks
+        if self._tracks("*_test.go") and "-exec" not in (
+            flags := self._ask("go", "env", "GOFLAGS")
+        ):
+            wrapper = shlex.quote(f"-exec={self._installed('go_rounds.sh')}")
+            hooks["GOFLAGS"] = f"{flags} {wrapper}".strip()
+        if self._mentions("criterion", "*Cargo.toml") and not self._mentions("runner", "*.cargo/*"):
+            for host in re.findall(r"^host: (\S+)", self._ask("rustc", "-vV"), re.MULTILINE):
+                name = f"CARGO_TARGET_{re.sub(r'[-.]', '_', host).upper()}_RUNNER"
+                hooks[name] = self._environment.get(name) or self._installed("criterion_rounds.sh")
+        return hooks
+
+    @cached_property
+    def _criterion_flags(self) -> str:
+        """A flag would override what the benchmarks' code sets, so those are left out."""
+        if not any(name.startswith("CARGO_TARGET_") for name in self._hooks):
+            return ""
+        unset = (name for name in _CRITERION_FLAGS if not self._mentions(f".{name}(", "*.rs"))
+        return " ".join(_CRITERION_FLAGS[name] for name in unset)
+
+    def _installed(self, name: str) -> str:
+        path = shutil.copyfile(INJECTED / name, self._folder / name)
+        path.chmod(0o755)
+        return str(path)
+
+    def _tracks(self, name: str) -> bool:
+        return bool(git_text(self._tree, "ls-files", "--", f":(glob)**/{name}"))
+
+    def _mentions(self, text: str, files: str) -> bool:
+        """It asks the commit, since reading the tree's files would count as using them."""
+        with suppress(GitError):
+            return bool(git_text(self._tree, "grep", "-lF", "-e", text, "HEAD", "--", files))
+        return False
+
+    def _ask(self, *command: str) -> str:
+        with suppress(OSError, subprocess.CalledProcessError):
+            return subprocess.check_output(
+                command, cwd=self._tree, env=self._environment, text=True, stderr=subprocess.DEVNULL
+            ).strip()
+        return ""
+
+
+def _go_filter(names: Collection[str]) -> str | None:
+    """Go matches each level of a name by itself."""
+    found = (match[1] for name in sorted(names) if (match := _GO_NAME.search(name)))
+    levels = ([f"^{_escaped(part, _SPECIALS)}$" for part in name.split("/")] for name in found)
+    pattern = "|".join("/".join(parts) for parts in levels)
+    return pattern if len(pattern) <= _LONGEST_FILTER else None

@@ -1,0 +1,164 @@
+"""Sees which files of its work tree each side uses.
+
+A file's time of access is set far back, and the system moves it on when the file is read or run.
+That needs no privilege, works for every language, and costs the benchmarks nothing.
+"""
+
+import filecmp
+import os
+import stat
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from benchyard.model.use import Use
+from benchyard.runner.trees.carrying import is_dependency_folder
+from benchyard.runner.trees.worktree import Tree, files_in
+
+_LONG_AGO_NS = 10**9 * 86400 * 3653  # 1980, the earliest that every file system can hold
+_SINCE_NS = 2 * _LONG_AGO_NS
+
+
+class Witness:
+    """Make it before the builds, and call `built` after them."""
+
+    def __init__(self, trees: Mapping[str, Tree]) -> None:
+        base, head = trees["base"], trees["head"]
+        same = {name for name in base.sources & head.sources if _is_same(base, head, name)}
+        self.changed = (base.sources | head.sources) - same
+        self._sides = [_Side(base, head), _Side(head, base)] if self.changed else []
+
+    def built(self) -> None:
+        for side in self._sides:
+            side.built()
+
+    def uses(self) -> list[Use]:
+        """The base's and the head's so far; none if the two trees are the same."""
+        return [side.use(self.changed) for side in self._sides]
+
+
+def _is_same(one: Tree, other: Tree, name: str) -> bool:
+    first, second = one.top / name, other.top / name
+    if first.is_symlink() and second.is_symlink():
+        return os.readlink(first) == os.readlink(second)
+    return _have_same_content(first, second)
+
+
+def _have_same_content(one: Path, other: Path) -> bool:
+    with suppress(OSError):
+        return filecmp.cmp(one, other, shallow=False)
+    return False
+
+
+class _Side:
+    def __init__(self, tree: Tree, other: Tree) -> None:
+        self._tree, self._other = tree, other
+        self._can_see = _shows_reads(tree.ours / "probe")
+        self._at_first = self._at_start = self._look(forget=True)
+        self._read_by_build: set[str] = set()
+
+    def _look(self, *, forget: bool) -> dict[str, tuple[int, bool]]:
+        """For each file, when it was written and whether it was read since the last `forget`.
+
+        Those beside the tree count too, as a build may go to ../build.
+        """
+        top, found = self._tree.top, {}
+        for name in files_in(top.parent, without=self._tree.ours):
+            path = os.path.join(top.parent, name)
+            with suppress(OSError, NotImplementedError):
+                status = os.lstat(path)
+                is_read = status.st_atime_ns > _SINCE_NS
+                found[name.removeprefix(f"{top.name}/")] = status.st_mtime_ns, is_read
+                if forget and is_read:
+                    follow = not stat.S_ISLNK(status.st_mode)
+                    os.utime(path, ns=(_LONG_AGO_NS, status.st_mtime_ns), follow_symlinks=follow)
+        return found
+
+    def built(self) -> None:
+        self._at_start = self._look(forget=True)
+        for notes in self._tree.imports.iterdir():
+            notes.unlink()
+        self._read_by_build = {name for name, (_, is_read) in self._at_start.items() if is_read}
+
+    def use(self, changed: frozenset[str]) -> Use:
+        tree, now = self._tree, self._look(forget=False)
+        by_run = {name for name, (_, is_read) in now.items() if is_read}
+        untouched = {n for n, (age, _) in self._at_first.items() if now.get(n, (None,))[0] == age}
+        made_by_build = self._at_start.keys() - untouched - tree.sources
+        # What the build read counts only if the run uses what the build left here, and not a copy
+        # that it installed elsewhere, where the other side's build overwrites it.
+        runs_its_build = any(".egg-info/" not in name for name in by_run & made_by_build)
+        read = by_run | self._read_by_build if runs_its_build else by_run
+        carried = untouched - tree.sources
+        imported = self._imported()
+        return Use(
+            tree.sources,
+            frozenset(read & tree.sources) if self._can_see else None,
+            frozenset(self._own(carried & read if self._can_see else carried)),
+            self._copies(changed, imported),
+            bool(imported),
+        )
+
+    def _own(self, names: set[str]) -> set[str]:
+        """Those that are in no folder of dependencies."""
+        folders = {name: set(Path(name).parents) for name in names}
+        top = self._tree.top
+        foreign = {f for f in set().union(*folders.values()) if is_dependency_folder(top / f)}
+        return {name for name in names if foreign.isdisjoint(folders[name])}
+
+    def _imported(self) -> set[Path]:
+        texts = (os.fsdecode(notes.read_bytes()) for notes in self._tree.imports.iterdir())
+        return {Path(line) for text in texts for line in text.splitlines()}
+
+    def _copies(self, changed: frozenset[str], imported: set[Path]) -> dict[str, str]:
+        """Where it imported a module of the project in a version that is not its own."""
+        by_name: dict[str, list[Path]] = {}
+        for path in imported:
+            by_name.setdefault(path.name, []).append(path)
+        found = {}
+        for name in sorted(changed & self._tree.sources & self._other.sources):
+            for path in by_name.get(Path(name).name, ()):
+                if self._stands_in(path, name):
+                    found[name] = str(path)
+        return found
+
+    def _stands_in(self, path: Path, name: str) -> bool:
+        """Whether the imported file is the other side's version of a source, or a release's."""
+        top = self._tree.top
+        if path.is_relative_to(top) and path.relative_to(top).as_posix() in self._tree.sources:
+            return False
+        own, other = top / name, self._other.top / name
+        with _unseen(own), _unseen(other):
+            if _have_same_content(path, own):
+                return False
+            if _have_same_content(path, other) and (
+                other.stat().st_size or _same_module(path, name)
+            ):
+                return True
+        return _same_module(path, name) and not path.is_relative_to(top.parent)
+
+
+def _same_module(installed: Path, name: str) -> bool:
+    """Whether a file in site-packages has the place of this source in its package."""
+    if "site-packages" not in installed.parts[:-2]:
+        return False
+    module = installed.as_posix().rpartition("/site-packages/")[2]
+    return name in (module, f"src/{module}") or name.endswith(f"/src/{module}")
+
+
+@contextmanager
+def _unseen(path: Path) -> Iterator[None]:
+    """Our own reading must not count."""
+    before = path.stat()
+    try:
+        yield
+    finally:
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def _shows_reads(probe: Path) -> bool:
+    """Not on a file system that is mounted with noatime."""
+    probe.write_bytes(b"probe")
+    os.utime(probe, ns=(_LONG_AGO_NS, probe.stat().st_mtime_ns))
+    probe.read_bytes()
+    return probe.stat().st_atime_ns > _SINCE_NS
