@@ -46,7 +46,7 @@ HARNESSES = {
         "// {remark}\n{steps}\n",
         5,
         {
-            "build": "c++ -O2 $CPPFLAGS twenty.cc -o benchmark_twenty $LDFLAGS -lbenchmark -pthread",
+            "build": "c++ -O2 $CPPFLAGS *.cc -o benchmark_twenty $LDFLAGS -lbenchmark -pthread",
             "directory": ".",
         },
         "benchmark_twenty/BM_{}",

@@ -27,7 +27,8 @@ _AT_ANY_LOOK = 0.02
 _AT_THE_END = 0.01
 _ENOUGH = 6  # rounds; with fewer, the noise is hardly known
 _LARGE = math.log(1.25)
-_WILD = 0.1  # beyond the threshold
+_TRIM_ONE_IN = 4  # at each end; of a dozen rounds or fewer, only one
+_WILD = 0.15  # beyond the threshold
 _MARGIN = 1 / 3  # of the threshold: two builds of the same code differ a little, in every round
 
 
@@ -89,8 +90,8 @@ class _Series:
         if signs.is_settled or (has_breaks and math.isfinite(signs.low)):
             return signs
 
-        # A trimmed mean with Tukey and McLaughlin's error, so one disturbed round spoils nothing.
-        trim = (rounds + 2) // 10
+        # A trimmed mean with Tukey and McLaughlin's error, so disturbed rounds spoil nothing.
+        trim = rounds // _TRIM_ONE_IN if rounds > 2 * _ENOUGH else (rounds + 2) // 10
         kept, clipped = gaps[trim : rounds - trim], winsorised(gaps, trim)
         size, centre, freedom = mean(kept), mean(clipped), len(kept) - 1
         error = math.sqrt(sum((gap - centre) ** 2 for gap in clipped) / (len(kept) * freedom))
@@ -98,8 +99,6 @@ class _Series:
         is_sure = chance < _AT_THE_END / count and not has_breaks
         if rounds < _ENOUGH and len(set(self.pairs)) > 1 and abs(size) < _LARGE:
             is_sure = False
-        if not is_sure and rounds > 2 * _ENOUGH:
-            return signs
         reach = error * t_quantile(TAIL, freedom)
         return _Estimate(size, size - reach, size + reach, signs.spread, is_sure, False)
 

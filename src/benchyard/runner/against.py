@@ -4,14 +4,15 @@ import math
 import random
 import time
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from benchyard.errors import InputError
 from benchyard.model.measurement import Measurement, Problem, Results, combined
 from benchyard.model.run import Round
 from benchyard.runner.bench import Bench, Station
-from benchyard.runner.site import Failed, Harness, Site, Task
+from benchyard.runner.pair import Pair
+from benchyard.runner.site import Failed, Harness, Site
 
 USUAL_SECONDS, USUAL_ROUNDS = 60.0, 10
 _MOST_ROUNDS = 1000
@@ -42,74 +43,6 @@ class Plan:
     """With no budget given, the longest that it waits for the usual number of rounds."""
 
 
-@dataclass
-class _Pair:
-    """A program on the sides that have it."""
-
-    tasks: dict[str, Task] = field(default_factory=dict)
-    only: set[str] | None = None
-    head_first: bool = False
-    seconds: dict[int | None, float] = field(default_factory=dict)
-    """What a turn last took, by the number of benchmarks asked for."""
-    latest: dict[str, Results] = field(default_factory=dict)
-    can_narrow: bool = True
-    can_shorten: bool = True
-    own_problems: set[Problem] = field(default_factory=set)
-    """Those that it also has when it runs whole and at its own pace."""
-
-    def share(self, names: Collection[str]) -> set[str]:
-        return next(iter(self.tasks.values())).share(names)
-
-    @property
-    def size(self) -> int | None:
-        return None if self.only is None else len(self.only)
-
-    @property
-    def expected_seconds(self) -> float:
-        wanted = self.size
-        as_large = (s for n, s in self.seconds.items() if n is None or (wanted and n >= wanted))
-        return min(as_large, default=max(self.seconds.values(), default=0.0))
-
-    def take_turn(self, station: Station, sites: Mapping[str, Site]) -> None:
-        """Runs each side once. If our narrowing or shortening does harm, both sides go without."""
-        self._run_both(station, sites)
-        if self.only and self.can_narrow and (self._troubled() or self._has_lost_some()):
-            self.can_narrow = False
-            self._run_both(station, sites)
-        for side in self._troubled():
-            if self.can_shorten and sites[side].is_brief:
-                plain = station.measure(self.tasks[side], replace(sites[side], is_brief=False))
-                self.own_problems.update(plain.problems)
-                if not plain.problems:
-                    self.can_shorten = False
-                    sites[side].log.info("A short round failed, so the rounds run at full length")
-                    self._run_both(station, sites)
-        self.own_problems.update(p for results in self.latest.values() for p in results.problems)
-        self.head_first = not self.head_first
-
-    def _run_both(self, station: Station, sites: Mapping[str, Site]) -> None:
-        started, only = time.monotonic(), self.only if self.can_narrow else None
-        for side in ("base", "head")[:: -1 if self.head_first else 1]:
-            if task := self.tasks.get(side):
-                site = sites[side] if self.can_shorten else replace(sites[side], is_brief=False)
-                self.latest[side] = station.measure(task, site, only)
-        self.seconds[self.size] = time.monotonic() - started
-
-    def _troubled(self) -> list[str]:
-        """The sides with a new failure. A time-out would only cost as much again."""
-
-        def is_new(problem: Problem) -> bool:
-            return problem not in self.own_problems and problem.kind not in ("timeout", "device")
-
-        return [side for side, found in self.latest.items() if any(map(is_new, found.problems))]
-
-    def _has_lost_some(self) -> bool:
-        """Whether the harness's filter misses names that the harness itself reported."""
-        given = {item.name for results in self.latest.values() for item in results.measurements}
-        has_failed = any(results.problems for results in self.latest.values())
-        return not has_failed and not given >= (self.only or set())
-
-
 class Turns:
     """`head` and `rounds` hold what there is so far, also after a cancellation."""
 
@@ -118,7 +51,7 @@ class Turns:
         self.seconds = 0.0
         self._referee, self._plan, self._bench = referee, plan, bench
         self._results: dict[str, list[Results]] = {"head": [], "base": []}
-        self._pairs: list[_Pair] = []
+        self._pairs: list[Pair] = []
         self._began = self._told = 0.0
         self._has_run_all = False
         self._kind = "all"
@@ -138,7 +71,7 @@ class Turns:
 
     def build(self, harness: Harness, script: str | None, sites: Mapping[str, Site]) -> None:
         """Builds each side, and finds its programs."""
-        pairs: dict[str, _Pair] = {}
+        pairs: dict[str, Pair] = {}
         for side in ("head", "base"):
             if script:
                 sites[side].log.info(f"Building the {side}")
@@ -153,7 +86,7 @@ class Turns:
                 if isinstance(task, Failed):
                     self._results[side].append(Results(problems=(task.problem,)))
                 else:
-                    pairs.setdefault(task.name, _Pair()).tasks[side] = task
+                    pairs.setdefault(task.name, Pair()).tasks[side] = task
         self._pairs = list(pairs.values())
 
     def take(self, sites: Mapping[str, Site], is_futile: Callable[[], bool] | None = None) -> None:
@@ -176,7 +109,7 @@ class Turns:
                 sites = {side: replace(site, keep=None) for side, site in sites.items()}
                 pairs = [pair for pair in pairs if _can_go_on(pair)]
 
-    def _due(self, pairs: list[_Pair]) -> list[_Pair]:
+    def _due(self, pairs: list[Pair]) -> list[Pair]:
         """Rounds come in blocks of two, in which each side goes first once."""
         done = len(self.rounds)
         if done >= (self._plan.rounds or _MOST_ROUNDS):
@@ -188,7 +121,7 @@ class Turns:
                 pair.head_first = random.random() < 0.5
         return [pair for pair in pairs if pair.size != 0 and self._has_time_for(pair)]
 
-    def _choose(self, pairs: list[_Pair]) -> Collection[str] | None:
+    def _choose(self, pairs: list[Pair]) -> Collection[str] | None:
         """The benchmarks for the next block; None for all."""
         plan = self._plan
         self._kind = "all"
@@ -217,7 +150,7 @@ class Turns:
             return False
         return sum(of_suspects) < _SUSPECTS_TIMES * sum(of_all)
 
-    def _has_time_for(self, pair: _Pair) -> bool:
+    def _has_time_for(self, pair: Pair) -> bool:
         plan, done = self._plan, len(self.rounds)
         if not done or (plan.budget is None and plan.rounds):
             return True
@@ -226,8 +159,8 @@ class Turns:
             budget = plan.patience if done < USUAL_ROUNDS else USUAL_SECONDS
         return time.monotonic() - self._began + pair.expected_seconds <= budget
 
-    def _round(self, due: list[_Pair], sites: Mapping[str, Site]) -> None:
-        def work(pair: _Pair, station: Station) -> None:
+    def _round(self, due: list[Pair], sites: Mapping[str, Site]) -> None:
+        def work(pair: Pair, station: Station) -> None:
             if self._has_time_for(pair):
                 station.prepare(cool=False)  # heat that builds up hits both sides alike
                 pair.take_turn(station, sites)
@@ -254,7 +187,7 @@ class Turns:
             site.log.info(f"Round {len(self.rounds) + 1}, after {now - self._began:.0f} s")
 
 
-def _can_go_on(pair: _Pair) -> bool:
+def _can_go_on(pair: Pair) -> bool:
     """Not with one side absent or dead, nor after a time-out, which would cost as much again."""
     if not pair.latest:  # it has not had its turn
         return True

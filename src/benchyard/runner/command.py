@@ -1,12 +1,15 @@
 """Results from any bash script."""
 
+import os
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from benchyard.environment import IS_WINDOWS
 from benchyard.model.measurement import Problem, Results, combined
 from benchyard.runner.files import label_of, matching, split_patterns
+from benchyard.runner.pacing import is_pytest_alone
 from benchyard.runner.shell import Script
 from benchyard.runner.site import Site, Task, with_failure
 
@@ -19,6 +22,11 @@ class Command:
     results: tuple[str, ...] = ()
     name: str = "the command"
 
+    @property
+    def can_pause(self) -> bool:
+        is_shared = any(Path(os.path.expanduser(name)).is_absolute() for name in self.results)
+        return is_pytest_alone(self.script) and not (is_shared or IS_WINDOWS)
+
     def tasks(self, site: Site) -> Sequence[Task]:
         return [self]
 
@@ -26,21 +34,24 @@ class Command:
         return set(names)
 
     def measure(self, site: Site, only: Collection[str] | None = None) -> Results:
+        script = Script(self.script)
+        if site.pacer and site.is_brief:
+            script = Script(site.pacer.without_relinking(self.script))
         if site.pacer and (only or site.is_brief):
             paced = site.pacer.paced(site.environment, only, is_brief=site.is_brief)
             site = replace(site, environment=paced)
         if self.results:
-            return combined(list(self._written(site)))
+            return combined(list(self._written(script, site)))
         with tempfile.TemporaryDirectory(prefix="benchyard-") as scratch:
             out = Path(scratch, "output")
             with out.open("wb") as copy:
-                ended = site.run(Script(self.script), self.name, copy)
+                ended = site.run(script, self.name, copy)
             label = "the command's output (name its files with --results)"
             return with_failure(ended.problem, site.read(out, label, "output"))
 
-    def _written(self, site: Site) -> Iterator[Results]:
+    def _written(self, script: Script, site: Site) -> Iterator[Results]:
         before = {path: _stamp(path) for paths in self._files(site).values() for path in paths}
-        problem = site.run(Script(self.script), self.name).problem
+        problem = site.run(script, self.name).problem
         if problem:
             yield Results(problems=(problem,))
         files = self._files(site)

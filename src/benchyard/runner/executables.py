@@ -61,6 +61,8 @@ class Executables:
 class _Executable:
     """Its name is in front of its benchmarks', so those never depend on what else was run."""
 
+    can_pause = False
+
     def __init__(self, program: Path, name: str, settings: Executables) -> None:
         self.name, self._settings = name.removesuffix(".exe"), settings
         kind = DIALECTS[settings.dialect] if settings.dialect else dialect_of(program)

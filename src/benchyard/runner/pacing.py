@@ -34,6 +34,17 @@ _LONGEST_FILTER = 8000  # std::regex overflows its stack or its state limit on m
 _POSIX_SPECIALS = r".[\()*+?{|^$"  # escaping anything else is an error there
 _SPECIALS = r".[]\()*+?{}|^$"
 _GO_NAME = re.compile(r"(?:^|\.)(Benchmark.*)")
+_GO_TEST = re.compile(r"(?<![\w./-])go\s+test\b")
+_GO_BEYOND_REPLAY = re.compile(r"\b(for|while|until)\b|\(\s*\)|-json|-cover|profile|-trace|-fuzz")
+_PREPARATION = re.compile(r"(cd|export|source|\.|rm|mkdir|tee|set)\s.*|#.*|")
+_PYTEST = re.compile(r"(\w+=\S*\s+)*((uv|poetry|pdm) run .*|\S*python\S* .*)?\S*\bpytest(\s.*)?")
+
+
+def is_pytest_alone(script: str) -> bool:
+    """Whether it only runs pytest. Any other step could install or serve one side's code."""
+    steps = re.split(r"\n|;|&&|\|+|(?<!>)&", script.replace("\\\n", " "))
+    work = [step.strip() for step in steps if not _PREPARATION.fullmatch(step.strip())]
+    return len(work) == 1 and bool(_PYTEST.fullmatch(work[0]))
 
 
 def _escaped(name: str, specials: str) -> str:
@@ -80,6 +91,24 @@ class Pacer:
             paced = {**{name: text for name, text in filters.items() if text}, **paced}
         return paced
 
+    def without_relinking(self, script: str) -> str:
+        """The script, with its one `go test` standing for the programs that it ran last time.
+
+        `go test` links them again on every call, which takes longer than a short round.
+        """
+        calls = [path.read_bytes() for path in sorted(self._folder.glob("go/*.call"))]
+        is_one_call = (
+            len(re.findall(r"(?<![\w./-])go\s", script)) == len(_GO_TEST.findall(script)) == 1
+        )
+        if not (calls and is_one_call) or _GO_BEYOND_REPLAY.search(script):
+            return script
+        steps = []
+        for call in calls:
+            folder, *words = os.fsdecode(call).split("\0")[:-1]
+            program = shlex.join([str(self._folder / "go_rounds.sh"), *words])
+            steps.append(f"(cd {shlex.quote(folder)} && exec {program} 2>&1)")
+        return f"go() {{ {' && '.join(steps)}; }}; {script}"
+
     @cached_property
     def _pytest_plugin(self) -> str:
         """The folder from which pytest loads it as an installed plugin.
@@ -107,6 +136,7 @@ class Pacer:
             flags := self._ask("go", "env", "GOFLAGS")
         ):
             wrapper = shlex.quote(f"-exec={self._installed('go_rounds.sh')}")
+            (self._folder / "go").mkdir()
             hooks["GOFLAGS"] = f"{flags} {wrapper}".strip()
         if self._mentions("criterion", "*Cargo.toml") and not self._mentions("runner", "*.cargo/*"):
             for host in re.findall(r"^host: (\S+)", self._ask("rustc", "-vV"), re.MULTILINE):

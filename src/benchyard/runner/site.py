@@ -85,6 +85,10 @@ class Task(Protocol):
     @property
     def name(self) -> str: ...
 
+    @property
+    def can_pause(self) -> bool:
+        """Whether it may wait between benchmarks while the other side's is running too."""
+
     def share(self, names: Collection[str]) -> set[str]:
         """Those of these benchmarks that can be its own."""
 
@@ -102,6 +106,7 @@ class Failed:
     """Stands for a program that cannot be run, so that the others still are."""
 
     problem: Problem
+    can_pause = False
 
     @property
     def name(self) -> str:

@@ -6,10 +6,12 @@ case " $* " in
 esac
 program=$1
 shift
-case " $* " in
-  *" -test.benchtime"*) ;;
-  # Go reports a mean, so the median of several short ones is what survives an interruption.
-  # Of two flags the later wins, and so a count of the user's does.
-  *) [ -z "$BENCHYARD_BRIEF" ] || set -- -test.benchtime=2ms -test.count=5 "$@" ;;
-esac
-exec "$program" "$@" ${BENCHYARD_GO_FILTER:+"-test.bench=$BENCHYARD_GO_FILTER"}
+# Keep the program and its call, so that later rounds need not link it again.
+kept=${0%/*}/go
+if [ "${program%/*}" != "$kept" ]; then
+  kept=$kept/$(pwd | cksum | tr ' ' -)
+  [ -e "$kept.call" ] || { cp "$program" "$kept" && printf '%s\0' "$PWD" "$kept" "$@" > "$kept.call"; }
+fi
+# Of two flags the later wins, and so a time of the user's does.
+[ -z "$BENCHYARD_BRIEF" ] || set -- -test.benchtime=2ms "$@"
+exec "$program" "$@" '-test.run=^$' ${BENCHYARD_GO_FILTER:+"-test.bench=$BENCHYARD_GO_FILTER"}

@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import os
 import platform
+from collections.abc import Iterator
 from typing import Any
 
 import pytest
@@ -18,6 +19,8 @@ SHORT_TIMES = {
     "--codspeed-warmup-time": 0.002,
 }
 BENCHMARK_NAMES = {"benchmark", "codspeed_benchmark"}  # of the fixtures, and of the markers
+# Taken out, so that a pytest which a benchmark starts does not use them too.
+PIPES = os.environ.pop("BENCHYARD_PIPES", None)
 
 
 def _is_given(config: Any, flag: str) -> bool:
@@ -67,3 +70,27 @@ def pytest_collection_modifyitems(items: list[Any]) -> None:
         kept = [item for item in kept if _test_of(item.nodeid) in wanted] or kept[:1]
     if kept:  # otherwise this pytest runs no benchmarks, and is none of our business
         items[:] = kept
+
+
+def _pause() -> None:
+    """Waits while the other side has its turn, then moves to the core that it ran on.
+
+    It is not tied to that core, so a benchmark with threads still has them all.
+    """
+    if not PIPES:
+        return
+    with open(os.path.join(PIPES, "answers"), "rb", buffering=0) as answers:
+        with open(os.path.join(PIPES, "asks"), "wb", buffering=0) as asks:
+            asks.write(b"p")
+        answer = answers.read(1)
+    if answer and hasattr(os, "sched_setaffinity"):
+        cores = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, [cores[answer[0] % len(cores)]])
+        os.sched_setaffinity(0, cores)
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_call() -> Iterator[None]:
+    _pause()
+    yield
+    _pause()

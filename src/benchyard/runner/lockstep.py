@@ -1,0 +1,131 @@
+"""Lets two running commands take turns benchmark by benchmark, instead of one after the other.
+
+On a shared machine a core's speed changes by half within a second, which is about what a harness
+needs to start. Milliseconds apart and on one core, both sides meet the same speed.
+
+A harness's plugin writes a byte to a pipe before and after each benchmark, and waits for an
+answer. Only one side is ever answered, so only one measures at a time.
+"""
+
+import os
+import random
+import select
+import threading
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchyard.model.measurement import Results
+from benchyard.runner.site import Site
+
+Measure = Callable[[Site], Results]
+
+_ENDED = b"e"
+# A side may be waiting for a lock that the paused one holds. It gets this long, and so many times
+# what the other took for the same stretch.
+_LEAST_PATIENCE_SECONDS, _PATIENCE_TIMES = 10.0, 20
+_COULD_START_A_SERVER_SECONDS = 0.05
+_FIRST_CHOSEN_BY_THE_SYSTEM = 32768  # from this port on, each side has its own
+
+
+@dataclass(frozen=True)
+class Stepped:
+    results: dict[str, Results]
+    """Empty if the sides may have been in each other's way."""
+    has_paused: bool
+
+
+class _Side:
+    def __init__(self, measure: Measure, site: Site, folder: Path, stack: ExitStack) -> None:
+        folder.mkdir()
+        self._asks, self._answers = (_pipe(folder / name, stack) for name in ("asks", "answers"))
+        environment = {**site.environment, "BENCHYARD_PIPES": str(folder)}
+        timeout = site.timeout and 2 * site.timeout  # it is paused for half of the time
+        self._measure, self._site = measure, replace(site, environment=environment, timeout=timeout)
+        self.job: Future[Results] | None = None
+        self.is_paused = self.has_ended = False
+        self.stretch = 0.0
+        """How long it last ran between two pauses."""
+
+    def go(self, pool: ThreadPoolExecutor, core: int) -> None:
+        """Starts it, or lets it go on."""
+        if self.job is None:
+            self.job = pool.submit(self._measure, self._site)
+            self.job.add_done_callback(lambda _: os.write(self._asks, _ENDED))
+        elif self.is_paused:
+            os.write(self._answers, bytes([core]))
+        self.is_paused = False
+
+    def wait(self, patience: float | None) -> bool:
+        """Whether it paused or ended in time."""
+        started = time.monotonic()
+        if not select.select([self._asks], [], [], patience)[0]:
+            return False
+        self.has_ended = os.read(self._asks, 1) == _ENDED
+        self.is_paused = not self.has_ended
+        self.stretch = time.monotonic() - started
+        return True
+
+    def uses_a_fixed_port(self) -> bool:
+        """A server on a fixed port would serve both sides, and a database would be shared."""
+        import psutil
+
+        began, mark = psutil.Process().create_time(), self._site.environment["BENCHYARD_TREE"]
+        for process in psutil.process_iter():
+            with suppress(psutil.Error, OSError):
+                if process.create_time() < began or process.environ().get("BENCHYARD_TREE") != mark:
+                    continue
+                ends = (end for c in process.net_connections("inet") for end in (c.laddr, c.raddr))
+                if any(end and 0 < end.port < _FIRST_CHOSEN_BY_THE_SYSTEM for end in ends):
+                    return True
+        return False
+
+
+def _pipe(path: Path, stack: ExitStack) -> int:
+    os.mkfifo(path)
+    descriptor = os.open(path, os.O_RDWR)
+    stack.callback(os.close, descriptor)
+    return descriptor
+
+
+def in_lockstep(sides: Mapping[str, tuple[Measure, Site]], *, start_together: bool) -> Stepped:
+    """The first side leads. `start_together` is for commands that are known to pause."""
+    stop = threading.Event()
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="benchyard-")))
+        running = {
+            name: _Side(measure, replace(site, stop=stop), folder / name, stack)
+            for name, (measure, site) in sides.items()
+        }
+        pool = stack.enter_context(ThreadPoolExecutor(len(sides)))
+        stack.callback(stop.set)
+        pauses = _alternate(list(running.values()), pool, start_together)
+        if pauses is None:
+            return Stepped({}, has_paused=True)
+        results = {name: side.job.result() for name, side in running.items() if side.job}
+        return Stepped(results, has_paused=pauses > 0)
+
+
+def _alternate(sides: list[_Side], pool: ThreadPoolExecutor, start_together: bool) -> int | None:
+    """How often they paused; None if they must not be alive at the same time."""
+    core, pauses = random.randrange(256), 0
+    if start_together:
+        for side in sides:
+            side.go(pool, core)
+    while not all(side.has_ended for side in sides):
+        for side, other in (sides, sides[::-1]):
+            if side.has_ended:
+                continue
+            side.go(pool, core)
+            patience = _LEAST_PATIENCE_SECONDS + _PATIENCE_TIMES * max(other.stretch, side.stretch)
+            if not side.wait(patience if other.job and not other.has_ended else None):
+                return None
+            pauses += side.is_paused
+            may_serve = side.is_paused and side.stretch > _COULD_START_A_SERVER_SECONDS
+            if may_serve and side.uses_a_fixed_port():
+                return None
+    return pauses
