@@ -24,9 +24,14 @@ from statistics import median
 from benchyard.model import runfile
 
 HERE = Path(__file__).resolve().parent
+REPOSITORY = "benchmark/twenty"
 COUNT = 20
 USUAL_STEPS = 100
 PEER_RATIOS = (1.03, 2.0)  # our threshold, and its default
+# bash reads this before each command. The turns, which run in work trees, are left as they are.
+QUICK = """[ -n "$BENCHYARD_TREE" ] ||
+  export GOFLAGS=-benchtime=100ms PYTEST_ADDOPTS=--benchmark-max-time=0.1
+"""
 
 
 @dataclass(frozen=True)
@@ -114,7 +119,10 @@ def job(folder, harness, store, budget, base=None):
     head, scratch = git(folder, "rev-parse", "HEAD"), Path(tempfile.mkdtemp(dir=store.parent))
     event = {"repository": {"default_branch": "main"}}
     if base:
-        sides = {"head": {"sha": head}, "base": {"sha": base, "ref": "main"}}
+        sides = {
+            "head": {"sha": head, "repo": {"full_name": REPOSITORY}},
+            "base": {"sha": base, "ref": "main"},
+        }
         event |= {"number": 1, "pull_request": {"number": 1, **sides}}
     (scratch / "event").write_text(json.dumps(event))
     inputs = {**harness.inputs, "store": store, "budget": budget, "output": scratch / "run"}
@@ -125,8 +133,9 @@ def job(folder, harness, store, budget, base=None):
         "GITHUB_EVENT_NAME": "pull_request" if base else "push",
         "GITHUB_EVENT_PATH": str(scratch / "event"),
         "GITHUB_REF": "refs/pull/1/merge" if base else "refs/heads/main",
-        "GITHUB_REPOSITORY": "benchmark/twenty",
+        "GITHUB_REPOSITORY": REPOSITORY,
         "GITHUB_RUN_ID": str(time.time_ns() // 1000),
+        "GITHUB_SERVER_URL": "http://127.0.0.1",
         "GITHUB_SHA": head,
         "GITHUB_WORKSPACE": str(folder),
     }
@@ -165,11 +174,11 @@ class Project:
         said = subprocess.run([sys.executable, *again], cwd=folder, capture_output=True).stdout
         lines = [json.loads(line) for line in said.splitlines()]
         red = {line["name"] for line in lines if line["verdict"] == "regressed"}
-        assert bool(red) == bool(done.returncode)
+        assert bool(red) == bool(done.returncode) and run.rounds, done.stdout + done.stderr
         victim = None if slow is None else self.harness.victim.format(slow)
         assert victim is None or victim in self.last
         still_open = {x["name"] for x in lines if x["basis"] != "none" and not x["cleared"]}
-        odd = [x for x in lines if x["name"] == victim or x["verdict"] != "unchanged"]
+        odd = [x for x in lines if x["name"] == victim or x["verdict"] == "regressed"]
         brief = [(x["name"], x["verdict"], f"{x['change']:+.3f}", x["rounds"]) for x in odd]
         print(victim, len(run.rounds), brief, file=sys.stderr, flush=True)
         peers = [
@@ -188,23 +197,34 @@ def main():
     parser.add_argument("--history", type=int, default=6, help="measured commits on main")
     parser.add_argument("--budget", default="30s")
     parser.add_argument("--at-once", type=int, default=1, help="trials, which load each other")
+    parser.add_argument("--only", choices=("slower", "same"), help="one kind of pull request")
+    parser.add_argument("--quick", action="store_true", help="shorten the runs outside the turns")
     given = parser.parse_args()
     peers = " | ".join(f"Peer at {ratio:.0%}" for ratio in PEER_RATIOS)
     print(f"| Harness | Head | Red | Inconclusive | Cleared | Rounds | {peers} |", flush=True)
     for name in given.harnesses:
-        harness = HARNESSES[name]
         with tempfile.TemporaryDirectory() as folder, load():
-            project = Project(harness, Path(folder), given.history, given.budget)
-            slowed = [random.randrange(COUNT) for _ in range(given.trials)]
-            heads = {f"one {harness.percent}% slower": slowed, "the same": [None] * given.trials}
-            for title, victims in heads.items():
-                with ThreadPoolExecutor(given.at_once) as pool:
-                    reds, unsure, cleared, rounds = zip(
-                        *pool.map(project.trial, victims), strict=True
-                    )
-                ours, *theirs = map(sum, zip(*reds, strict=True))
-                cells = (name, title, ours, sum(unsure), median(cleared), median(rounds), *theirs)
-                print(f"| {' | '.join(map(str, cells))} |", flush=True)
+            if given.quick:
+                Path(folder, "quick").write_text(QUICK)
+                os.environ["BASH_ENV"] = str(Path(folder, "quick"))
+            measure(name, Path(folder), given)
+
+
+def measure(name, folder, given):
+    harness = HARNESSES[name]
+    project = Project(harness, folder, given.history, given.budget)
+    heads = {}
+    if given.only != "same":
+        slowed = [random.randrange(COUNT) for _ in range(given.trials)]
+        heads[f"one {harness.percent}% slower"] = slowed
+    if given.only != "slower":
+        heads["the same"] = [None] * given.trials
+    for title, victims in heads.items():
+        with ThreadPoolExecutor(given.at_once) as pool:
+            reds, unsure, cleared, rounds = zip(*pool.map(project.trial, victims), strict=True)
+        ours, *theirs = map(sum, zip(*reds, strict=True))
+        cells = (name, title, ours, sum(unsure), median(cleared), median(rounds), *theirs)
+        print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from heapq import nlargest
 from statistics import median
 
 from benchyard.analysis.findings import FARTHEST, Finding, Verdict, bounded, finding, unjudged
@@ -28,6 +29,9 @@ _AT_THE_END = 0.01
 _ENOUGH = 6  # rounds; with fewer, the noise is hardly known
 _LARGE = math.log(1.25)
 _TRIM_ONE_IN = 4  # at each end; of a dozen rounds or fewer, only one
+# A benchmark is as suspect as it could be slow, so one that began with luck is not forgotten.
+_FEARED_ERRORS = 2.5
+_FEWEST_SUSPECTS, _SUSPECT_ONE_IN = 3, 6
 _WILD = 0.15  # beyond the threshold
 _MARGIN = 1 / 3  # of the threshold: two builds of the same code differ a little, in every round
 
@@ -134,19 +138,25 @@ class Tally:
         return max(sum(1 for _ in varying), 1)
 
     def wanted(self) -> tuple[set[str], set[str]]:
-        """The benchmarks that are undecided, and those among them that look slower."""
-        count, undecided, suspects = self._count, set(), set()
+        """The benchmarks that are undecided, and those among them that may well be slowest."""
+        count, undecided, unknown = self._count, set(), set()
+        feared: dict[str, float] = {}
         for key, series in self._series.items():
             if not (series.is_judged and series.pairs):
                 continue
             if key not in self._estimates:
                 self._estimates[key] = series.so_far(count)
-            now, rounds = self._estimates[key], len(series.pairs)
-            if not now.is_settled:
-                undecided.add(key[0])
-                if rounds < _ENOUGH or now.size > series.threshold * (1 - _MARGIN):
-                    suspects.add(key[0])
-        return undecided, suspects
+            now, name, rounds = self._estimates[key], key[0], len(series.pairs)
+            if now.is_settled:
+                continue
+            undecided.add(name)
+            excess = now.size + _FEARED_ERRORS * now.spread / math.sqrt(rounds) - series.threshold
+            if rounds < _ENOUGH:
+                unknown.add(name)
+            elif excess > feared.get(name, 0.0):
+                feared[name] = excess
+        most = max(_FEWEST_SUSPECTS, len(undecided) // _SUSPECT_ONE_IN)
+        return undecided, unknown | set(nlargest(most, feared, key=feared.__getitem__))
 
     def findings(self, heads: Sequence[Measurement]) -> dict[SeriesName, Finding]:
         """One for each of `heads` that both sides gave in at least one round."""

@@ -3,8 +3,8 @@
 On a shared machine a core's speed changes by half within a second, which is about what a harness
 needs to start. Milliseconds apart and on one core, both sides meet the same speed.
 
-A harness's plugin writes a byte to a pipe before and after each benchmark, and waits for an
-answer. Only one side is ever answered, so only one measures at a time.
+A harness's plugin writes a byte to a pipe before and after each benchmark, and between its
+samples, and waits for an answer. Only one side is answered, so only one measures at a time.
 """
 
 import os
@@ -24,7 +24,7 @@ from benchyard.runner.site import Site
 
 Measure = Callable[[Site], Results]
 
-_ENDED = b"e"
+_ENDED, _WITHIN_A_BENCHMARK = b"e", b"w"
 # A side may be waiting for a lock that the paused one holds. It gets this long, and so many times
 # what the other took for the same stretch.
 _LEAST_PATIENCE_SECONDS, _PATIENCE_TIMES = 10.0, 20
@@ -47,7 +47,10 @@ class _Side:
         timeout = site.timeout and 2 * site.timeout  # it is paused for half of the time
         self._measure, self._site = measure, replace(site, environment=environment, timeout=timeout)
         self.job: Future[Results] | None = None
-        self.is_paused = self.has_ended = False
+        self.is_paused = self.is_within = self.has_ended = False
+        self.has_measured = False
+        """Whether its latest pause is the one after a benchmark."""
+        self._edges = 0
         self.stretch = 0.0
         """How long it last ran between two pauses."""
 
@@ -65,8 +68,12 @@ class _Side:
         started = time.monotonic()
         if not select.select([self._asks], [], [], patience)[0]:
             return False
-        self.has_ended = os.read(self._asks, 1) == _ENDED
+        said = os.read(self._asks, 1)
+        self.has_ended, self.is_within = said == _ENDED, said == _WITHIN_A_BENCHMARK
         self.is_paused = not self.has_ended
+        if not self.is_within:
+            self._edges += 1
+        self.has_measured = not self.is_within and self._edges % 2 == 0
         self.stretch = time.monotonic() - started
         return True
 
@@ -118,7 +125,8 @@ def _alternate(sides: list[_Side], pool: ThreadPoolExecutor, start_together: boo
             side.go(pool, core)
     while not all(side.has_ended for side in sides):
         for side, other in (sides, sides[::-1]):
-            if side.has_ended:
+            has_finished_first = other.is_within and side.is_paused and side.has_measured
+            if side.has_ended or has_finished_first:
                 continue
             side.go(pool, core)
             patience = _LEAST_PATIENCE_SECONDS + _PATIENCE_TIMES * max(other.stretch, side.stretch)

@@ -13,11 +13,14 @@ import shutil
 import subprocess
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from benchyard.environment import IS_WINDOWS
 from benchyard.git.command import GitError, git_text
+from benchyard.model.measurement import Measurement, Results
+from benchyard.model.units import is_timing
 
 INJECTED = Path(__file__).with_name("injected")
 
@@ -58,6 +61,21 @@ def any_of(names: Iterable[str], *, is_posix: bool) -> str | None:
     return pattern if len(pattern) <= _LONGEST_FILTER else None
 
 
+def least_disturbed(results: Results) -> Results:
+    """Each Go benchmark at its best sample.
+
+    Go's sample is a mean, which any interruption spoils. Other harnesses give medians or CPU time.
+    """
+
+    def best(item: Measurement) -> Measurement:
+        if not (_GO_NAME.search(item.name) and item.samples and is_timing(item.unit)):
+            return item
+        value = max(item.samples) if item.better == "higher" else min(item.samples)
+        return replace(item, value=value, samples=(value,))
+
+    return replace(results, measurements=tuple(map(best, results.measurements)))
+
+
 def briefly(environment: Mapping[str, str]) -> dict[str, str]:
     """The environment with a short default time for Google Benchmark."""
     return {"BENCHMARK_MIN_TIME": _GOOGLE_BENCHMARK_SECONDS, **environment}
@@ -90,6 +108,10 @@ class Pacer:
             }
             paced = {**{name: text for name, text in filters.items() if text}, **paced}
         return paced
+
+    @property
+    def has_run_go(self) -> bool:
+        return any(self._folder.glob("go/*.call"))
 
     def without_relinking(self, script: str) -> str:
         """The script, with its one `go test` standing for the programs that it ran last time.

@@ -10,6 +10,9 @@ from benchyard.runner.bench import Station
 from benchyard.runner.lockstep import Measure, in_lockstep
 from benchyard.runner.site import Site, Task
 
+# A turn that is shorter than this is mostly the cost of starting, and may as well take samples.
+_TURN_SECONDS, _MOST_SAMPLES = 0.6, 9
+
 
 @dataclass
 class Pair:
@@ -20,6 +23,8 @@ class Pair:
     head_first: bool = False
     seconds: dict[int | None, float] = field(default_factory=dict)
     """What a turn last took, by the number of benchmarks asked for."""
+    samples: dict[int | None, int] = field(default_factory=dict)
+    """How many samples fit into a turn, by the same number."""
     latest: dict[str, Results] = field(default_factory=dict)
     can_narrow: bool = True
     can_shorten: bool = True
@@ -72,21 +77,22 @@ class Pair:
 
     def _run_both(self, station: Station, sites: Mapping[str, Site]) -> None:
         started, only = time.monotonic(), self.only if self.can_narrow else None
-        sides: dict[str, tuple[Measure, Site]] = {
-            side: (
-                partial(station.measure, self.tasks[side], only=only),
-                sites[side] if self.can_shorten else replace(sites[side], is_brief=False),
-            )
-            for side in (("head", "base") if self.head_first else ("base", "head"))
-            if side in self.tasks
-        }
+        samples = self.samples.get(self.size, 1)
+        sides: dict[str, tuple[Measure, Site]] = {}
+        for side in ("head", "base") if self.head_first else ("base", "head"):
+            if side in self.tasks:
+                is_brief = sites[side].is_brief and self.can_shorten
+                site = replace(sites[side], is_brief=is_brief, samples=samples)
+                sides[side] = partial(station.measure, self.tasks[side], only=only), site
         if self._steps(sites):
             stepped = in_lockstep(sides, start_together=self.has_paused)
             self.latest, self.has_paused = stepped.results, stepped.has_paused
         else:
             for side, (measure, site) in sides.items():
                 self.latest[side] = measure(site)
-        self.seconds[self.size] = time.monotonic() - started
+        seconds = self.seconds[self.size] = time.monotonic() - started
+        fitting = int(samples * _TURN_SECONDS / max(seconds, _TURN_SECONDS / _MOST_SAMPLES))
+        self.samples[self.size] = min(max(fitting, 1), _MOST_SAMPLES)
 
     def _troubled(self) -> list[str]:
         """The sides with a new failure. A time-out would only cost as much again."""

@@ -35,6 +35,8 @@ class Site:
     timeout: float | None = None
     echo: bool = True
     is_brief: bool = False
+    samples: int = 1
+    """How often a short round repeats a benchmark whose harness times it only once."""
     move: Move | None = None
     pacer: Pacer | None = None
     keep: Callable[[Path, str], None] | None = None

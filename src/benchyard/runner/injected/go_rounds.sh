@@ -12,6 +12,6 @@ if [ "${program%/*}" != "$kept" ]; then
   kept=$kept/$(pwd | cksum | tr ' ' -)
   [ -e "$kept.call" ] || { cp "$program" "$kept" && printf '%s\0' "$PWD" "$kept" "$@" > "$kept.call"; }
 fi
-# Of two flags the later wins, and so a time of the user's does.
-[ -z "$BENCHYARD_BRIEF" ] || set -- -test.benchtime=2ms "$@"
+# Of two flags the later wins, and so a time or count of the user's does.
+[ -z "$BENCHYARD_BRIEF" ] || set -- -test.benchtime=500us "-test.count=$BENCHYARD_SAMPLES" "$@"
 exec "$program" "$@" '-test.run=^$' ${BENCHYARD_GO_FILTER:+"-test.bench=$BENCHYARD_GO_FILTER"}

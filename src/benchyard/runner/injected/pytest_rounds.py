@@ -8,7 +8,8 @@ from __future__ import annotations
 import json
 import os
 import platform
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import pytest
@@ -21,6 +22,8 @@ SHORT_TIMES = {
 BENCHMARK_NAMES = {"benchmark", "codspeed_benchmark"}  # of the fixtures, and of the markers
 # Taken out, so that a pytest which a benchmark starts does not use them too.
 PIPES = os.environ.pop("BENCHYARD_PIPES", None)
+BETWEEN_BENCHMARKS, WITHIN_A_BENCHMARK = b"p", b"w"
+SLICE_SECONDS = 0.0005
 
 
 def _is_given(config: Any, flag: str) -> bool:
@@ -72,7 +75,7 @@ def pytest_collection_modifyitems(items: list[Any]) -> None:
         items[:] = kept
 
 
-def _pause() -> None:
+def _pause(kind: bytes) -> None:
     """Waits while the other side has its turn, then moves to the core that it ran on.
 
     It is not tied to that core, so a benchmark with threads still has them all.
@@ -81,7 +84,7 @@ def _pause() -> None:
         return
     with open(os.path.join(PIPES, "answers"), "rb", buffering=0) as answers:
         with open(os.path.join(PIPES, "asks"), "wb", buffering=0) as asks:
-            asks.write(b"p")
+            asks.write(kind)
         answer = answers.read(1)
     if answer and hasattr(os, "sched_setaffinity"):
         cores = sorted(os.sched_getaffinity(0))
@@ -89,8 +92,30 @@ def _pause() -> None:
         os.sched_setaffinity(0, cores)
 
 
+def _pausing(make_runner: Callable[..., Any]) -> Callable[..., Any]:
+    """Makes pytest-benchmark pause between its samples too, where its clock does not run."""
+    resumed = time.perf_counter()
+
+    def make_pausing_runner(*arguments: Any, **keywords: Any) -> Callable[..., Any]:
+        runner = make_runner(*arguments, **keywords)
+
+        def take_sample(*loops: Any, **options: Any) -> Any:
+            nonlocal resumed
+            if time.perf_counter() - resumed > SLICE_SECONDS:
+                _pause(WITHIN_A_BENCHMARK)
+                resumed = time.perf_counter()
+            return runner(*loops, **options)
+
+        return take_sample
+
+    return make_pausing_runner
+
+
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-def pytest_runtest_call() -> Iterator[None]:
-    _pause()
+def pytest_runtest_call(item: Any) -> Iterator[None]:
+    _pause(BETWEEN_BENCHMARKS)
+    fixture: Any = getattr(item, "funcargs", {}).get("benchmark")
+    if PIPES and hasattr(fixture, "_make_runner"):
+        fixture._make_runner = _pausing(fixture._make_runner)
     yield
-    _pause()
+    _pause(BETWEEN_BENCHMARKS)
