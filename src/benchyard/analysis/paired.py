@@ -11,6 +11,7 @@ from benchyard.analysis.sequential import bounds
 from benchyard.analysis.stats import (
     TAIL,
     badness,
+    flip_chance,
     mean,
     robust_sigma,
     t_quantile,
@@ -23,7 +24,7 @@ from benchyard.model.run import Round
 
 FEWEST_ROUNDS = 3
 
-# False alarms per comparison, over all of its series, by each of the two ways to be sure.
+# False alarms per comparison, over all of its series, by each of the ways to be sure.
 _AT_ANY_LOOK = 0.02
 _AT_THE_END = 0.01
 _ENOUGH = 6  # rounds; with fewer, the noise is hardly known
@@ -32,6 +33,7 @@ _TRIM_ONE_IN = 4  # at each end; of a dozen rounds or fewer, only one
 # A benchmark is as suspect as it could be slow, so one that began with luck is not forgotten.
 _FEARED_ERRORS = 2.5
 _FEWEST_SUSPECTS, _SUSPECT_ONE_IN = 3, 6
+_RANKS = 16  # ranks are rounded to so many steps, which keeps their exact test quick
 _WILD = 0.15  # beyond the threshold
 _MARGIN = 1 / 3  # of the threshold: two builds of the same code differ a little, in every round
 
@@ -100,11 +102,22 @@ class _Series:
         size, centre, freedom = mean(kept), mean(clipped), len(kept) - 1
         error = math.sqrt(sum((gap - centre) ** 2 for gap in clipped) / (len(kept) * freedom))
         chance = t_tail((abs(size) - _MARGIN * self.threshold) / (error + 1e-12), freedom)
+        if not has_breaks and abs(size) > self.threshold:
+            chance = min(chance, self._flip_chance(gaps, size))
         is_sure = chance < _AT_THE_END / count and not has_breaks
         if rounds < _ENOUGH and len(set(self.pairs)) > 1 and abs(size) < _LARGE:
             is_sure = False
         reach = error * t_quantile(TAIL, freedom)
         return _Estimate(size, size - reach, size + reach, signs.spread, is_sure, False)
+
+    def _flip_chance(self, gaps: Sequence[float], size: float) -> float:
+        """How often noise leans so far towards `size`, by Wilcoxon's ranks of the calm pairs."""
+        leanings = (math.copysign(1, size) * gap - _MARGIN * self.threshold for gap in gaps)
+        calm = sorted(
+            (each for each in leanings if 0 < abs(each) < self.threshold + _WILD), key=abs
+        )
+        ranks = (math.ceil(_RANKS * place / len(calm)) for place in range(1, len(calm) + 1))
+        return flip_chance([r if each > 0 else -r for r, each in zip(ranks, calm, strict=True)])
 
 
 class Tally:

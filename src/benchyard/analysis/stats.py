@@ -85,3 +85,14 @@ def t_tail(t: float, freedom: int) -> float:
         term *= math.cos(angle) ** 2 * (power + 1) / (power + 2)
     inside = math.sin(angle) * total
     return (1 - ((angle + inside) * 2 / math.pi if is_odd else inside)) / 2
+
+
+def flip_chance(scores: Sequence[int]) -> float:
+    """The chance of a sum this large, if each score's sign were a coin's toss."""
+    sizes = [abs(score) for score in scores]
+    against = sum(-score for score in scores if score < 0)
+    chances = [1.0] + [0.0] * against  # of each total of negative scores, up to the one seen
+    for size in filter(None, sizes):
+        flipped = ([0.0] * size + chances)[: against + 1]
+        chances = [(one + other) / 2 for one, other in zip(chances, flipped, strict=True)]
+    return sum(chances)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
+from benchyard.analysis.findings import Finding
 from benchyard.analysis.paired import Tally, judge_rounds
 from benchyard.analysis.report import Report
 from benchyard.commands.evidence import Evidence
@@ -77,6 +78,8 @@ def _plan(report: Report, scope: str, measurer: Measurer) -> Plan | None:
     wanted = {row.name for row in judged if row.verdict in ("regressed", "inconclusive")}
     if scope == "all":
         wanted |= {name for name, item in report.uncleared.items() if item.basis != "disturbed"}
+    if scope == "all" and wanted:  # the turns take place anyway
+        wanted |= {row.name for row in judged if _is_cleared_by_luck(row)}
     if measurer.has_overlay:
         wanted |= {row.name for row in report.rows if row.verdict == "new"}
     # A history that ends before the base cannot know what main has gained since.
@@ -87,6 +90,13 @@ def _plan(report: Report, scope: str, measurer: Measurer) -> Plan | None:
     if suspects or report.runs_missing:
         return plan
     return replace(plan, patience=_PATIENCE_WITHOUT_A_SUSPECT)
+
+
+def _is_cleared_by_luck(row: Finding) -> bool:
+    """Whether its interval is wide, and ends below the threshold only as this run was quick."""
+    if not row.cleared or row.could_hide is None or row.threshold is None:
+        return False
+    return (1 + row.could_hide) / (1 + row.slowdown) > 1 + row.threshold
 
 
 def _in_turns(

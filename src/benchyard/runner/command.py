@@ -9,7 +9,8 @@ from pathlib import Path
 from benchyard.environment import IS_WINDOWS
 from benchyard.model.measurement import Problem, Results, combined
 from benchyard.runner.files import label_of, matching, split_patterns
-from benchyard.runner.pacing import is_pytest_alone, least_disturbed
+from benchyard.runner.go_rounds import least_disturbed
+from benchyard.runner.pacing import is_pytest_alone
 from benchyard.runner.shell import Script
 from benchyard.runner.site import Site, Task, with_failure
 
@@ -39,7 +40,9 @@ class Command:
             script = Script(site.pacer.without_relinking(self.script))
         if site.pacer and (only or site.is_brief):
             paced = site.pacer.paced(site.environment, only, is_brief=site.is_brief)
-            site = replace(site, environment={**paced, "BENCHYARD_SAMPLES": str(site.samples)})
+            paced["BENCHYARD_SAMPLES"] = str(site.samples)
+            paced["BENCHYARD_ONE_CORE"] = "1" if site.on_one_core else ""
+            site = replace(site, environment=paced)
         results = self._run(script, site)
         if site.pacer and site.pacer.has_run_go and site.is_brief:
             return least_disturbed(results)

@@ -117,16 +117,17 @@ def in_lockstep(sides: Mapping[str, tuple[Measure, Site]], *, start_together: bo
         return Stepped(results, has_paused=pauses > 0)
 
 
-def _alternate(sides: list[_Side], pool: ThreadPoolExecutor, start_together: bool) -> int | None:
+def _alternate(sides: list[_Side], pool: ThreadPoolExecutor, together: bool) -> int | None:
     """How often they paused; None if they must not be alive at the same time."""
     core, pauses = random.randrange(256), 0
-    if start_together:
-        for side in sides:
-            side.go(pool, core)
     while not all(side.has_ended for side in sides):
+        # Nothing is measured before the first benchmark, between two, or after the last.
+        if together and all(side.job is None or side.has_measured for side in sides):
+            for side in sides:
+                side.go(pool, core)
         for side, other in (sides, sides[::-1]):
-            has_finished_first = other.is_within and side.is_paused and side.has_measured
-            if side.has_ended or has_finished_first:
+            is_ahead = side.is_paused and side.has_measured and (other.is_within or together)
+            if side.has_ended or (is_ahead and not other.has_ended):
                 continue
             side.go(pool, core)
             patience = _LEAST_PATIENCE_SECONDS + _PATIENCE_TIMES * max(other.stretch, side.stretch)

@@ -13,14 +13,12 @@ import shutil
 import subprocess
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from benchyard.environment import IS_WINDOWS
 from benchyard.git.command import GitError, git_text
-from benchyard.model.measurement import Measurement, Results
-from benchyard.model.units import is_timing
+from benchyard.runner.go_rounds import GO_NAME, starts_goroutines
 
 INJECTED = Path(__file__).with_name("injected")
 
@@ -36,7 +34,6 @@ _CRITERION_FLAGS = {
 _LONGEST_FILTER = 8000  # std::regex overflows its stack or its state limit on much longer ones
 _POSIX_SPECIALS = r".[\()*+?{|^$"  # escaping anything else is an error there
 _SPECIALS = r".[]\()*+?{}|^$"
-_GO_NAME = re.compile(r"(?:^|\.)(Benchmark.*)")
 _GO_TEST = re.compile(r"(?<![\w./-])go\s+test\b")
 _GO_BEYOND_REPLAY = re.compile(r"\b(for|while|until)\b|\(\s*\)|-json|-cover|profile|-trace|-fuzz")
 _PREPARATION = re.compile(r"(cd|export|source|\.|rm|mkdir|tee|set)\s.*|#.*|")
@@ -61,21 +58,6 @@ def any_of(names: Iterable[str], *, is_posix: bool) -> str | None:
     return pattern if len(pattern) <= _LONGEST_FILTER else None
 
 
-def least_disturbed(results: Results) -> Results:
-    """Each Go benchmark at its best sample.
-
-    Go's sample is a mean, which any interruption spoils. Other harnesses give medians or CPU time.
-    """
-
-    def best(item: Measurement) -> Measurement:
-        if not (_GO_NAME.search(item.name) and item.samples and is_timing(item.unit)):
-            return item
-        value = max(item.samples) if item.better == "higher" else min(item.samples)
-        return replace(item, value=value, samples=(value,))
-
-    return replace(results, measurements=tuple(map(best, results.measurements)))
-
-
 def briefly(environment: Mapping[str, str]) -> dict[str, str]:
     """The environment with a short default time for Google Benchmark."""
     return {"BENCHMARK_MIN_TIME": _GOOGLE_BENCHMARK_SECONDS, **environment}
@@ -86,6 +68,8 @@ class Pacer:
 
     def __init__(self, tree: Path, folder: Path, environment: Mapping[str, str]) -> None:
         self._tree, self._folder, self._environment = tree, folder, environment
+        # Now, since reading the tree's files later would count as using them.
+        self.needs_cores = "GOMAXPROCS" in environment or starts_goroutines(tree)
 
     def paced(
         self, environment: Mapping[str, str], only: Collection[str] | None, *, is_brief: bool
@@ -198,7 +182,7 @@ class Pacer:
 
 def _go_filter(names: Collection[str]) -> str | None:
     """Go matches each level of a name by itself."""
-    found = (match[1] for name in sorted(names) if (match := _GO_NAME.search(name)))
+    found = (match[1] for name in sorted(names) if (match := GO_NAME.search(name)))
     levels = ([f"^{_escaped(part, _SPECIALS)}$" for part in name.split("/")] for name in found)
     pattern = "|".join("/".join(parts) for parts in levels)
     return pattern if len(pattern) <= _LONGEST_FILTER else None

@@ -11,7 +11,7 @@ from benchyard.runner.lockstep import Measure, in_lockstep
 from benchyard.runner.site import Site, Task
 
 # A turn that is shorter than this is mostly the cost of starting, and may as well take samples.
-_TURN_SECONDS, _MOST_SAMPLES = 0.6, 9
+_TURN_SECONDS, _MOST_SAMPLES = 0.4, 9
 
 
 @dataclass
@@ -78,11 +78,12 @@ class Pair:
     def _run_both(self, station: Station, sites: Mapping[str, Site]) -> None:
         started, only = time.monotonic(), self.only if self.can_narrow else None
         samples = self.samples.get(self.size, 1)
+        one = not any(site.pacer and site.pacer.needs_cores for site in sites.values())
         sides: dict[str, tuple[Measure, Site]] = {}
         for side in ("head", "base") if self.head_first else ("base", "head"):
             if side in self.tasks:
                 is_brief = sites[side].is_brief and self.can_shorten
-                site = replace(sites[side], is_brief=is_brief, samples=samples)
+                site = replace(sites[side], is_brief=is_brief, samples=samples, on_one_core=one)
                 sides[side] = partial(station.measure, self.tasks[side], only=only), site
         if self._steps(sites):
             stepped = in_lockstep(sides, start_together=self.has_paused)

@@ -37,6 +37,8 @@ class Site:
     is_brief: bool = False
     samples: int = 1
     """How often a short round repeats a benchmark whose harness times it only once."""
+    on_one_core: bool = False
+    """Whether a short round of Go may do without its other cores."""
     move: Move | None = None
     pacer: Pacer | None = None
     keep: Callable[[Path, str], None] | None = None

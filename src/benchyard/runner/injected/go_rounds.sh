@@ -12,6 +12,11 @@ if [ "${program%/*}" != "$kept" ]; then
   kept=$kept/$(pwd | cksum | tr ' ' -)
   [ -e "$kept.call" ] || { cp "$program" "$kept" && printf '%s\0' "$PWD" "$kept" "$@" > "$kept.call"; }
 fi
-# Of two flags the later wins, and so a time or count of the user's does.
-[ -z "$BENCHYARD_BRIEF" ] || set -- -test.benchtime=500us "-test.count=$BENCHYARD_SAMPLES" "$@"
+# Of two flags the later wins, and so one of the user's does.
+if [ -n "$BENCHYARD_BRIEF" ]; then
+  set -- -test.benchtime=300us "-test.count=$BENCHYARD_SAMPLES" "$@"
+  # Go collects garbage before each sample, and on a busy machine its threads wait for each other
+  # many times as long as the sample takes. -v tells the reader that names now end in no count.
+  [ -z "$BENCHYARD_ONE_CORE" ] || set -- -test.cpu=1 -test.v "$@"
+fi
 exec "$program" "$@" '-test.run=^$' ${BENCHYARD_GO_FILTER:+"-test.bench=$BENCHYARD_GO_FILTER"}
