@@ -18,7 +18,7 @@ from support.data import make_run
 from support.samples import SAMPLES, TEXTS
 
 EACH = pytest.mark.parametrize("name", formats.NAMES)
-PRINTED = ("go", "cargo", "criterion", "catch2", "benchmarkjs", "luau")
+PRINTED = ("go", "cargo", "criterion", "catch2", "benchmarkjs", "luau", "pyperf-text")
 
 
 @EACH

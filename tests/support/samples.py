@@ -124,6 +124,18 @@ SAMPLES = {
         },
         {"é": 2},
     ),
+    "pyperf-text": (
+        "..\nsort é: Mean +- std dev: 685 ns +- 192 ns\n.\nMean +- std dev: 1.02 sec +- 0.01 sec\n",
+        {"sort é": 685e-9, "timeit 1": 1.02},
+    ),
+    "pytest-codspeed": (
+        {
+            "creator": {"name": "pytest-codspeed"},
+            "instrument": {"type": "walltime"},
+            "benchmarks": [{"uri": "a.py::test_é", "stats": {"min_ns": 1, "median_ns": 702.5}}],
+        },
+        {"a.py::test_é": 702.5e-9},
+    ),
     "asv": (
         {
             "commit_hash": "a" * 40,

@@ -5,21 +5,25 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from benchyard.analysis.harnesses import Recipe, Tree, recipes
+from benchyard.commands.checking import Checked, checked
 from benchyard.commands.options import boolean, option, optional
 from benchyard.commands.session import Outcome, Session
-from benchyard.errors import InputError
+from benchyard.errors import BAD_NEWS, OK, InputError
 from benchyard.git.command import git
 from benchyard.log import inert
 from benchyard.render import workflow
 from benchyard.runner.files import write_whole
 
 _UNKNOWN = "OWNER/benchyard@v1"
-_NOT_OURS = re.compile(r"(^|/)(third.?party|vendor|external|extern|_?deps|node_modules|\.?venv)/")
+_NOT_OURS = re.compile(
+    r"(^|/)(third.?party|vendor|external|extern|_?deps|node_modules|\.?venv|\.benchyard-\w+)/"
+)
 _LARGEST_SOURCE = 1 << 20
 
 
@@ -47,6 +51,9 @@ class Options:
         "The repository that hosts benchyard. By default the one that it was installed from.",
         metavar="OWNER/NAME@REF",
     )
+    check: bool = option(
+        boolean, "false", "Also build and run the benchmarks here, in a fresh work tree."
+    )
     force: bool = option(boolean, "false", "Replace workflows that differ.")
 
 
@@ -55,9 +62,18 @@ class Written(Outcome):
     files: dict[str, str]
     found: list[Recipe]
     source: str
+    checks: tuple[Checked, ...] = ()
+
+    @property
+    def exit_code(self) -> int:
+        return BAD_NEWS if any(check.faults for check in self.checks) else OK
 
     def json_lines(self) -> Iterator[dict[str, Any]]:
-        yield {"files": list(self.files), "harnesses": [recipe.name for recipe in self.found]}
+        yield {
+            "files": list(self.files),
+            "harnesses": [recipe.name for recipe in self.found],
+            "checks": [check.as_json() for check in self.checks],
+        }
 
     def text(self) -> str:
         lines = [f"Found {r.name} benchmarks in {r.evidence}" for r in self.found if r.evidence]
@@ -68,7 +84,11 @@ class Written(Outcome):
             )
         if any(recipe.is_gpu for recipe in self.found):
             lines.append("Register a runner with the label gpu, as docs/gpu.md describes.")
-        lines.append("Commit and push. From then on each pull request gets a verdict.")
+        lines += [check.text() for check in self.checks]
+        if not self.checks:
+            lines.append("To try it on this machine first, add --check.")
+        if self.exit_code == OK:
+            lines.append("Commit and push. From then on each pull request gets a verdict.")
         return inert("\n".join(lines))
 
 
@@ -81,8 +101,9 @@ def execute(options: Options, session: Session) -> Written:
     elif not (found := recipes(_tree(top))):
         raise InputError(
             "found no Google Benchmark, NVBench or primbench with CMake or make, and no "
-            "pytest-benchmark, pyperf, Go, Criterion, vitest, JMH or BenchmarkDotNet. For any "
-            "format of docs/formats.md, give --command, and --results if it writes files."
+            "pytest-benchmark, pytest-codspeed, pyperf, Go, Criterion, vitest, JMH or "
+            "BenchmarkDotNet. For any format of docs/formats.md, give --command, and --results "
+            "if it writes files."
         )
     build = {"build": options.build} if options.build else {}
     found = [
@@ -104,16 +125,18 @@ def execute(options: Options, session: Session) -> Written:
             raise InputError(f"{name} is there already and differs; --force replaces it")
     for name, text in files.items():
         write_whole(top / name, text.encode())
-    return Written(files, found, source)
+    checks = tuple(checked(recipe, top, session) for recipe in found) if options.check else ()
+    return Written(files, found, source, checks)
 
 
 def _tree(top: Path) -> Tree:
     listed = git(top, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
     names = listed.decode(errors="replace").split("\0")
 
+    @lru_cache(maxsize=1024)
     def read(path: str) -> str:
-        with suppress(OSError), (top / path).open("rb") as file:
-            return file.read(_LARGEST_SOURCE).decode(errors="replace")
+        with suppress(OSError), (top / path).open(encoding="utf-8-sig", errors="replace") as file:
+            return file.read(_LARGEST_SOURCE)
         return ""
 
     return Tree(sorted(name for name in names if name and not _NOT_OURS.search(name)), read)

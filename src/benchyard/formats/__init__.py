@@ -27,7 +27,9 @@ from benchyard.formats import (
     plain_json,
     primbench,
     pyperf,
+    pyperf_text,
     pytest_benchmark,
+    pytest_codspeed,
     vitest,
 )
 from benchyard.formats.reader import THE_FILE, FormatError, Reader, Source
@@ -41,6 +43,7 @@ _JSON: tuple[Reader, ...] = (
     nvbench,
     primbench,
     pytest_benchmark,
+    pytest_codspeed,
     pyperf,
     asv,
     hyperfine,
@@ -54,7 +57,7 @@ _JSON: tuple[Reader, ...] = (
     plain_json,
     action_history,
 )
-_TEXT: tuple[Reader, ...] = (go, cargo, criterion, catch2, benchmark_js, luau)
+_TEXT: tuple[Reader, ...] = (go, cargo, criterion, catch2, benchmark_js, luau, pyperf_text)
 READERS: tuple[Reader, ...] = (*_JSON, *_TEXT, csv_table)
 NAMES = tuple(reader.NAME for reader in READERS)
 

@@ -1,7 +1,6 @@
 """benchyard.toml."""
 
 import json
-import sys
 from typing import Any
 
 from benchyard.errors import InputError
@@ -9,11 +8,7 @@ from benchyard.formats.reader import FormatError
 from benchyard.formats.text import decode
 from benchyard.model.config import DEFAULT_THRESHOLD, Config, Rule, percent
 from benchyard.model.schema import violation
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
+from benchyard.model.toml import tomllib
 
 
 def read_toml(data: bytes, label: str, *, or_json: bool = False) -> dict[str, Any]:

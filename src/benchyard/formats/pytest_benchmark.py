@@ -20,7 +20,7 @@ def portable(name: str) -> str:
 
 def read(source: Source) -> Iterator[Results]:
     for document in source.json.values:
-        rows = rows_of(document, "benchmarks")
+        rows = None if text_at(document, "creator", "name") else rows_of(document, "benchmarks")
         if rows is None or not ("machine_info" in document or any("stats" in r for r in rows)):
             continue
         measurements, problems = [], []

@@ -17,7 +17,15 @@ def _scalar(text: str) -> str:
 
 def _inputs(inputs: dict[str, str], indent: int) -> Iterator[str]:
     yield f"{' ' * indent}with:"
-    yield from (f"{' ' * indent}  {name}: {_scalar(value)}" for name, value in inputs.items())
+    for name, value in inputs.items():
+        lines = value.split("\n")
+        if len(lines) > 1 and all(
+            line.isprintable() and line == line.strip() != "" for line in lines
+        ):
+            yield f"{' ' * indent}  {name}: |-"
+            yield from (f"{' ' * indent}    {line}" for line in lines)
+        else:
+            yield f"{' ' * indent}  {name}: {_scalar(value)}"
 
 
 def _calling(workflow: str, inputs: dict[str, str], source: str) -> Iterator[str]:

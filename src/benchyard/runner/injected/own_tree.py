@@ -61,6 +61,14 @@ def note_imports() -> None:
         pass  # as in a sandbox of the user's; the benchmark must not fail for it
 
 
+def shorten_timeit() -> None:
+    """Makes a round of `pyperf timeit` short. The user's flags come later, and so they win."""
+    given = getattr(sys, "orig_argv", sys.argv)
+    is_pyperf = any(os.path.basename(word) == "pyperf" for word in given[:4])
+    if is_pyperf and sys.argv[1:2] == ["timeit"] and "--worker" not in given:
+        sys.argv[2:2] = ["--processes=1", "--values=5", "--min-time=0.005"]
+
+
 def run_the_hidden_sitecustomize() -> None:
     here = os.path.dirname(os.path.abspath(__file__))
     spec = machinery.PathFinder.find_spec(__name__, [path for path in sys.path if path != here])
@@ -76,3 +84,5 @@ if __name__ == "sitecustomize":
         if any("editable" in getattr(finder, "__module__", "") for finder in sys.meta_path):
             sys.meta_path.insert(0, MovingFinder())
         atexit.register(note_imports)
+        if "BENCHYARD_BRIEF" in os.environ:
+            shorten_timeit()

@@ -26,7 +26,7 @@ class Witness:
         base, head = trees["base"], trees["head"]
         same = {name for name in base.sources & head.sources if _is_same(base, head, name)}
         self.changed = (base.sources | head.sources) - same
-        self._sides = [_Side(base, head), _Side(head, base)] if self.changed else []
+        self._sides = [Watch(base, head), Watch(head, base)] if self.changed else []
 
     def built(self) -> None:
         for side in self._sides:
@@ -50,7 +50,9 @@ def _have_same_content(one: Path, other: Path) -> bool:
     return False
 
 
-class _Side:
+class Watch:
+    """Sees what one tree uses. `other` tells whose version an installed copy is."""
+
     def __init__(self, tree: Tree, other: Tree) -> None:
         self._tree, self._other = tree, other
         self._can_see = _shows_reads(tree.ours / "probe")
