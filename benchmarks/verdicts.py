@@ -33,16 +33,19 @@ def by_pull(shares: list[float]) -> str:
 
 def score(truth: Path, answers: Path) -> list[str]:
     flags: dict[int, dict[float, list[bool]]] = defaultdict(lambda: defaultdict(list))
+    cleared: list[bool] = []
     with truth.open() as rows, answers.open() as found:
         for row, answer in zip(map(json.loads, rows), map(json.loads, found), strict=True):
             assert row["id"] == answer["id"]
             flags[row["pull"]][row["effect"]].append(answer["regressed"])
+            if row["effect"] == 0.1 and "cleared" in answer:
+                cleared.append(answer["cleared"])
     clean = [any(pull[0]) for pull in flags.values() if len(pull) == 1]
     powers = (
         by_pull([mean(pull[effect]) for pull in flags.values() if effect in pull])
         for effect in (0.05, 0.1)
     )
-    return [wilson(sum(clean), len(clean)), *powers]
+    return [wilson(sum(clean), len(clean)), *powers, f"{mean(cleared):.1%}" if cleared else ""]
 
 
 def rewrite(source: Path, target: Path, *, runs: int, rerun: bool) -> None:
@@ -70,9 +73,8 @@ def main() -> None:
     }
 
     print(f"Seed {options.seed}, {options.pulls} pull requests; 95% intervals in brackets\n")
-    print(
-        "| Noise | Rule | Clean ones flagged | Power at 5% | Power at 10% |\n|---|---|---|---|---|"
-    )
+    print("| Noise | Rule | Clean ones flagged | Power at 5% | Power at 10% | 10% cleared |")
+    print("|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         truth, given, found = (Path(folder, name) for name in ("truth", "given", "found"))
         for noise, more in (("synthetic", []), ("real", ["--noise", "real-noise.jsonl"])):

@@ -26,6 +26,9 @@ PACKAGES = {
     "actionlint": ("actionlint", "actionlint", None),
     "minio": ("minio-server", "minio", None),
     "go": ("go-nocgo", "go", "golang-go"),
+    "git-lfs": ("git-lfs", "git-lfs", "git-lfs"),
+    "cargo": ("rust", "rust", "cargo"),
+    "criterion": (None, None, "librust-criterion-dev"),
     "hyperfine": ("hyperfine", "hyperfine", "hyperfine"),
     "chromium": (None, None, "chromium"),
     "npm": ("nodejs", "node", "npm"),
@@ -58,6 +61,8 @@ def environment() -> dict[str, str]:
 
 def has(name: str) -> bool:
     env = environment()
+    if name == "criterion":
+        return any(Path("/usr/share/cargo/registry").glob("criterion-[0-9]*"))
     if name not in HEADERS:
         return shutil.which(name, path=env["PATH"]) is not None
     command = ["c++", *env.get("CPPFLAGS", "").split(), "-E", "-x", "c++", "-"]

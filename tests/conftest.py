@@ -36,6 +36,7 @@ def isolated(monkeypatch, tmp_path):
             monkeypatch.delenv(name)
     for name in ("GIT_CONFIG_GLOBAL", "AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"):
         monkeypatch.setenv(name, os.devnull)
+    monkeypatch.delenv("COLUMNS", raising=False)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")

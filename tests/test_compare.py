@@ -82,8 +82,8 @@ def test_inconclusive_is_green_with_advice_unless_asked(repo):
 
 def test_a_second_run_counts_only_from_another_job(repo):
     suite = Suite()
-    for _ in range(20):
-        measure_commits(repo, suite.measure(), count=1)
+    for number in range(20):
+        measure_commits(repo, suite.measure(b5=1.3 if number == 9 else 1), count=1)
     repo.commit()
     for name in ("first", "second"):
         write_results(suite.measure(b1=1.12), f"{name}.json")

@@ -143,7 +143,7 @@ def test_a_huge_report_is_cut_to_fit_with_the_worst_first(team, github, monkeypa
 
 def test_with_a_command_a_suspect_is_settled_before_red(team):
     team.project.push(team.times())
-    assert "paired" not in team.check({}, command="cat times").summary
+    assert "paired" not in team.check({}, command="cat times", settle="suspects").summary
     step = team.check({"b1": 1.12}, command="cat times", threshold="6%", code=1)
     assert step.outputs["regressions"] == "1" and "paired rounds" in step.summary
 
@@ -155,7 +155,7 @@ def test_settling_clears_a_slow_runner(team):
 
 def test_when_the_base_cannot_run_history_decides_and_says_so(team):
     step = team.check({"b1": 3}, command="cat times", code=1)
-    assert "history alone decides" in step.summary
+    assert "own code was not measured" in step.summary
 
 
 def test_with_no_history_it_pairs_if_it_can_and_else_counts_the_missing_runs(team):
@@ -166,8 +166,8 @@ def test_with_no_history_it_pairs_if_it_can_and_else_counts_the_missing_runs(tea
 
 
 def test_running_the_workflow_again_settles_a_recorded_suspect(team):
-    for _ in range(10):
-        team.merge()
+    for number in range(10):
+        team.merge(b5=1.3 if number == 2 else 1)
     event = team.project.propose()
     for attempt, (verdict, code) in enumerate([("inconclusive", 0), ("regressed", 1)], 1):
         command = f"echo '{team.times(b1=1.12)['times']}'"

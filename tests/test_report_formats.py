@@ -301,3 +301,14 @@ def test_no_edit_makes_a_reader_fail(name, edits):
 @given(st.sampled_from([b"", b"<testsuite>", b"\x1f\x8b", b"\xff\xfe", b"1..1\n"]), st.binary())
 def test_no_bytes_make_a_reader_fail(start, data):
     survives(start + data)
+
+
+def test_a_ctest_test_that_could_not_start_has_failed():
+    causes = ("Unable to find executable", "Fixture dependency failed", "SKIP_RETURN_CODE=77")
+    cases = "".join(
+        f'<testcase name="t{n}" classname="t{n}" status="notrun"><skipped message="{cause}"/></testcase>'
+        for n, cause in enumerate(causes)
+    )
+    disabled = '<testcase name="off" classname="off" status="disabled"/>'
+    rows, _ = read(f"<testsuite>{cases}{disabled}</testsuite>")
+    assert [row[2] for row in rows] == [FAILED, FAILED, SKIPPED, SKIPPED]

@@ -46,7 +46,8 @@ def past(suite):
     return [suite.measure() for _ in range(30)]
 
 
-def test_one_run_is_red_only_for_a_blatant_change(suite, past):
+def test_one_run_is_red_only_beyond_the_suites_spikes(suite, past):
+    past[10]["b5"] *= 1.3
     assert news(judge(past, suite.measure(b1=2, b2=1.1, b3=0.5))) == {
         "b1": "regressed",
         "b2": "inconclusive",
@@ -73,8 +74,7 @@ def test_a_runner_that_is_slow_all_over_is_not_red(suite, past):
 
 def test_a_slow_runner_hides_no_regression(suite, past):
     found = judge(past, suite.measure(runner=1.4, b1=6, b2=2))
-    assert [item.name for item in found if item.verdict == "regressed"] == ["b1"]
-    assert found[2].reason == "beyond the usual noise, but in one run only"
+    assert [item.name for item in found if item.verdict == "regressed"] == ["b1", "b2"]
 
 
 def test_a_change_that_slows_everything_is_not_taken_for_the_runner(suite, past):

@@ -83,6 +83,12 @@ on:
       against:
         description: Always run this commit and the head in turns; `auto` is a pull request's base.
         type: string
+      settle:
+        description: What a pull request runs in turns with its base. true (all that history has not cleared), suspects or false.
+        type: string
+      overlay:
+        description: Files or folders to copy into the base, so that it can run a benchmark that it lacks.
+        type: string
       budget:
         description: The most time for running base and head in turns, such as 5m.
         type: string
@@ -222,6 +228,8 @@ jobs:
           arguments: ${{ inputs.arguments }}
           timeout: ${{ inputs.timeout }}
           against: ${{ inputs.against }}
+          settle: ${{ inputs.settle }}
+          overlay: ${{ inputs.overlay }}
           budget: ${{ inputs.budget }}
           rounds: ${{ inputs.rounds }}
 

@@ -125,6 +125,12 @@ on:
       against:
         description: Always run this commit and the head in turns; `auto` is a pull request's base.
         type: string
+      settle:
+        description: What a pull request runs in turns with its base. true (all that history has not cleared), suspects or false.
+        type: string
+      overlay:
+        description: Files or folders to copy into the base, so that it can run a benchmark that it lacks.
+        type: string
       budget:
         description: The most time for running base and head in turns, such as 5m.
         type: string
@@ -234,7 +240,7 @@ jobs:
         run: exec bash --noprofile --norc -eo pipefail -c "$SETUP"
 
       # This job can read a store only in this repository. With any other, it cannot tell which
-      # benchmarks are suspect, and runs a pull request and its base in turns from the start.
+      # benchmarks history clears, and runs a pull request and its base in turns from the start.
       - id: run
         uses: ./benchyard/actions/run-gpu
         with:
@@ -259,6 +265,8 @@ jobs:
           repetitions: ${{ inputs.repetitions }}
           arguments: ${{ inputs.arguments }}
           timeout: ${{ inputs.timeout }}
+          settle: ${{ inputs.settle }}
+          overlay: ${{ inputs.overlay }}
           budget: ${{ inputs.budget }}
           rounds: ${{ inputs.rounds }}
           device: ${{ inputs.device }}

@@ -17,7 +17,7 @@ jobs:
         with:
           build: make
           directory: build
-          store: git:benchyard-data # only read, to find the suspects
+          store: git:benchyard-data # only read, to see what history clears
       - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() && steps.run.outputs.run-file }}
         with:

@@ -81,6 +81,8 @@ class GitHub(ThreadingHTTPServer):
         self.requests, self.violations = [], []
         self.sent, self.page_size = 0, None
         self.test_run, self.checks = None, []
+        self.lfs = None
+        """A folder of Git LFS objects to serve."""
         self.issues, self.workflow_runs, self.merged = Issues(self), WorkflowRuns(), {}
         self.lock, self.ids = threading.Lock(), itertools.count(1)
         self.origin = self.add_repository(REPOSITORY)
@@ -277,6 +279,17 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.violations.append("the token followed a redirect")
         return 200, self.server.test_run.blobs[int(url.path.rpartition("/")[2])], {}
 
+    def _lfs(self, url, data):
+        folder, _, name = url.path.rpartition("/")
+        if name != "batch":
+            return 200, (self.server.lfs / name[:2] / name[2:4] / name).read_bytes(), {}
+        objects = [
+            {**each, "actions": {"download": {"href": f"{self.server.url}{folder}/{each['oid']}"}}}
+            for each in json.loads(data)["objects"]
+        ]
+        kind = {"Content-Type": "application/vnd.git-lfs+json"}
+        return 200, json.dumps({"objects": objects}).encode(), kind
+
     def _git(self, url, data):
         kind = self._token_kind()
         if len(self.headers.get_all("Authorization", ())) > 1:
@@ -285,6 +298,8 @@ class _Handler(BaseHTTPRequestHandler):
             return 401, b"", {"WWW-Authenticate": 'Basic realm="GitHub"'}
         if "git-receive-pack" in self.path and TOKENS[kind]["contents"] != "write":
             return 403, b"Write access to repository not granted.", {"Content-Type": "text/plain"}
+        if "/info/lfs/" in url.path:
+            return self._lfs(url, data)
         env = {
             "PATH": os.environ["PATH"],
             "GIT_PROJECT_ROOT": str(self.server.folder),

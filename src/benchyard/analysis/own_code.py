@@ -120,8 +120,11 @@ def _bypass(name: str, side: Use, script: str, is_total: bool) -> str | None:
         return None  # had a copy been imported, it would be known
     if _SETTINGS.fullmatch(name):
         is_bypassed = not side.used
-    else:
-        is_bypassed = (is_total or _ending(name) in _CODE) and not uses_the_project(side, script)
+    elif _ending(name) in _CODE:
+        is_bypassed = not uses_the_project(side, script)
+    else:  # data, of which the benchmarks may read only some
+        reads_such = any(_ending(each) == _ending(name) for each in side.used)
+        is_bypassed = is_total and not (reads_such or uses_the_project(side, script))
     if is_bypassed:
         return (
             f"{name} changed, but the benchmarks use none of the project's code in their work "
