@@ -83,6 +83,12 @@ def test_a_gain_in_most_benchmarks_is_not_taken_for_a_fast_runner(history, suite
     assert "regressed" not in history.judge(suite.measure(1.05, **gains)).verdicts.values()
 
 
+def test_a_slow_runner_is_not_red_for_what_the_newest_base_runs_show_too(history, suite):
+    for factor in [1] * 10 + [2.5]:
+        history.add(suite.measure(b1=factor))
+    assert history.judge(suite.measure(2.5)).verdicts["b1"] != "regressed"
+
+
 def test_a_commit_that_is_recorded_file_by_file(repo):
     suite = Suite(count=9)
     for _ in range(6):
@@ -176,4 +182,6 @@ def test_tables_fit_80_columns(history, monkeypatch):
         history.add({f"{name}{key}": value for key, value in suite.measure().items()})
     head = {f"{name}{key}": value for key, value in suite.measure(b1=3).items()}
     shown = history.judge(head, flags=()).out
-    assert max(map(len, shown.splitlines())) <= 80 and f"{name}b1" in "".join(shown.split())
+    rows = [line for line in shown.splitlines() if not line.startswith(name)]
+    assert max(map(len, rows)) <= 80 and f"{name}b1" in shown.splitlines()
+    assert any(row.split()[:1] == ["regressed"] and "% to +" in row for row in rows)

@@ -99,7 +99,7 @@ def check(repo, files, *flags, code=0):
     ],
 )
 def test_dependencies_are_found(repo, files, said, unsaid):
-    repo.write(files)
+    repo.write({**files, ".gitignore": ""})
     benchyard("init")
     (job,) = yaml.safe_load(WORKFLOW.read_text())["jobs"].values()
     inputs = "\n".join(job["steps"][-1]["with"].values())

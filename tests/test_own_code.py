@@ -41,11 +41,13 @@ SLOWER_C = {"work.cc": C["work.cc"].replace(FAST, SLOW)}
 def job(project, monkeypatch, tmp_path):
     """Runs the root action for a pull request, after the steps that a workflow has before it."""
 
+    (tmp_path / "store").mkdir()
+
     def run(change, steps="", code=0, persist=None, **inputs):
         number = len(project.github.pulls) + 1
         project.start_job(project.propose(change, number), monkeypatch, persist=persist)
         subprocess.run(["bash", "-ec", steps], check=True)
-        inputs = {name: value.replace("WORKSPACE", os.getcwd()) for name, value in inputs.items()}
+        inputs = {name: value.replace("CHECKOUT", os.getcwd()) for name, value in inputs.items()}
         return action("root", code, store=tmp_path / "store", github_token=token("write"), **inputs)
 
     return run
@@ -75,7 +77,7 @@ def installing(place, *what):
 @pytest.mark.parametrize("place", [".venv", "../outside"])
 def test_an_editable_install_of_an_earlier_step(project, job, place):
     project.push(PYTHON)
-    steps, command = installing(place, "-e ."), f"WORKSPACE/{place}/bin/python bench.py"
+    steps, command = installing(place, "-e ."), f"CHECKOUT/{place}/bin/python bench.py"
     assert is_red(job(SLOWER_PYTHON, steps, command=command, code=1))
     assert is_green(job(DOCS, steps, command=command))
 
@@ -85,13 +87,13 @@ def test_an_editable_install_by_an_import_hook(project, job):
     flat["perf/run.py"] = flat.pop("bench.py")
     project.push({**flat, "setup.cfg": "[options]\npackages = widget\n"})
     change = {"widget/__init__.py": SLOWER_PYTHON["src/widget/__init__.py"]}
-    command = "WORKSPACE/../outside/bin/python perf/run.py"
+    command = "CHECKOUT/../outside/bin/python perf/run.py"
     assert is_red(job(change, installing("../outside", "-e ."), command=command, code=1))
 
 
 def test_a_copy_installed_outside_the_checkout_proves_nothing(project, job):
     project.push(PYTHON)
-    steps, command = installing("../outside", "."), "WORKSPACE/../outside/bin/python bench.py"
+    steps, command = installing("../outside", "."), "CHECKOUT/../outside/bin/python bench.py"
     assert is_doubted(job(SLOWER_PYTHON, steps, command=command), "pip install -e .")
     assert is_green(job(DOCS, steps, command=command))
 
@@ -99,11 +101,11 @@ def test_a_copy_installed_outside_the_checkout_proves_nothing(project, job):
 @pytest.mark.parametrize(
     "inputs",
     [
-        {"command": "cat WORKSPACE/times"},
+        {"command": "cat CHECKOUT/times"},
         {"command": 'cat "$GITHUB_WORKSPACE/times"'},
-        {"command": "cd WORKSPACE && cat times"},
-        {"build": "cp WORKSPACE/times WORKSPACE/built", "command": "cat built"},
-        {"command": "cp times WORKSPACE/out.json", "results": "WORKSPACE/out.json"},
+        {"command": "cd CHECKOUT && cat times"},
+        {"build": "cp CHECKOUT/times CHECKOUT/built", "command": "cat built"},
+        {"command": "cp times CHECKOUT/out.json", "results": "CHECKOUT/out.json"},
     ],
 )
 def test_the_checkouts_absolute_path(project, job, inputs):
@@ -136,7 +138,7 @@ def test_a_program_that_an_earlier_step_built(project, job):
 
 def test_a_program_that_was_installed_elsewhere(project, job):
     need("c++"), need("make"), project.push(C)
-    step = job(SLOWER_C, "make -s; mv bench ..", command="WORKSPACE/../bench")
+    step = job(SLOWER_C, "make -s; mv bench ..", command="CHECKOUT/../bench")
     assert is_doubted(step, "build: make")
 
 
@@ -148,7 +150,8 @@ def test_rounds_of_one_program_do_not_overrule_the_history(team):
     event = team.project.propose({"work.cc": source.format(**team.times(b1=3))})
     team.project.start_job(event, team.monkeypatch)
     subprocess.run(["make", "-s"], check=True)
-    step = action("root", 1, command="./bench", store=team.store.address, machine="box")
+    usual = {"store": team.store.address, "machine": "box", "github_token": token("write")}
+    step = action("root", 1, command="./bench", **usual)
     assert step.outputs["verdict"] == "regressed" and UNPROVEN in step.out
 
 
@@ -157,13 +160,6 @@ def test_a_base_that_cannot_be_built_is_no_quiet_green(team):
     event = team.project.propose({"added": "", **team.times()})
     step = team.job(event, build="test -e added", command="cat times")
     assert is_doubted(step, "on the base, the build: it exited with code 1")
-
-
-def test_a_base_that_cannot_be_checked_out_is_no_quiet_green(team, github):
-    team.project.start_job(team.project.propose(team.times()), team.monkeypatch)
-    github.faults.append(Fault("git-upload-pack", status=403, times=99))
-    step = action("root", command="cat times", store=team.store.address, machine="box")
-    assert is_doubted(step, "cannot check out")
 
 
 def test_files_in_git_lfs(project, job, github, monkeypatch):
@@ -175,6 +171,9 @@ def test_files_in_git_lfs(project, job, github, monkeypatch):
     step = job({"times": SLOW}, steps, persist="read", command="cat times", code=1)
     assert is_red(step)
     assert sum("GET" in request and "/info/lfs/" in request for request in github.requests) == 2
+
+    github.faults.append(Fault("POST .*/info/lfs/", status=404, skips=1, times=99))
+    assert is_doubted(job({"times": SLOW}, steps, persist="read", command="cat times"), "check out")
 
 
 def with_submodule(project, github, name, address):
@@ -248,7 +247,7 @@ def test_an_overlay_lets_the_base_run_a_new_benchmark(repo):
 
 def test_a_red_gives_a_command_that_repeats_it_on_a_laptop(project, job, github, monkeypatch):
     project.push({"the lib/times": FAST})
-    inputs = {"build": "cp WORKSPACE/'the lib'/times built", "command": "cat built"}
+    inputs = {"build": "cp CHECKOUT/'the lib'/times built", "command": "cat built"}
     step = job({"the lib/times": SLOW}, code=1, working_directory="the lib", **inputs)
     (line,) = (line for line in step.summary.splitlines() if "benchyard run" in line)
     assert line in github.comments[0]["body"] and os.getcwd() not in line

@@ -306,7 +306,8 @@ def test_no_bytes_make_a_reader_fail(start, data):
 def test_a_ctest_test_that_could_not_start_has_failed():
     causes = ("Unable to find executable", "Fixture dependency failed", "SKIP_RETURN_CODE=77")
     cases = "".join(
-        f'<testcase name="t{n}" classname="t{n}" status="notrun"><skipped message="{cause}"/></testcase>'
+        f'<testcase name="t{n}" classname="t{n}" status="notrun">'
+        f'<skipped message="{cause}"/></testcase>'
         for n, cause in enumerate(causes)
     )
     disabled = '<testcase name="off" classname="off" status="disabled"/>'

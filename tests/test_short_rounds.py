@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -55,7 +56,7 @@ def test_pytest_benchmark(turns):
     sizes, notes = turns({"test_a.py": PYTEST}, "--command", command, "--results", "out.json")
     assert sizes == [2, 2, 1, 1] and set(notes) == {"0.005", "base", "head"}
     sides = [note for note in notes if note in ("base", "head")]
-    changes = sum(one != other for one, other in zip(sides, sides[1:], strict=False))
+    changes = sum(one != other for one, other in pairwise(sides))
     assert changes > 4 * len(sizes), "the sides alternate within a benchmark"
 
 
@@ -108,9 +109,10 @@ def test_go_keeps_its_cores_if_it_may_use_them(repo, name, code, expected):
 
 VITEST = """import { appendFileSync } from "node:fs";
 import { bench, describe } from "vitest";
+const setup = (task) => appendFileSync(process.env.NOTES, `${task.bench.time} `);
 describe("a (group)", () => {
-  bench("first", () => {}, { setup: (task) => appendFileSync(process.env.NOTES, `${task.bench.time} `) });
-  bench("second [1]", () => {}, { time: 7, setup: (task) => appendFileSync(process.env.NOTES, `${task.bench.time} `) });
+  bench("first", () => {}, { setup });
+  bench("second [1]", () => {}, { setup, time: 7 });
 });
 """
 
@@ -148,13 +150,14 @@ def test_criterion(turns, tmp_path, monkeypatch):
         ".cargo/config.toml": sources,
         "Cargo.toml": '[package]\nname = "work"\nversion = "1.0.0"\nedition = "2021"\n'
         '[dev-dependencies]\ncriterion = "*"\n[[bench]]\nname = "all"\nharness = false\n'
-        "[profile.bench]\nopt-level = 0\n",
+        "[profile.release]\nopt-level = 0\n",
         "src/lib.rs": "",
         "benches/all.rs": CRITERION,
     }
     monkeypatch.setenv("CARGO_TARGET_DIR", f"{os.environ.get('BENCHYARD_CACHE', tmp_path)}/cargo")
     sizes, notes = turns(files, "--command", "cargo bench --offline 2>&1")
-    assert sizes == [2, 2, 1, 1] and "--measurement-time=0.03" in notes
+    assert sizes == [2, 2, 1, 1]
+    assert "--measurement-time=0.03" in notes or "--measurement-time=1" in notes  # before 0.4
     assert not any(note.startswith("--sample-size") for note in notes)
 
 
@@ -173,7 +176,7 @@ void first(benchmark::State& state) {
   static std::vector<int> items(50);
   for (auto _ : state) { items.at(0); items.pop_back(); }
 }
-void second(benchmark::State& state) { for (auto _ : state) benchmark::DoNotOptimize(state); }
+void second(benchmark::State& state) { for (auto _ : state) benchmark::ClobberMemory(); }
 BENCHMARK(first)->Iterations(50);
 BENCHMARK(second);
 BENCHMARK_MAIN();

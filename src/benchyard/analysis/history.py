@@ -93,6 +93,7 @@ def judge_history(cases: Sequence[Case]) -> list[Finding]:
         if is_open and suite and suite_verdict and verdict != suite_verdict[0]:
             sign = -1 if suite_verdict[0] == "improved" else 1
             moved, shared = (min(sign * x for x in each.raw_heads) for each in (track, suite))
+            moved -= max(0.0, sign * median(track.fresh or [0.0]))  # what main has done lately
             if shared > _threshold(case) and moved > max(_threshold(case), 2 * track.raw_sigma):
                 verdict, reason = suite_verdict
         found[index] = _with_interval(case, track, verdict, reason)

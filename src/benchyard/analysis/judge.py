@@ -124,7 +124,8 @@ def _weigh(by_history: Finding, by_rounds: Finding, base_is_measured: bool) -> F
         return in_turns
     if by_rounds.rounds < FEWEST_ROUNDS:
         return by_history
-    if by_history.cleared and base_is_measured and not (by_rounds.cleared or by_rounds.is_suspect):
+    looks_slower = by_rounds.is_suspect or by_rounds.slowdown > (by_rounds.threshold or 0.0)
+    if by_history.cleared and base_is_measured and not (by_rounds.cleared or looks_slower):
         return by_history
     if by_history.verdict not in ("regressed", "inconclusive"):
         return in_turns

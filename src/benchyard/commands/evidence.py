@@ -71,7 +71,7 @@ class Evidence:
             is_new_hardware=self.baseline.is_new_hardware,
         )
         clauses = []
-        if head.rounds and head.against:
+        if head.against and any(item.rounds for item in findings):
             clauses.append(f"the base {head.against[:7]} in {paired_rounds(findings)}")
         if nearest:
             which = "the base" if nearest == self.base else "the nearest measured ancestor"

@@ -123,7 +123,7 @@ def report(result: Report) -> str:
     parts = [table(columns, ([cells[name] for name in columns] for cells in described))]
     if len(quiet) > _MOST_QUIET_ROWS:
         parts.append(f"and {len(quiet) - _MOST_QUIET_ROWS} more unchanged; --json lists them")
-    parts += ["", inert(f"{words.headline(result)}. {result.basis}")]
+    parts += ["", _wrapped(inert(f"{words.headline(result)}. {result.basis}"), _width(), "")]
     if result.count("regressed") and result.head.repeat:
         parts += ["", words.REPEAT, inert(f"{_INDENT}{result.head.repeat}")]
     return "\n".join(parts).lstrip("\n")

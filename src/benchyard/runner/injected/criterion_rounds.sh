@@ -5,7 +5,11 @@ case " $* " in
   *" --bench "*) grep -q "Criterion.rs" "$1" || exec "$@" ;;
   *) exec "$@" ;;
 esac
-for setting in $BENCHYARD_CRITERION_FLAGS; do
+flags=$BENCHYARD_CRITERION_FLAGS
+if grep -q 'criterion-0\.[0-3]\.' "$1"; then # before 0.4 it takes only whole seconds
+  flags=$(echo "$flags" | sed 's/=0\.[0-9]*/=1/g')
+fi
+for setting in $flags; do
   case " $* " in
     *" ${setting%%=*}"*) ;;
     *) set -- "$@" "$setting" ;;
