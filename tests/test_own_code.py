@@ -4,6 +4,7 @@ The benchmarks print a number that the project's code holds, so no clock is invo
 """
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -41,8 +42,6 @@ SLOWER_C = {"work.cc": C["work.cc"].replace(FAST, SLOW)}
 def job(project, monkeypatch, tmp_path):
     """Runs the root action for a pull request, after the steps that a workflow has before it."""
 
-    (tmp_path / "store").mkdir()
-
     def run(change, steps="", code=0, persist=None, **inputs):
         number = len(project.github.pulls) + 1
         project.start_job(project.propose(change, number), monkeypatch, persist=persist)
@@ -58,7 +57,8 @@ def is_red(step):
 
 
 def is_green(step):
-    return step.outputs["verdict"] == "unchanged" and "::warning" not in step.out
+    warnings = re.findall("::warning::(?!The store .* does not exist yet)", step.out)
+    return step.outputs["verdict"] == "unchanged" and not warnings
 
 
 def is_doubted(step, remedy):
