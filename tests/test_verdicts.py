@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from benchyard.analysis.baseline import WINDOW, choose_baseline
 from benchyard.analysis.judge import judge_files, judge_run, values_of
+from benchyard.analysis.paired import Tally
 from benchyard.analysis.report import Report
 from benchyard.analysis.stats import t_tail
 from benchyard.model.config import Config
@@ -238,3 +239,13 @@ def test_one_slowdown_is_one_row():
     head = make_run(measurements=tuple(replace(item, value=3.0) for item in base))
     report = Report(head, tuple(judge_files(make_run(measurements=base), head, Config())), "")
     assert [(row.metric, row.verdict) for row in report.rows] == [("real_time", "regressed")]
+
+
+def test_a_decided_benchmark_runs_again_when_more_series_begin_to_vary():
+    tally, counts = Tally(Config()), {f"count {n}": 1 for n in range(200)}
+    for number in range(12):
+        head = {"a": 2 + number / 100, **counts}
+        tally.add(Round(measurements({"a": 1, **counts}), measurements(head)))
+    assert tally.wanted()[0] == set()
+    tally.add(Round(measurements(counts), measurements(dict.fromkeys(counts, 1.01))))
+    assert "a" in tally.wanted()[1]

@@ -127,7 +127,7 @@ class Tally:
         self._config = config
         self._series: dict[SeriesName, _Series] = {}
         self._estimates: dict[SeriesName, _Estimate] = {}
-        self._rounds = 0
+        self._estimated_among = self._rounds = 0
 
     def add(self, turn: Round) -> None:
         self._rounds += 1
@@ -154,6 +154,8 @@ class Tally:
         """The benchmarks that are undecided, and those among them that may well be slowest."""
         count, undecided, unknown = self._count, set(), set()
         feared: dict[str, float] = {}
+        if count != self._estimated_among:  # among more series, it takes more to be sure
+            self._estimates, self._estimated_among = {}, count
         for key, series in self._series.items():
             if not (series.is_judged and series.pairs):
                 continue

@@ -40,9 +40,16 @@ def repeating(options: object, base: str, session: Session, *, is_gpu: bool = Fa
         words += [f"--{flag}"] if value is None else [f"--{flag}", value]
     if is_gpu:
         words.append("--gpu")
-    line = shlex.join([*words, "--against", _fork_point(base, session)[:12]])
+    line = " ".join(map(_quoted, [*words, "--against", _fork_point(base, session)[:12]]))
     folder = os.path.relpath(Path.cwd(), top)
     return line if folder == "." else f"cd {shlex.quote(folder)} && {line}"
+
+
+def _quoted(word: str) -> str:
+    """In double quotes where that is easier to read. A terminal would expand a `!` in those."""
+    if "'" in word and "!" not in word:
+        return '"' + re.sub(r'["$`\\]', r"\\\g<0>", word) + '"'
+    return shlex.quote(word)
 
 
 def _flags(options: object) -> Iterator[tuple[str, str | None]]:
