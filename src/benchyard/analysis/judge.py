@@ -16,6 +16,7 @@ Values = dict[tuple[SeriesName, str], float]
 """A run cut down to a value per series and unit, which is all that a baseline needs."""
 
 _TREND = 12
+_ROUNDS_OVER_A_SUSPECT = 6  # so many say more than the one run that made it
 
 
 def values_of(run: Run) -> Values:
@@ -132,6 +133,8 @@ def _weigh(by_history: Finding, by_rounds: Finding, base_is_measured: bool) -> F
 
     hidden = by_rounds.could_hide
     is_refuted = by_rounds.cleared or (hidden is not None and hidden < by_history.slowdown)
+    if by_history.is_suspect and by_rounds.rounds >= _ROUNDS_OVER_A_SUSPECT:
+        is_refuted |= by_rounds.slowdown < by_history.slowdown / 2
     if not is_refuted:
         is_surer = by_history.verdict == "regressed" or not by_rounds.is_suspect
         return by_history if is_surer else in_turns

@@ -27,6 +27,8 @@ FEWEST_ROUNDS = 3
 # False alarms per comparison, over all of its series, by each of the ways to be sure.
 _AT_ANY_LOOK = 0.02
 _AT_THE_END = 0.01
+_SUSPICIOUS = 0.1  # false suspects, likewise
+_TOO_NOISY = "too noisy to tell"
 _ENOUGH = 6  # rounds; with fewer, the noise is hardly known
 _LARGE = math.log(1.25)
 _TRIM_ONE_IN = 4  # at each end; of a dozen rounds or fewer, only one
@@ -49,6 +51,8 @@ class _Estimate:
     is_sure: bool
     is_settled: bool
     """More rounds would tell nothing that matters."""
+    chance: float = 0.0
+    """Roughly how often noise alone leans this far."""
 
 
 @dataclass
@@ -91,9 +95,7 @@ class _Series:
         """Signs need a dozen rounds. For slow benchmarks, one look at the sizes needs fewer."""
         signs, gaps = self.so_far(count), self.gaps()
         rounds = len(gaps)
-        # That look is not valid for a series that was dropped and picked up by its own results.
-        has_breaks = self.numbers[-1] - self.numbers[0] >= rounds
-        if signs.is_settled or (has_breaks and math.isfinite(signs.low)):
+        if signs.is_settled:
             return signs
 
         # A trimmed mean with Tukey and McLaughlin's error, so disturbed rounds spoil nothing.
@@ -102,13 +104,17 @@ class _Series:
         size, centre, freedom = mean(kept), mean(clipped), len(kept) - 1
         error = math.sqrt(sum((gap - centre) ** 2 for gap in clipped) / (len(kept) * freedom))
         chance = t_tail((abs(size) - _MARGIN * self.threshold) / (error + 1e-12), freedom)
-        if not has_breaks and abs(size) > self.threshold:
+        if abs(size) > self.threshold:
             chance = min(chance, self._flip_chance(gaps, size))
+        # That look proves nothing of a series that was dropped and picked up by its own results.
+        has_breaks = self.numbers[-1] - self.numbers[0] >= rounds
+        if has_breaks and math.isfinite(signs.low):
+            return replace(signs, chance=chance)
         is_sure = chance < _AT_THE_END / count and not has_breaks
         if rounds < _ENOUGH and len(set(self.pairs)) > 1 and abs(size) < _LARGE:
             is_sure = False
         reach = error * t_quantile(TAIL, freedom)
-        return _Estimate(size, size - reach, size + reach, signs.spread, is_sure, False)
+        return _Estimate(size, size - reach, size + reach, signs.spread, is_sure, False, chance)
 
     def _flip_chance(self, gaps: Sequence[float], size: float) -> float:
         """How often noise leans so far towards `size`, by Wilcoxon's ranks of the calm pairs."""
@@ -189,7 +195,18 @@ class Tally:
                 result = unjudged(head, series.policy, base, is_main=head.series in mains)
                 result = result or _judge(head, base, series, count)
                 found[head.series] = replace(result, rounds=len(series.pairs))
+        return _with_few_noisy_ones_open(found)
+
+
+def _with_few_noisy_ones_open(found: dict[SeriesName, Finding]) -> dict[SeriesName, Finding]:
+    """Leaves a very noisy benchmark merely not cleared, unless most are such.
+
+    Every large suite has some, and would else get a warning on every pull request.
+    """
+    noisy = [key for key, item in found.items() if item.reason.startswith(_TOO_NOISY)]
+    if 2 * len({name for name, _ in noisy}) > len({name for name, _ in found}):
         return found
+    return found | {key: replace(found[key], verdict="unchanged") for key in noisy}
 
 
 def judge_rounds(
@@ -210,13 +227,14 @@ def _judge(head: Measurement, base: float, series: _Series, count: int) -> Findi
     agree = sum(gap * now.size > 0 for gap in series.gaps())
     tally = f"{'worse' if now.size > 0 else 'better'} in {agree} of {rounds} paired rounds"
 
+    is_striking = now.chance < _SUSPICIOUS / count or now.size > _LARGE
     verdict: Verdict = "unchanged"
     if now.is_sure and abs(now.size) > threshold:
         verdict, reason = "regressed" if now.size > 0 else "improved", tally
-    elif now.size > threshold and now.low > 0:
+    elif now.size > threshold and now.low > 0 and is_striking:
         verdict, reason = "inconclusive", f"{tally}, but noise can still do that"
     elif min(now.high, now.size + 3 * now.spread / math.sqrt(rounds)) > max(_LARGE, threshold):
-        verdict, reason = "inconclusive", f"too noisy to tell in {rounds} paired rounds"
+        verdict, reason = "inconclusive", f"{_TOO_NOISY} in {rounds} paired rounds"
     elif now.high <= threshold and now.size >= -threshold:
         reason = f"within the threshold of {policy.threshold * 100:g}% over {rounds} paired rounds"
     else:
