@@ -34,7 +34,9 @@ def check(repo, files, *flags, code=0):
             {
                 "pyproject.toml": PROJECT + '[project.optional-dependencies]\ndocs = ["sphinx"]\n'
                 'test = ["pytest>=8"]\nyaml = ["PyYAML"]\n',
-                "test_a.py": f"import yaml\n{TEST}",
+                "src/widget/__init__.py": "from .text import load\ndef draw():\n    import sphinx",
+                "src/widget/text.py": "import yaml",
+                "test_a.py": f"import widget\n{TEST}",
             },
             "-e '.[test,yaml]' pytest-benchmark",
             "docs",

@@ -56,10 +56,28 @@ def python_recipes(tree: Tree) -> Iterator[Recipe]:
 
 
 def _imports(tree: Tree, files: Sequence[str]) -> set[str]:
-    """The top modules that the files import, and the conftest.py above them."""
-    beside = {join(folder, "conftest.py") for file in files for folder in folders_above(file)}
-    text = "\n".join(tree.read(path) for path in sorted({*files, *beside}))
-    return set(re.findall(r"(?m)^\s*(?:from|import)\s+(\w+)", text))
+    """The top modules that the files need, also through conftest.py and the project's modules."""
+    paths, needed = set(tree.paths), set()
+    seen = {*files, *(join(up, "conftest.py") for file in files for up in folders_above(file))}
+    waiting = sorted(seen)
+    while waiting:
+        file = waiting.pop()
+        # In the project's own modules, an indented import is mostly an optional one.
+        indent = r"[ \t]*" if file in files else ""
+        pattern = rf"(?m)^{indent}(?:from|import) +(\.*)([\w.]*)(?: +import +(\w+))?"
+        for dots, module, member in re.findall(pattern, tree.read(file)):
+            if not dots:
+                needed.add(module.partition(".")[0])
+            starts = (
+                folders_above(file)[len(dots) - 1 :][:1] if dots else ["", "src", dirname(file)]
+            )
+            for start in starts:
+                place = join(start, *filter(None, module.split(".")), member).rstrip("/")
+                stems = (place, *folders_above(place))
+                own = {f"{stem}{end}" for stem in stems for end in (".py", "/__init__.py")} & paths
+                waiting += sorted(own - seen)
+                seen |= own
+    return needed
 
 
 def _running_pytest(project: PythonProject, files: Sequence[str], plugin: str) -> tuple[str, str]:
