@@ -254,10 +254,10 @@ def test_a_decided_benchmark_runs_again_when_more_series_begin_to_vary():
 
 def test_the_same_code_in_a_large_suite_seldom_gets_a_warning():
     warned = 0
-    for seed in range(20):
+    for seed in range(40):
         suite = Suite(count=100, noise=0.06, seed=seed)
         sides = [suite.measure(b1=suite.random.lognormvariate(0, 0.5)) for _ in range(24)]
         rounds = tuple(map(Round, map(measurements, sides[:12]), map(measurements, sides[12:])))
         found = judge([suite.measure()], suite.measure(b2=1.4), rounds=rounds)
         warned += "inconclusive" in news(found).values()
-    assert warned <= 4
+    assert warned <= 8

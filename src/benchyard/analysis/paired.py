@@ -32,7 +32,8 @@ _TOO_NOISY = "too noisy to tell"
 _ENOUGH = 6  # rounds; with fewer, the noise is hardly known
 _LARGE = math.log(1.25)
 _TRIM_ONE_IN = 4  # at each end; of a dozen rounds or fewer, only one
-# A benchmark is as suspect as it could be slow, so one that began with luck is not forgotten.
+# Suspects are ranked by their standard errors above the threshold, so that the noisiest do not take
+# all the time. One may lie this many below it, as it may have begun with luck.
 _FEARED_ERRORS = 2.5
 _FEWEST_SUSPECTS, _SUSPECT_ONE_IN = 3, 6
 _RANKS = 16  # ranks are rounded to so many steps, which keeps their exact test quick
@@ -157,7 +158,7 @@ class Tally:
         return max(sum(1 for _ in varying), 1)
 
     def wanted(self) -> tuple[set[str], set[str]]:
-        """The benchmarks that are undecided, and those among them that may well be slowest."""
+        """The benchmarks that are undecided, and those among them that are likeliest to be slower."""
         count, undecided, unknown = self._count, set(), set()
         feared: dict[str, float] = {}
         if count != self._estimated_among:  # among more series, it takes more to be sure
@@ -171,11 +172,11 @@ class Tally:
             if now.is_settled:
                 continue
             undecided.add(name)
-            excess = now.size + _FEARED_ERRORS * now.spread / math.sqrt(rounds) - series.threshold
+            errors = (now.size - series.threshold) * math.sqrt(rounds) / (now.spread + 1e-12)
             if rounds < _ENOUGH:
                 unknown.add(name)
-            elif excess > feared.get(name, 0.0):
-                feared[name] = excess
+            elif errors > feared.get(name, -_FEARED_ERRORS):
+                feared[name] = errors
         most = max(_FEWEST_SUSPECTS, len(undecided) // _SUSPECT_ONE_IN)
         return undecided, unknown | set(nlargest(most, feared, key=feared.__getitem__))
 
