@@ -158,7 +158,7 @@ class Tally:
         return max(sum(1 for _ in varying), 1)
 
     def wanted(self) -> tuple[set[str], set[str]]:
-        """The benchmarks that are undecided, and those among them that are likeliest to be slower."""
+        """The benchmarks that are undecided, and those of them likeliest to be slower."""
         count, undecided, unknown = self._count, set(), set()
         feared: dict[str, float] = {}
         if count != self._estimated_among:  # among more series, it takes more to be sure

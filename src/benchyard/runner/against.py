@@ -27,7 +27,7 @@ class Referee(Protocol):
     def add(self, turn: Round) -> None: ...
 
     def wanted(self) -> tuple[set[str], set[str]]:
-        """The benchmarks that are undecided, and those among them that are likeliest to be slower."""
+        """The benchmarks that are undecided, and those of them likeliest to be slower."""
 
 
 @dataclass(frozen=True)
