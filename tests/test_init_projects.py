@@ -56,7 +56,7 @@ def check(repo, files, *flags, code=0):
                 "poetry.lock": "",
                 "test_a.py": TEST,
             },
-            "poetry install -q --with perf",
+            "poetry install --with perf",
             "-e .",
         ),
         (

@@ -175,7 +175,7 @@ class PythonProject:
             pip = f"{_TOOLS}/bin/uv pip install -q --python {PYTHON}"
         elif manager == "poetry":
             groups = _flagged("--with", [*named["poetry"], *named["group"]])
-            install = shlex.join(["install", "-q", *groups, *_flagged("--extras", named["extra"])])
+            install = shlex.join(["install", *groups, *_flagged("--extras", named["extra"])])
             lines.append(f'VIRTUAL_ENV="$PWD/{VENV}" {_TOOLS}/bin/poetry {install}')
         else:
             if named["group"]:
