@@ -11,6 +11,7 @@ from benchyard.model.config import Config
 from benchyard.model.run import Round
 from support.data import measurements
 
+ROUNDS_BETWEEN_ALL = 8  # as in the turns, the suspects get three times as many as the rest
 NOISES = {
     "normal": lambda dice: dice.gauss(0, 0.05),
     "bursts": lambda dice: dice.gauss(0, 0.01) + (dice.random() < 0.3) * dice.uniform(0, 0.7),
@@ -34,7 +35,10 @@ def compared(dice, noise, factors, better="lower", second=1.0, most=120):
     tally, names = Tally(Config()), set(factors)
     for number in range(most):
         if number % 2 == 0:
-            names = tally.wanted() if number else names
+            if number:
+                undecided, suspects = tally.wanted()
+                is_for_all = number % ROUNDS_BETWEEN_ALL == 0
+                names = undecided if is_for_all or not suspects else suspects
             head_first = dice.random() < 0.5
         head_first = not head_first
 
@@ -63,14 +67,12 @@ def test_a_small_slowdown_is_found_within_its_interval(better, factor):
     assert sum(found["slow"].low < factor - 1 < found["slow"].high for found in trials) >= 18
 
 
-def test_what_looks_slower_comes_first_and_the_rest_is_not_forgotten():
+def test_what_looks_slower_is_a_suspect_and_the_rest_stays_undecided():
     tally = Tally(Config())
-    for noise in (0.9, 1, 1.1) * 2:
+    for noise in (0.99, 1, 1.01) * 2:
         head = {"slow": 1.05 * noise, "same": noise, "size": 1}
         tally.add(Round(measurements(dict.fromkeys(head, 1)), measurements(head)))
-    choices = [tally.wanted() for _ in range(20)]
-    assert choices[0] == {"slow"} and {"slow", "same"} in choices
-    assert not any("size" in names for names in choices)
+    assert tally.wanted() == ({"slow", "same"}, {"slow"})
 
 
 def test_too_few_noisy_rounds_are_not_green():
