@@ -1,14 +1,19 @@
-"""The rule that stops base against head, on made-up noise."""
+"""What base against head measures next and when it stops, on made-up noise."""
 
 import math
 import random
+from types import SimpleNamespace
 
 import pytest
 
 from benchyard.analysis.paired import Tally
 from benchyard.analysis.sequential import bounds
 from benchyard.model.config import Config
+from benchyard.model.measurement import Results
 from benchyard.model.run import Round
+from benchyard.runner.against import Plan, Turns
+from benchyard.runner.bench import Bench
+from benchyard.runner.site import Site
 from support.data import measurements
 
 ROUNDS_BETWEEN_ALL = 8  # as in the turns, the suspects get three times as many as the rest
@@ -81,3 +86,33 @@ def test_too_few_noisy_rounds_are_not_green():
         tally.add(Round(measurements({"a": 1}), measurements({"a": head})))
     (found,) = tally.findings(measurements({"a": 1})).values()
     assert (found.verdict, found.reason) == ("inconclusive", "too noisy to tell in 4 paired rounds")
+
+
+class Program:
+    """Three benchmarks, each of which takes one second of a made-up clock."""
+
+    name, can_pause, names, now = "program", False, frozenset("abc"), 0.0
+
+    def share(self, names):
+        return set(names) & self.names
+
+    def measure(self, site, only=None):
+        self.now += len(only or self.names)
+        return Results(tuple(measurements(dict.fromkeys(sorted(only or self.names), 1))))
+
+
+def test_suspects_run_first_and_longest_and_the_rest_is_not_forgotten(monkeypatch, tmp_path):
+    program = Program()
+    for module in ("against", "pair"):
+        clock = SimpleNamespace(monotonic=lambda: program.now)
+        monkeypatch.setattr(f"benchyard.runner.{module}.time", clock)
+    referee = SimpleNamespace(add=lambda turn: None, wanted=lambda: ({"a", "b"}, {"b"}))
+    site = Site(tmp_path, {}, None, SimpleNamespace(info=print))
+    turns, sites = Turns(referee, Plan(400, first={"c"}), Bench()), {"base": site, "head": site}
+    turns.build(SimpleNamespace(tasks=lambda site: [program]), None, sites)
+    turns.take(sites)
+    ran = ["".join(item.name for item in turn.head) for turn in turns.rounds]
+    assert ran[:8] == ["c"] * 6 + ["abc"] * 2 and set(ran[8:]) == {"b", "ab"}
+    seconds_of_suspects, seconds_of_rest = ran.count("b"), 2 * ran.count("ab") + 3 * 2
+    assert seconds_of_suspects / seconds_of_rest == pytest.approx(3, rel=0.15)
+    assert 390 < program.now <= 400
