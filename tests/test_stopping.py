@@ -2,6 +2,7 @@
 
 import math
 import random
+from itertools import chain, repeat
 from types import SimpleNamespace
 
 import pytest
@@ -17,6 +18,9 @@ from benchyard.runner.site import Site
 from support.data import measurements
 
 ROUNDS_BETWEEN_ALL = 8  # as in the turns, the suspects get three times as many as the rest
+BUDGET = 2000
+ALL = "abcdefghijklmnopqrst"
+UNDECIDED = ALL[:-1]
 NOISES = {
     "normal": lambda dice: dice.gauss(0, 0.05),
     "bursts": lambda dice: dice.gauss(0, 0.01) + (dice.random() < 0.3) * dice.uniform(0, 0.7),
@@ -89,30 +93,56 @@ def test_too_few_noisy_rounds_are_not_green():
 
 
 class Program:
-    """Three benchmarks, each of which takes one second of a made-up clock."""
+    """Twenty benchmarks, each of which takes one second of a made-up clock."""
 
-    name, can_pause, names, now = "program", False, frozenset("abc"), 0.0
+    name, can_pause, names = "program", False, frozenset(ALL)
+
+    def __init__(self, can_narrow):
+        self.can_narrow, self.now = can_narrow, 0.0
 
     def share(self, names):
         return set(names) & self.names
 
     def measure(self, site, only=None):
-        self.now += len(only or self.names)
-        return Results(tuple(measurements(dict.fromkeys(sorted(only or self.names), 1))))
+        names = only or self.names
+        self.now += len(names if self.can_narrow else self.names)
+        return Results(tuple(measurements(dict.fromkeys(sorted(names), 1))))
 
 
-def test_suspects_run_first_and_longest_and_the_rest_is_not_forgotten(monkeypatch, tmp_path):
-    program = Program()
-    for module in ("against", "pair"):
+@pytest.fixture
+def schedule(monkeypatch, tmp_path):
+    """Returns the benchmarks of each round. The last of `suspects` stands until the end."""
+
+    def run(*suspects, can_narrow=True):
+        program, answers = Program(can_narrow), chain(suspects, repeat(suspects[-1]))
         clock = SimpleNamespace(monotonic=lambda: program.now)
-        monkeypatch.setattr(f"benchyard.runner.{module}.time", clock)
-    referee = SimpleNamespace(add=lambda turn: None, wanted=lambda: ({"a", "b"}, {"b"}))
-    site = Site(tmp_path, {}, None, SimpleNamespace(info=print))
-    turns, sites = Turns(referee, Plan(400, first={"c"}), Bench()), {"base": site, "head": site}
-    turns.build(SimpleNamespace(tasks=lambda site: [program]), None, sites)
-    turns.take(sites)
-    ran = ["".join(item.name for item in turn.head) for turn in turns.rounds]
-    assert ran[:8] == ["c"] * 6 + ["abc"] * 2 and set(ran[8:]) == {"b", "ab"}
-    seconds_of_suspects, seconds_of_rest = ran.count("b"), 2 * ran.count("ab") + 3 * 2
-    assert seconds_of_suspects / seconds_of_rest == pytest.approx(3, rel=0.15)
-    assert 390 < program.now <= 400
+        for module in ("against", "pair"):
+            monkeypatch.setattr(f"benchyard.runner.{module}.time", clock)
+        referee = SimpleNamespace(
+            add=lambda turn: None, wanted=lambda: (set(UNDECIDED), set(next(answers)))
+        )
+        site = Site(tmp_path, {}, None, SimpleNamespace(info=print))
+        sites = {"base": site, "head": site}
+        turns = Turns(referee, Plan(BUDGET, first={"t"}), Bench())
+        turns.build(SimpleNamespace(tasks=lambda site: [program]), None, sites)
+        turns.take(sites)
+        assert 0.95 * BUDGET < program.now <= BUDGET
+        return ["".join(item.name for item in turn.head) for turn in turns.rounds]
+
+    return run
+
+
+def test_suspects_run_first_and_longest_and_the_rest_is_not_forgotten(schedule):
+    ran = schedule("b")
+    assert ran[:8] == ["t"] * 6 + [ALL] * 2 and set(ran[8:]) == {"b", UNDECIDED}
+    seconds_of_rest = sum(len(names) for names in ran[6:] if names != "b")
+    assert ran.count("b") / seconds_of_rest == pytest.approx(3, rel=0.15)
+
+
+def test_a_round_of_many_suspects_does_not_end_the_narrowing(schedule):
+    ran = schedule(UNDECIDED[:-1], "b")
+    assert ran.count("b") > 10 * ran.count(UNDECIDED)
+
+
+def test_all_run_where_narrowing_saves_no_time(schedule):
+    assert schedule("b", can_narrow=False).count("b") == 2

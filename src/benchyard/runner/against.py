@@ -57,6 +57,8 @@ class Turns:
         self._kind = "all"
         self._spent: dict[str, list[float]] = {"all": [], "suspects": [], "opening": []}
         """The seconds of each round, by what it was of."""
+        self._narrowest = math.inf
+        """The fewest suspects that have had a round to themselves."""
 
     @property
     def head(self) -> Results:
@@ -139,14 +141,16 @@ class Turns:
         if plan.only is not None:
             undecided, suspects = undecided & set(plan.only), suspects & set(plan.only)
         can_run = any(pair.share(suspects) for pair in pairs)
-        if can_run and suspects != undecided and self._suspects_are_next():
+        if can_run and suspects != undecided and self._suspects_are_next(len(suspects)):
             self._kind = "suspects"
+            self._narrowest = min(self._narrowest, len(suspects))
             return suspects
         return undecided
 
-    def _suspects_are_next(self) -> bool:
+    def _suspects_are_next(self, count: int) -> bool:
         of_all, of_suspects = self._spent["all"], self._spent["suspects"]
-        if of_suspects and min(of_all[-2:]) < _WORTH_NARROWING * min(of_suspects):
+        is_cost_known = bool(of_suspects) and count >= self._narrowest
+        if is_cost_known and min(of_all[-2:]) < _WORTH_NARROWING * min(of_suspects):
             return False
         return sum(of_suspects) < _SUSPECTS_TIMES * sum(of_all)
 
