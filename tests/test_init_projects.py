@@ -13,6 +13,7 @@ WORKFLOW = Path(".github/workflows/benchmarks.yml")
 PROJECT = '[project]\nname = "widget"\nversion = "1"\n'
 TEST = "def test_work(benchmark):\n    benchmark(len, '')\n"
 VITEST = {"a.bench.mts": "import { bench } from 'vitest'", "package.json": "{}"}
+NAMED = {**VITEST, "package.json": '{"name": "widget"}'}
 
 
 @pytest.fixture(autouse=True)
@@ -87,6 +88,9 @@ def check(repo, files, *flags, code=0):
             "pnpm@8 install --frozen",
             "npm ci",
         ),
+        ({**NAMED, "src/a.ts": "import { b } from 'widget/b'"}, "npm run build", "npm ci"),
+        ({**NAMED, "a.bench.mts": "import 'vitest'; import 'widget'"}, "npm run build", "npm ci"),
+        ({**NAMED, "src/a.ts": "import { b } from 'widgets'"}, "npm install", "npm run build"),
         ({**VITEST, "yarn.lock": ""}, "yarn@1 install --frozen-lockfile", "npm ci"),
         (
             {

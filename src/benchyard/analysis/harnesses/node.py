@@ -8,6 +8,9 @@ from posixpath import basename, dirname, join, relpath
 from benchyard.analysis.harnesses.recipe import Recipe, Tree
 
 _BENCHMARK_FILE = re.compile(r"\.bench(mark)?\.[cm]?[jt]sx?$")
+_SOURCE_FILE = re.compile(r"(src|lib)/.*\.[cm]?[jt]sx?$")
+_IMPORT = re.compile(r"""(?:from|import|require)\s*\(?\s*["']([^"']+)""")
+_BUILT_PATH = re.compile(r"(\.\.?/)+(dist|build|lib)\b")
 _LOCKS = ("pnpm-lock.yaml", "yarn.lock", "bun.lock", "package-lock.json", "npm-shrinkwrap.json")
 _PNPM_FOR_LOCK_VERSION = {"5": "7", "6": "8"}
 _USUAL_PNPM = "10"
@@ -23,7 +26,7 @@ def node_recipes(tree: Tree) -> Iterator[Recipe]:
         build = _install(tree, lock)
         if top != folder:  # a workspace
             build = f"(cd {shlex.quote(relpath(top or '.', folder))} && {build})"
-        if any(_imports_a_build(tree.read(join(folder, file)), about) for file in own):
+        if _needs_a_build(tree.below(folder), own):
             build += " && npm run build --if-present"
         version = re.search(
             r'"vitest"\s*:\s*"\D*(\d+)', about + tree.read(join(top, "package.json"))
@@ -55,11 +58,20 @@ def _install(tree: Tree, lock: str | None) -> str:
     return "npm ci"
 
 
-def _imports_a_build(code: str, about: str) -> bool:
-    """Whether a benchmark imports the built package, and not its sources."""
-    name = re.search(r'"name"\s*:\s*"([^"]+)"', about)
-    imported = re.findall(r"""(?:from|import|require)\s*\(?\s*["']([^"']+)""", code)
+def _needs_a_build(package: Tree, benchmarks: list[str]) -> bool:
+    """Whether the benchmarks reach the built package, and not only its sources.
+
+    A package's own name leads to what it exports, also where one of its sources uses the name.
+    """
+    for file in benchmarks:
+        if any(_BUILT_PATH.match(path) for path in _IMPORT.findall(package.read(file))):
+            return True
+    name = re.search(r'"name"\s*:\s*"([^"]+)"', package.read("package.json"))
+    if not name:
+        return False
+    sources = [path for path in package.paths if _SOURCE_FILE.match(path)]
     return any(
-        (name and path == name[1]) or re.match(r"(\.\.?/)+(dist|build|lib)\b", path)
-        for path in imported
+        path == name[1] or path.startswith(f"{name[1]}/")
+        for file in (*benchmarks, *sources)
+        for path in _IMPORT.findall(package.read(file))
     )
