@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from benchyard.model import runfile
 from support.cli import COMMAND, action, benchyard
 from support.data import results_text
 from support.github import Fault, token
@@ -80,6 +81,32 @@ def test_an_editable_install_of_an_earlier_step(project, job, place):
     steps, command = installing(place, "-e ."), f"CHECKOUT/{place}/bin/python bench.py"
     assert is_red(job(SLOWER_PYTHON, steps, command=command, code=1))
     assert is_green(job(DOCS, steps, command=command))
+
+
+NOISY = """import json, pathlib
+open("notes.md").read()
+count = pathlib.Path(COUNT)
+count.write_text(count.read_text() + "x")
+value = (1, 3, 9)[len(count.read_text()) % 3]
+print(json.dumps([{"name": "work", "unit": "s", "value": value}]))
+"""
+
+
+@pytest.mark.parametrize(
+    ("changed", "verdict"),
+    [("README.md", "unchanged"), ("notes.md", "inconclusive"), ("unread.py", "inconclusive")],
+)
+def test_noise_casts_no_suspicion_on_docs_that_nothing_read(
+    project, job, tmp_path, changed, verdict
+):
+    (tmp_path / "count").touch()
+    code = NOISY.replace("COUNT", repr(str(tmp_path / "count")))
+    project.push({"work.py": code, "notes.md": ""})
+    step = job({changed: "# More"}, command=f"{sys.executable} work.py", rounds="8")
+    assert step.outputs["verdict"] == verdict
+    assert is_green(step) == ("no file that changed" in step.summary) == (verdict == "unchanged")
+    saved = runfile.decode(Path(step.outputs["run-file"]).read_text())
+    assert saved.same_program == (verdict == "unchanged")
 
 
 def test_an_editable_install_by_an_import_hook(project, job):

@@ -74,6 +74,8 @@ def judge_run(
             result = _despite_doubt(by_history, by_rounds, base_is_measured)
         elif by_rounds:
             result = _weigh(by_history, by_rounds, base_is_measured)
+            if head.same_program and by_history.verdict != "regressed":
+                result = _without_suspicion(result, by_rounds)
         if case.head.disturbed or head.outcome == "disturbed":
             result = _distrusted(result)
         found.append(replace(result, trend=tuple(case.past.values())[-_TREND:]))
@@ -97,6 +99,13 @@ def _distrusted(result: Finding) -> Finding:
         return result
     reason = "the machine was disturbed while it ran"
     return replace(result, verdict="inconclusive", reason=reason, basis="disturbed")
+
+
+def _without_suspicion(result: Finding, by_rounds: Finding) -> Finding:
+    """The finding when both sides ran one program, so that what looks slower is noise."""
+    if result.verdict != "inconclusive" or by_rounds.basis != "paired":
+        return result
+    return replace(by_rounds, verdict="unchanged", reason="the change touches no file that it uses")
 
 
 def _despite_doubt(

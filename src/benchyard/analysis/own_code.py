@@ -86,6 +86,13 @@ def doubt_about(changed: Collection[str], sides: Sequence[Use], script: str) -> 
     return None
 
 
+def is_same_program(changed: Collection[str], sides: Sequence[Use]) -> bool:
+    """Whether only docs and the like changed, and both sides were seen to use none of them."""
+    if not (changed and all(_PROSE.fullmatch(name) for name in changed)):
+        return False
+    return all(side.used is not None and side.used.isdisjoint(changed) for side in sides)
+
+
 def usual_build(sources: Collection[str]) -> str:
     """The lines of a workflow that would build such a project."""
     found = (lines for name, lines in _USUAL_BUILDS.items() if name in sources)

@@ -127,6 +127,7 @@ def run_of(parts: Sequence[Results | Run], options: Naming, session: Session) ->
         against=against,
         doubt=next((run.doubt for run in runs if run.doubt), None),
         turn_seconds=max(run.turn_seconds or 0 for run in runs) or None,
+        same_program=all(run.same_program for run in runs),
         dirty=any(run.dirty for run in runs),
         rounds=tuple(turn for run in runs if run.against == against for turn in run.rounds),
     )

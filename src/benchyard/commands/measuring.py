@@ -246,8 +246,10 @@ class Measurer:
 
         pairing = self.pairing(site)
         with self._saved_if_cut_short(run), pairing.trees(base) as trees:
-            doubt = pairing.take(turns, trees)
-        return run() if turns.head.problems and not turns.rounds else replace(run(), doubt=doubt)
+            seen = pairing.take(turns, trees)
+        if turns.head.problems and not turns.rounds:
+            return run()
+        return replace(run(), doubt=seen.doubt, same_program=seen.same_program)
 
     @contextmanager
     def _saved_if_cut_short(self, so_far: Callable[[], Run]) -> Iterator[None]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
-from benchyard.analysis.own_code import Doubt, doubt_about, usual_build
+from benchyard.analysis.own_code import doubt_about, is_same_program, usual_build
 from benchyard.commands.session import Session
 from benchyard.runner.against import Turns
 from benchyard.runner.bench import Bench
@@ -30,6 +30,15 @@ def extras_for(
 
 
 @dataclass(frozen=True)
+class Seen:
+    """What the files that each side used say about the rounds."""
+
+    doubt: str | None = None
+    """Why they prove nothing."""
+    same_program: bool = False
+
+
+@dataclass(frozen=True)
 class Pairing:
     harness: Harness
     build: str | None
@@ -44,25 +53,24 @@ class Pairing:
         repository, is_local = self.session.repository, not self.session.job
         return work_trees(self.site, repository, base, self.extras, with_new_files=is_local)
 
-    def take(self, turns: Turns, trees: Mapping[str, Tree]) -> str | None:
-        """Builds both sides and runs the turns. Returns why they prove nothing, if so."""
+    def take(self, turns: Turns, trees: Mapping[str, Tree]) -> Seen:
+        """Builds both sides and runs the turns."""
         sites, witness = {side: tree.site for side, tree in trees.items()}, Witness(trees)
-
-        def doubt() -> Doubt | None:
-            script = f"{self.build or ''}\n{self.command or ''}"
-            return doubt_about(witness.changed, witness.uses(), script)
+        script = f"{self.build or ''}\n{self.command or ''}"
 
         def is_futile() -> bool:
-            found = doubt()
+            found = doubt_about(witness.changed, witness.uses(), script)
             return bool(found and found.is_total)
 
         turns.build(self.harness, self.build, sites)
         witness.built()
         turns.take(sites, is_futile)
         if not turns.rounds:
-            return self._why_no_rounds(turns, trees["head"])
-        found = doubt()
-        return f"{UNPROVEN}: {found.message}" if found else None
+            return Seen(doubt=self._why_no_rounds(turns, trees["head"]))
+        uses = witness.uses()
+        if found := doubt_about(witness.changed, uses, script):
+            return Seen(doubt=f"{UNPROVEN}: {found.message}")
+        return Seen(same_program=is_same_program(witness.changed, uses))
 
     def _why_no_rounds(self, turns: Turns, head: Tree) -> str:
         if failures := turns.head.problems:

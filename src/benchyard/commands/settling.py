@@ -104,11 +104,11 @@ def _in_turns(
 ) -> Run:
     turns = Turns(Tally(config), plan, pairing.bench)
     with pairing.trees(base) as trees:
-        doubt = pairing.take(turns, trees)
+        seen = pairing.take(turns, trees)
         rounds = turns.rounds
         red = {row.name for row in report.rows if row.verdict == "regressed"}
         contested = red - _convicted(head, rounds, config)
-        if contested and pairing.site.is_brief and not doubt:
+        if contested and pairing.site.is_brief and not seen.doubt:
             long = _at_full_length(contested, trees, plan, pairing, config)
             confirmed = _convicted(head, long, config) & contested
             others = {item.name for turn in rounds for item in turn.base} - confirmed
@@ -119,10 +119,16 @@ def _in_turns(
     warnings = [warning for warning in said if warning not in head.warnings]
     for warning in warnings:
         pairing.session.log.warning(warning)
-    head = replace(head, warnings=(*head.warnings, *warnings), doubt=doubt)
+    head = replace(head, warnings=(*head.warnings, *warnings), doubt=seen.doubt)
     if not rounds:
         return head
-    return replace(head, against=base, rounds=tuple(rounds), turn_seconds=turns.seconds)
+    return replace(
+        head,
+        against=base,
+        rounds=tuple(rounds),
+        turn_seconds=turns.seconds,
+        same_program=seen.same_program,
+    )
 
 
 def _convicted(head: Run, rounds: list[Round], config: Config) -> set[str]:

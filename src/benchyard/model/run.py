@@ -82,7 +82,7 @@ class Run:
 
     `doubt` says why the base could not be run in turns, or not with its own code, and what mends
     that. `turn_seconds` is how long the rounds took, and `repeat` is the command line that makes
-    the comparison again.
+    the comparison again. `same_program` says that only docs changed, and neither side used them.
     """
 
     id: str
@@ -105,6 +105,7 @@ class Run:
     doubt: str | None = None
     turn_seconds: float | None = None
     repeat: str | None = None
+    same_program: bool = False
 
     @property
     def results(self) -> Results:

@@ -39,6 +39,8 @@ def encode(run: Run) -> bytes:
         "warnings": list(run.warnings),
         **{name: value for name in _OF_TURNS if (value := getattr(run, name))},
     }
+    if run.same_program:
+        header["same_program"] = True
     end = f",{_json(_shared(run))[1:]}\n"
     lines = [f"{_json({MARKER: FORMAT_VERSION, **row})[:-1]}{end}" for row in (header, *body)]
     lines[1:1] = [f"{_measurement_row(item)}{end}" for item in run.measurements]
@@ -244,6 +246,7 @@ def _run(header: Row, body: list[Row]) -> Run:
         warnings=tuple(header["warnings"]),
         against=header.get("against"),
         dirty=header.get("dirty", False),
+        same_program=header.get("same_program", False),
         **{name: header.get(name) for name in _OF_TURNS},
         watches=tuple(_watch(row) for row in body if row["row"] == "watch"),
         rounds=tuple(Round(tuple(r["base"]), tuple(r["head"])) for _, r in sorted(rounds.items())),

@@ -124,7 +124,11 @@ def evidence(report: Report) -> str:
         limits = {row.threshold or 0.0 for row in cleared}
         limit = f"{limits.pop() * 100:g}%" if len(limits) == 1 else "their thresholds"
         parts.append(f"{len(cleared):,} cleared to {limit}")
-    if still_open := list(report.uncleared.values()):
+    still_open = list(report.uncleared.values())
+    if still_open and report.head.same_program and report.verdict == "unchanged":
+        parts.append(f"{len(still_open):,} not cleared, but they use no file that changed")
+        return "; ".join(parts)
+    if still_open:
         # A series with too little history may have a narrow interval, and it shows nothing.
         is_known = all(item.basis in ("history", "paired") for item in still_open)
         what = hidden(still_open[-1]) if is_known else "a slowdown could hide"
