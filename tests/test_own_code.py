@@ -105,7 +105,7 @@ def test_noise_casts_no_suspicion_on_docs_that_nothing_read(
     step = job({changed: "# More"}, command=f"{sys.executable} work.py", rounds="8")
     assert step.outputs["verdict"] == verdict
     assert is_green(step) == ("no file that changed" in step.summary) == (verdict == "unchanged")
-    saved = runfile.decode(Path(step.outputs["run-file"]).read_text())
+    saved = runfile.decode(Path(step.outputs["run-file"]).read_text(), strict=True)
     assert saved.same_program == (verdict == "unchanged")
 
 
