@@ -40,7 +40,7 @@ def comment():
 with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
     os.chdir(scratch)
     stores.fill("store", nasty=False)
-    with tab(browser, viewport={"width": 860, "height": 600}, device_scale_factor=1.5) as page:
+    with tab(browser, viewport={"width": 960, "height": 600}, device_scale_factor=1.5) as page:
         page.set_content(f"{STYLE}<main>{comment()}</main>")
         page.locator("main").screenshot(path=HERE / "comment.png")
     benchyard("dashboard", "--store", "store", "--out", "site")
