@@ -83,11 +83,14 @@ def test_an_editable_install_of_an_earlier_step(project, job, place):
     assert is_green(job(DOCS, steps, command=command))
 
 
-NOISY = """import json, pathlib
+# One work tree swings evenly around the other's value, in whichever order the sides run.
+NOISY = """import json, os, pathlib
 open("notes.md").read()
-count = pathlib.Path(COUNT)
-count.write_text(count.read_text() + "x")
-value = (1, 3, 9)[len(count.read_text()) % 3]
+log, here = pathlib.Path(LOG), os.getcwd()
+runs = [*log.read_text().splitlines(), here]
+log.write_text("\\n".join(runs))
+is_first_work_tree = runs[1:2] == [here]  # the checkout itself runs before it
+value = (1, 9)[runs.count(here) % 2] if is_first_work_tree else 3
 print(json.dumps([{"name": "work", "unit": "s", "value": value}]))
 """
 
@@ -99,8 +102,8 @@ print(json.dumps([{"name": "work", "unit": "s", "value": value}]))
 def test_noise_casts_no_suspicion_on_docs_that_nothing_read(
     project, job, tmp_path, changed, verdict
 ):
-    (tmp_path / "count").touch()
-    code = NOISY.replace("COUNT", repr(str(tmp_path / "count")))
+    (tmp_path / "log").touch()
+    code = NOISY.replace("LOG", repr(str(tmp_path / "log")))
     project.push({"work.py": code, "notes.md": ""})
     step = job({changed: "# More"}, command=f"{sys.executable} work.py", rounds="8")
     assert step.outputs["verdict"] == verdict
