@@ -257,8 +257,9 @@ class Measurer:
             yield
         except (KeyboardInterrupt, DeviceError) as error:
             run = so_far()
-            cause = [Problem("device", "the GPU", str(error))] * isinstance(error, DeviceError)
-            problems = (*cause, *(problem for problem in run.problems if problem.kind != "nothing"))
+            problems = tuple(problem for problem in run.problems if problem.kind != "nothing")
+            if isinstance(error, DeviceError):
+                problems = (Problem("device", "the GPU", str(error)), *problems)
             save(replace(run, outcome="aborted", problems=problems), self.path, self._session)
             raise
 
