@@ -16,7 +16,7 @@ from benchyard.model.cases import FLAKY, PASSED, Counts, TestCase, TestRun
 from benchyard.model.measurement import Measurement
 from benchyard.model.run import Run
 from benchyard.store import open_store
-from benchyard.store.test_runs import TestStore
+from benchyard.store.testruns import TestStore
 
 OURS = (sys.executable, "-m", "benchyard")
 WHOLE = """import sys

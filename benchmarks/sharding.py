@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import median
 from types import SimpleNamespace
 
-from benchyard.analysis.balancing import balance
+from benchyard.analysis.shards.balancing import balance
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 

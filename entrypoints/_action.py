@@ -9,9 +9,9 @@ from types import ModuleType
 from actions_toolkit import core
 
 import _container
-from benchyard.commands import options
-from benchyard.commands.session import Outcome, Session
 from benchyard.errors import InputError
+from benchyard.flows import options
+from benchyard.flows.session import Outcome, Session
 from benchyard.log import Log, inert
 
 

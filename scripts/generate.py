@@ -16,8 +16,8 @@ from types import ModuleType
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "src"))
 
-from benchyard.commands.migrated import TheirInputs  # noqa: E402
-from benchyard.commands.options import ACTION_INPUTS, Option, declared  # noqa: E402
+from benchyard.flows.benchmarks.legacy_inputs import TheirInputs  # noqa: E402
+from benchyard.flows.options import ACTION_INPUTS, Option, declared  # noqa: E402
 
 NOTICE = "# Written by scripts/generate.py from the options in src/benchyard/commands/{}.py.\n"
 FIRST = (

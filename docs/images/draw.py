@@ -13,7 +13,7 @@ sys.path.insert(0, str(HERE.parent.parent / "tests"))
 from markdown_it import MarkdownIt  # noqa: E402
 
 from benchyard.model import runfile  # noqa: E402
-from benchyard.render.site.links import page_of  # noqa: E402
+from benchyard.render.dashboard.links import page_of  # noqa: E402
 from support import stores  # noqa: E402
 from support.browser import chromium, tab  # noqa: E402
 from support.cli import action, benchyard  # noqa: E402

@@ -12,10 +12,10 @@ from keyword import iskeyword
 from types import ModuleType
 
 from benchyard import __version__
-from benchyard.commands import options
-from benchyard.commands.session import Outcome, Session
 from benchyard.environment import IS_WINDOWS
 from benchyard.errors import WRONG_INPUT
+from benchyard.flows import options
+from benchyard.flows.session import Outcome, Session
 
 COMMANDS = (
     "init",

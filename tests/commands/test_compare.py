@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from benchyard.analysis.baseline import WINDOW
+from benchyard.analysis.verdict.baseline import WINDOW
 from benchyard.store.folder import FolderBackend
 from benchyard.store.runs import Store
 from support.cli import benchyard

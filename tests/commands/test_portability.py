@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from benchyard.commands import options
+from benchyard.archives import safe_name
 from benchyard.errors import InputError
+from benchyard.flows import options
 from benchyard.log import Log
 from benchyard.model.measurement import Results
 from benchyard.model.run import from_iso
 from benchyard.runner import shell
-from benchyard.runner.archives import safe_name
 from benchyard.runner.process import run_process
 from support.cli import benchyard
 from support.data import START, measurements

@@ -14,7 +14,8 @@ import pytest
 from benchyard import api
 from benchyard.model.run import Ref
 from benchyard.model.tables import TABLES
-from benchyard.store import open_store, sharded
+from benchyard.store import open_store
+from benchyard.store import shards as sharded
 from support import ROOT, stores
 from support.cli import COMMAND, benchyard
 from support.data import make_run, sha, write_results

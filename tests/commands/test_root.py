@@ -2,8 +2,8 @@
 
 import pytest
 
-from benchyard.commands import commenting
-from benchyard.services.comments import PullRequestApi
+from benchyard.flows.benchmarks import commenting
+from benchyard.services.github.comments import PullRequestApi
 from support.cli import action, benchyard
 from support.data import results_text, write_results
 from support.github import Fault, token

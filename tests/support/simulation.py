@@ -3,9 +3,9 @@
 import math
 import random
 
-from benchyard.analysis.changes import find_changes
-from benchyard.analysis.planning import Holding, anchors, confirming, narrowing, plan
-from benchyard.analysis.timeline import Column, Timeline
+from benchyard.analysis.changes.detecting import find_changes
+from benchyard.analysis.changes.planning import Holding, anchors, confirming, narrowing, plan
+from benchyard.analysis.changes.timeline import Column, Timeline
 from benchyard.model.config import Config
 from support.data import START, measurements, sha
 

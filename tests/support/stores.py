@@ -7,7 +7,7 @@ from benchyard.model.cases import FAILED, FLAKY, PASSED, Counts, Group, TestCase
 from benchyard.model.measurement import Measurement, Problem
 from benchyard.model.run import Hardware, Ref
 from benchyard.store import open_store
-from benchyard.store.test_runs import TestStore
+from benchyard.store.testruns import TestStore
 from support.data import START, make_run, sha
 
 NASTY = """<img src=x onerror=alert(1)></script><a href="//x">'%{x}' é\\"""

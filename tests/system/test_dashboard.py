@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from benchyard.render.site.links import page_of
+from benchyard.render.dashboard.links import page_of
 from benchyard.store import open_store
 from support import ROOT, stores
 from support.browser import chromium, tab

@@ -24,7 +24,7 @@ from benchyard.git.repository import Repository
 from benchyard.model import runfile
 from benchyard.model.run import Ref
 from benchyard.store import open_store
-from benchyard.store.test_runs import TestStore
+from benchyard.store.testruns import TestStore
 from support import onlyoffice
 from support.cli import benchyard, with_defaults
 from support.clickhouse import PASSWORD

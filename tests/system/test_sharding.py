@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchyard.analysis.balancing import balance
+from benchyard.analysis.shards.balancing import balance
 from support import FIXTURES
 from support.cli import COMMAND, benchyard
 from support.programs import compile_tests, is_running, wait_until

@@ -24,7 +24,7 @@ def turns(repo, tmp_path, monkeypatch):
     """Runs the same code on both sides. Returns the rounds, and the lines written to $NOTES."""
     monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)  # it would turn the plugin off
     monkeypatch.setenv("NOTES", str(notes := tmp_path / "notes"))
-    monkeypatch.setattr("benchyard.runner.against._MOST_ROUNDS", 4)
+    monkeypatch.setattr("benchyard.runner.turns._MOST_ROUNDS", 4)
 
     def run(files, *arguments):
         repo.commit({"benchyard.toml": SETTINGS, **files})

@@ -7,24 +7,24 @@ from dataclasses import dataclass, field, fields
 from statistics import median
 from typing import Any
 
-from benchyard.analysis.findings import Finding
-from benchyard.analysis.locating import Location, locate
-from benchyard.analysis.paired import Tally, judge_rounds
-from benchyard.commands.gpu import GpuOptions, gpu_bench, refuse_gpu_options
-from benchyard.commands.measuring import Measurer, Measuring
-from benchyard.commands.naming import Naming
-from benchyard.commands.options import boolean, option, optional
-from benchyard.commands.session import Outcome, Session
-from benchyard.commands.verdict import Thresholds, criteria_of
+from benchyard.analysis.changes.locating import Location, locate
+from benchyard.analysis.verdict.findings import Finding
+from benchyard.analysis.verdict.paired import Tally, judge_rounds
 from benchyard.errors import BAD_NEWS, OK, InputError
+from benchyard.flows.benchmarks.measuring import Measurer, Measuring
+from benchyard.flows.benchmarks.options import GpuOptions, gpu_bench, refuse_gpu_options
+from benchyard.flows.benchmarks.publishing import Thresholds, criteria_of
+from benchyard.flows.identity import Naming
+from benchyard.flows.options import boolean, option, optional
+from benchyard.flows.session import Outcome, Session
 from benchyard.git.repository import EVERYTHING
 from benchyard.log import inert
 from benchyard.model.config import Config, matches
 from benchyard.render import words
-from benchyard.runner.against import Plan, Turns
 from benchyard.runner.bench import Bench
-from benchyard.runner.site import Site
 from benchyard.runner.trees.worktree import work_tree
+from benchyard.runner.turns import Plan, Turns
+from benchyard.runner.workspace import Site
 
 _ROUNDS = 6  # for one look at a commit
 _MOST_LOOKS = 8

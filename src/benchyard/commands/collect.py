@@ -5,18 +5,18 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchyard.commands import options as kinds
 from benchyard.commands import tests
-from benchyard.commands.options import option, optional
-from benchyard.commands.session import Session
-from benchyard.commands.shards import remote
-from benchyard.commands.shards.collecting import Collected, Collecting, collect, show_output
-from benchyard.commands.shards.results import Arrived, read_plan, results_in
 from benchyard.errors import InputError
+from benchyard.flows import options as kinds
+from benchyard.flows.options import option, optional
+from benchyard.flows.session import Session
+from benchyard.flows.shards import remote
+from benchyard.flows.shards.collecting import Collected, Collecting, collect, show_output
+from benchyard.flows.shards.results import Arrived, read_plan, results_in
 from benchyard.model.shards import Plan
 from benchyard.render import shards as render
-from benchyard.services.workflow_runs import WorkflowApi
-from benchyard.store.sharded import ShardStore
+from benchyard.services.github.workflow_runs import WorkflowApi
+from benchyard.store.shards import ShardStore
 
 OUTPUTS = {
     "verdict": "`passed` or `failed`.",

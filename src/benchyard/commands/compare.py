@@ -3,20 +3,20 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchyard.analysis.baseline import Baseline
-from benchyard.analysis.judge import judge_files
-from benchyard.analysis.report import Report
-from benchyard.commands.commenting import COMMENT_OUTPUTS, Commenting, publish, publish_all
-from benchyard.commands.evidence import Evidence, base_of, gather
-from benchyard.commands.loading import RESULTS_HELP, Reading, read_files, run_of, tell
-from benchyard.commands.naming import Naming
-from benchyard.commands.options import lines, option, optional
-from benchyard.commands.series import Lines, judge_series
-from benchyard.commands.session import Session
-from benchyard.commands.several import Together, legs_of
-from benchyard.commands.storing import Storing, store_of
-from benchyard.commands.verdict import VERDICT_OUTPUTS, Judged, criteria_of, with_advice
+from benchyard.analysis.verdict.baseline import Baseline
+from benchyard.analysis.verdict.judge import judge_files
+from benchyard.analysis.verdict.report import Report
 from benchyard.errors import InputError, ServiceError
+from benchyard.flows.benchmarks.commenting import COMMENT_OUTPUTS, Commenting, publish, publish_all
+from benchyard.flows.benchmarks.evidence import Evidence, base_of, gather
+from benchyard.flows.benchmarks.legs import Together, legs_of
+from benchyard.flows.benchmarks.publishing import VERDICT_OUTPUTS, Judged, criteria_of, with_advice
+from benchyard.flows.benchmarks.reading import RESULTS_HELP, Reading, read_files, run_of, tell
+from benchyard.flows.identity import Naming
+from benchyard.flows.options import lines, option, optional
+from benchyard.flows.session import Session
+from benchyard.flows.stores import Storing, store_of
+from benchyard.flows.yardstick import Lines, judge_series
 from benchyard.model.config import Config
 from benchyard.model.measurement import Results
 from benchyard.model.run import Run

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO, Any
 
-from benchyard.commands.options import optional
-from benchyard.commands.session import Outcome, Session
 from benchyard.errors import BAD_NEWS, OK, InputError
+from benchyard.flows.options import optional
+from benchyard.flows.session import Outcome, Session
 from benchyard.render.words import plural
 from benchyard.store import STORE_FORMS, Store
 from benchyard.store.keys import RUNS

@@ -8,26 +8,26 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from benchyard.analysis.baseline import in_commit_order
-from benchyard.commands import options as kinds
-from benchyard.commands.options import option, optional
-from benchyard.commands.querying import tables_of
-from benchyard.commands.reports import tables as test_tables
-from benchyard.commands.session import Outcome, Session
-from benchyard.commands.site_series import described, read_series
-from benchyard.commands.storing import Storing, store_of
-from benchyard.commands.timelines import branch_line, on_the_line
-from benchyard.commands.verdict import Thresholds, criteria_of
+from benchyard.analysis.verdict.baseline import in_commit_order
 from benchyard.errors import ServiceError
+from benchyard.flows import options as kinds
+from benchyard.flows.benchmarks.publishing import Thresholds, criteria_of
+from benchyard.flows.changes.timeline import branch_line, on_the_line
+from benchyard.flows.dashboard.series import described, read_series
+from benchyard.flows.options import option, optional
+from benchyard.flows.querying import tables_of
+from benchyard.flows.session import Outcome, Session
+from benchyard.flows.stores import Storing, store_of
+from benchyard.flows.testruns import tables as test_tables
 from benchyard.git.command import GitError, git_text
 from benchyard.model.config import Config
 from benchyard.model.run import StoredRun
-from benchyard.render.site import data
-from benchyard.render.site.files import Site
-from benchyard.render.site.links import page_of
+from benchyard.render.dashboard import data
+from benchyard.render.dashboard.files import Site
+from benchyard.render.dashboard.links import page_of
 from benchyard.render.words import plural
 from benchyard.store.tables import Tables
-from benchyard.store.test_runs import TestStore
+from benchyard.store.testruns import TestStore
 
 OUTPUTS = {"path": "The folder of the site."}
 

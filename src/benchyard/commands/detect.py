@@ -5,25 +5,25 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from benchyard.analysis.changes import Change, find_changes
-from benchyard.analysis.planning import confirming, holdings, narrowing
-from benchyard.commands import options as kinds
-from benchyard.commands.evidence import history_runs, neighbours
-from benchyard.commands.options import option, optional
-from benchyard.commands.querying import is_packed, tables_of
-from benchyard.commands.regression_issues import Keeper
-from benchyard.commands.remote_job import OnGitHub, github_of
-from benchyard.commands.series import Lines, detect_series
-from benchyard.commands.session import Outcome, Session
-from benchyard.commands.storing import Storing, store_of
-from benchyard.commands.timelines import branch_line, read_timeline
-from benchyard.commands.verdict import Thresholds, criteria_of
-from benchyard.commands.work_files import write_items
+from benchyard.analysis.changes.detecting import Change, find_changes
+from benchyard.analysis.changes.planning import confirming, holdings, narrowing
 from benchyard.errors import BAD_NEWS, OK, InputError, ServiceError
+from benchyard.flows import options as kinds
+from benchyard.flows.benchmarks.evidence import history_runs, neighbours
+from benchyard.flows.benchmarks.publishing import Thresholds, criteria_of
+from benchyard.flows.changes.issues import Keeper
+from benchyard.flows.changes.timeline import branch_line, read_timeline
+from benchyard.flows.changes.work_items import write_items
+from benchyard.flows.github import OnGitHub, github_of
+from benchyard.flows.options import option, optional
+from benchyard.flows.querying import is_packed, tables_of
+from benchyard.flows.session import Outcome, Session
+from benchyard.flows.stores import Storing, store_of
+from benchyard.flows.yardstick import Lines, detect_series
 from benchyard.model.work import WorkItem
 from benchyard.render import changes as render
 from benchyard.render.words import plural
-from benchyard.services.github import Forbidden
+from benchyard.services.github.api import Forbidden
 
 OUTPUTS = {
     "work-file": "The work items, for the `first` input of `plan`.",

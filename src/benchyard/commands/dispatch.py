@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from benchyard.analysis.dispatching import RUN_NAME, Decision, Started, decide
-from benchyard.commands import options as kinds
-from benchyard.commands.naming import DEFAULT_SUITE
-from benchyard.commands.options import option, optional
-from benchyard.commands.remote_job import OnGitHub, github_of
-from benchyard.commands.session import Outcome, Session
-from benchyard.commands.work_files import read_items
+from benchyard.analysis.changes.dispatching import RUN_NAME, Decision, Started, decide
 from benchyard.errors import OK, SERVICE_FAILED, InputError, ServiceError, Unanswered
+from benchyard.flows import options as kinds
+from benchyard.flows.changes.work_items import read_items
+from benchyard.flows.github import OnGitHub, github_of
+from benchyard.flows.identity import DEFAULT_SUITE
+from benchyard.flows.options import option, optional
+from benchyard.flows.session import Outcome, Session
 from benchyard.render import markdown, terminal
-from benchyard.services.github import Forbidden, Refused
-from benchyard.services.workflow_runs import WorkflowApi
+from benchyard.services.github.api import Forbidden, Refused
+from benchyard.services.github.workflow_runs import WorkflowApi
 
 OUTPUTS = {
     "dispatched": "How many runs were started, or would be in a dry run.",

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from benchyard.commands.exports import clickhouse, lnt, onlyoffice, s3
-from benchyard.commands.exports.common import Exporting, Tally
-from benchyard.commands.options import one_of, optional
-from benchyard.commands.session import Outcome, Session
 from benchyard.errors import OK, SERVICE_FAILED, InputError, ServiceError
+from benchyard.flows.exports import clickhouse, lnt, onlyoffice, s3
+from benchyard.flows.exports.common import Exporting, Tally
+from benchyard.flows.options import one_of, optional
+from benchyard.flows.session import Outcome, Session
 from benchyard.log import inert
 from benchyard.render import markdown
 from benchyard.render.words import plural

@@ -13,21 +13,21 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from benchyard.analysis.tests.choosing import Rules, Wanted, choose
-from benchyard.commands import options as kinds
-from benchyard.commands.archives import Archives
-from benchyard.commands.fetch_sources import Sources, Sourcing
-from benchyard.commands.options import option, optional
-from benchyard.commands.session import Outcome, Session
+from benchyard.analysis.testruns.artifacts import Rules, Wanted, choose
+from benchyard.archives import ArchiveError, Limits, safe_name, unpack
 from benchyard.errors import BAD_NEWS, OK, SERVICE_FAILED, InputError, ServiceError
+from benchyard.files import write_whole
+from benchyard.flows import options as kinds
+from benchyard.flows.archives import Archives
+from benchyard.flows.options import option, optional
+from benchyard.flows.session import Outcome, Session
+from benchyard.flows.testruns.fetching import Sources, Sourcing
 from benchyard.log import inert
 from benchyard.model.fetched import MANIFEST, Fetched, Part
 from benchyard.model.measurement import Problem
 from benchyard.model.run import digest
 from benchyard.render.words import plural
-from benchyard.runner.archives import ArchiveError, Limits, safe_name, unpack
-from benchyard.runner.files import write_whole
-from benchyard.services.artifacts import Expired, TooLarge
+from benchyard.services.github.artifacts import Expired, TooLarge
 
 OUTPUTS = {
     "path": "The run's folder, for `tests`. It is set also when some reports are missing.",

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from benchyard.analysis.baseline import in_commit_order
-from benchyard.commands.evidence import history_runs, neighbours
-from benchyard.commands.naming import DEFAULT_SUITE
-from benchyard.commands.options import at_least, option, optional
-from benchyard.commands.session import Outcome, Session
-from benchyard.commands.storing import Configured, Storing, config_of, store_of
-from benchyard.commands.timelines import branch_line
+from benchyard.analysis.verdict.baseline import in_commit_order
 from benchyard.errors import InputError
+from benchyard.flows.benchmarks.evidence import history_runs, neighbours
+from benchyard.flows.changes.timeline import branch_line
+from benchyard.flows.identity import DEFAULT_SUITE
+from benchyard.flows.options import at_least, option, optional
+from benchyard.flows.session import Outcome, Session
+from benchyard.flows.stores import Configured, Storing, config_of, store_of
 from benchyard.model.config import matches
 from benchyard.model.measurement import Measurement
 from benchyard.model.run import StoredRun, iso

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from benchyard.analysis.lineage import successors
-from benchyard.commands.histories import Histories, PastRun
-from benchyard.commands.loading import Reading, read_files, results_of
-from benchyard.commands.options import lines, option, optional, size
+from benchyard.analysis.renames import successors
 from benchyard.commands.record import Recording
-from benchyard.commands.session import Outcome, Session
-from benchyard.commands.storing import store_of
 from benchyard.errors import InputError
+from benchyard.flows.benchmarks.importing import Histories, PastRun
+from benchyard.flows.benchmarks.reading import Reading, read_files, results_of
+from benchyard.flows.options import lines, option, optional, size
+from benchyard.flows.session import Outcome, Session
+from benchyard.flows.stores import store_of
 from benchyard.formats.reader import FormatError
 from benchyard.git.repository import full_id
 from benchyard.model.measurement import Results, combined

@@ -10,15 +10,15 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from benchyard.analysis.harnesses import Recipe, Tree, recipes
-from benchyard.commands.checking import Checked, checked
-from benchyard.commands.options import boolean, option, optional
-from benchyard.commands.session import Outcome, Session
+from benchyard.analysis.recipes import Recipe, Tree, recipes
 from benchyard.errors import BAD_NEWS, OK, InputError
+from benchyard.files import write_whole
+from benchyard.flows.benchmarks.checking import Checked, checked
+from benchyard.flows.options import boolean, option, optional
+from benchyard.flows.session import Outcome, Session
 from benchyard.git.command import git
 from benchyard.log import inert
 from benchyard.render import workflow
-from benchyard.runner.files import write_whole
 
 _UNKNOWN = "OWNER/benchyard@v1"
 _NOT_OURS = re.compile(

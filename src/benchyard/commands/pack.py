@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from benchyard.commands.querying import tables_of
-from benchyard.commands.session import Outcome, Session
-from benchyard.commands.storing import Storing, store_of
 from benchyard.errors import InputError
+from benchyard.flows.querying import tables_of
+from benchyard.flows.session import Outcome, Session
+from benchyard.flows.stores import Storing, store_of
 from benchyard.render.words import plural
 
 

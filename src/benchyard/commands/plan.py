@@ -8,16 +8,16 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from benchyard.analysis.planning import Holding, Line, holdings, plan
-from benchyard.commands import options as kinds
-from benchyard.commands.evidence import history_runs
-from benchyard.commands.naming import DEFAULT_SUITE
-from benchyard.commands.options import option, optional
-from benchyard.commands.session import Outcome, Session
-from benchyard.commands.storing import Configured, Storing, config_of, store_of
-from benchyard.commands.wanted import Wanting, wanted_commits
-from benchyard.commands.work_files import read_items, write_items
+from benchyard.analysis.changes.planning import Holding, Line, holdings, plan
 from benchyard.errors import InputError
+from benchyard.flows import options as kinds
+from benchyard.flows.benchmarks.evidence import history_runs
+from benchyard.flows.changes.selection import Wanting, wanted_commits
+from benchyard.flows.changes.work_items import read_items, write_items
+from benchyard.flows.identity import DEFAULT_SUITE
+from benchyard.flows.options import option, optional
+from benchyard.flows.session import Outcome, Session
+from benchyard.flows.stores import Configured, Storing, config_of, store_of
 from benchyard.model.work import WorkItem
 from benchyard.render import markdown, terminal
 from benchyard.render.words import plural

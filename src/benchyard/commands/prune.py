@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from benchyard.analysis.baseline import by_time
-from benchyard.commands import options as kinds
-from benchyard.commands.options import option
-from benchyard.commands.querying import tables_of
-from benchyard.commands.session import Outcome, Session
-from benchyard.commands.storing import Configured, Storing, config_of, store_of
+from benchyard.analysis.verdict.baseline import by_time
 from benchyard.errors import InputError, ServiceError
+from benchyard.flows import options as kinds
+from benchyard.flows.options import option
+from benchyard.flows.querying import tables_of
+from benchyard.flows.session import Outcome, Session
+from benchyard.flows.stores import Configured, Storing, config_of, store_of
 from benchyard.log import Log, inert
 from benchyard.model.config import Config
 from benchyard.model.run import StoredRun
@@ -20,7 +20,7 @@ from benchyard.render.words import plural
 from benchyard.runner.shards.bundle import walk
 from benchyard.store import Store, keys
 from benchyard.store.packs import stored_packs
-from benchyard.store.sharded import BLOBS, ShardStore, blob_key
+from benchyard.store.shards import BLOBS, ShardStore, blob_key
 
 _KINDS = {
     "pulls": "runs of pull requests and merge queues",

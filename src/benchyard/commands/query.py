@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
-from benchyard.commands.options import boolean, option, optional, size
-from benchyard.commands.querying import OnClickHouse, tables_of
-from benchyard.commands.session import Outcome, Session
-from benchyard.commands.storing import Storing, store_of
-from benchyard.commands.work_files import text_of
 from benchyard.errors import InputError
+from benchyard.flows.changes.work_items import text_of
+from benchyard.flows.options import boolean, option, optional, size
+from benchyard.flows.querying import OnClickHouse, tables_of
+from benchyard.flows.session import Outcome, Session
+from benchyard.flows.stores import Storing, store_of
 from benchyard.model.tables import TABLES, Answer
 from benchyard.render import terminal
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from benchyard.commands.loading import RESULTS_HELP, Reading, read_files, results_of, tell
-from benchyard.commands.options import lines, option
-from benchyard.commands.session import Outcome, Session
 from benchyard.errors import BAD_NEWS, OK
+from benchyard.flows.benchmarks.reading import RESULTS_HELP, Reading, read_files, results_of, tell
+from benchyard.flows.options import lines, option
+from benchyard.flows.session import Outcome, Session
 from benchyard.model.measurement import Results, combined
 from benchyard.render import terminal
 

@@ -6,12 +6,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from benchyard.commands.loading import RESULTS_HELP, Reading, read_files, run_of, tell, write_run
-from benchyard.commands.naming import Naming, new_run
-from benchyard.commands.options import at_least, boolean, lines, option
-from benchyard.commands.session import Outcome, Session
-from benchyard.commands.storing import Storing, store_of
 from benchyard.errors import BAD_NEWS, OK, InputError, ServiceError
+from benchyard.flows.benchmarks.reading import (
+    RESULTS_HELP,
+    Reading,
+    read_files,
+    run_of,
+    tell,
+    write_run,
+)
+from benchyard.flows.identity import Naming, new_run
+from benchyard.flows.options import at_least, boolean, lines, option
+from benchyard.flows.session import Outcome, Session
+from benchyard.flows.stores import Storing, store_of
 from benchyard.model.measurement import Problem, Results
 from benchyard.model.run import Hardware, Run, digest
 from benchyard.render.words import plural

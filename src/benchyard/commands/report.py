@@ -7,27 +7,27 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from benchyard.analysis.report import Report, worst_first
+from benchyard.analysis.verdict.report import Report, worst_first
+from benchyard.archives import DAMAGE, ArchiveError, Limits, entries_of
 from benchyard.commands import compare
-from benchyard.commands.commenting import Commenting, publish_all
-from benchyard.commands.evidence import gather
-from benchyard.commands.options import option, size
-from benchyard.commands.session import Outcome, Session
-from benchyard.commands.several import Together
-from benchyard.commands.storing import Storing, store_of
-from benchyard.commands.verdict import criteria_of, with_advice
 from benchyard.errors import InputError, ServiceError
+from benchyard.flows.benchmarks.commenting import Commenting, publish_all
+from benchyard.flows.benchmarks.evidence import gather
+from benchyard.flows.benchmarks.legs import Together
+from benchyard.flows.benchmarks.publishing import criteria_of, with_advice
+from benchyard.flows.options import option, size
+from benchyard.flows.session import Outcome, Session
+from benchyard.flows.stores import Storing, store_of
 from benchyard.model import runfile
 from benchyard.model.config import Config
 from benchyard.model.fetched import WorkflowRun
 from benchyard.model.measurement import Problem
 from benchyard.model.run import Ref, Run
 from benchyard.render import markdown, words
-from benchyard.runner.archives import DAMAGE, ArchiveError, Limits, entries_of
-from benchyard.services.artifacts import Expired, RunsApi, TooLarge
-from benchyard.services.checks import ChecksApi
-from benchyard.services.github import Forbidden
-from benchyard.services.job import Job, PullRequest
+from benchyard.services.github.api import Forbidden
+from benchyard.services.github.artifacts import Expired, RunsApi, TooLarge
+from benchyard.services.github.checks import ChecksApi
+from benchyard.services.github.job import Job, PullRequest
 
 OUTPUTS = compare.OUTPUTS
 

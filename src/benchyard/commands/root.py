@@ -3,15 +3,15 @@
 from dataclasses import dataclass, replace
 
 from benchyard.commands import compare, record, run
-from benchyard.commands.loading import read_files, run_of, tell
-from benchyard.commands.measuring import Measurer, output_path, save
-from benchyard.commands.migrated import Migrated, published, translated
-from benchyard.commands.options import option, when
-from benchyard.commands.repeating import repeating
-from benchyard.commands.session import Session
-from benchyard.commands.settling import Settling, settled
-from benchyard.commands.verdict import Judged, criteria_of
 from benchyard.errors import InputError, ServiceError
+from benchyard.flows.benchmarks.legacy_inputs import Migrated, published, translated
+from benchyard.flows.benchmarks.measuring import Measurer, output_path, save
+from benchyard.flows.benchmarks.publishing import Judged, criteria_of
+from benchyard.flows.benchmarks.reading import read_files, run_of, tell
+from benchyard.flows.benchmarks.repeating import repeating
+from benchyard.flows.benchmarks.settling import Settling, settled
+from benchyard.flows.options import option, when
+from benchyard.flows.session import Session
 from benchyard.runner.bench import Bench
 
 OUTPUTS = {

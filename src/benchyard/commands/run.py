@@ -4,15 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import Any
 
-from benchyard.analysis.judge import judge_run
-from benchyard.analysis.report import Report
-from benchyard.commands.evidence import gather
-from benchyard.commands.gpu import GpuOptions, gpu_bench, refuse_gpu_options
-from benchyard.commands.measuring import Measurer, Measuring
-from benchyard.commands.options import boolean, option, optional
-from benchyard.commands.session import Outcome, Session
-from benchyard.commands.settling import Settling, settled
-from benchyard.commands.verdict import (
+from benchyard.analysis.verdict.judge import judge_run
+from benchyard.analysis.verdict.report import Report
+from benchyard.errors import BAD_NEWS, OK, ServiceError
+from benchyard.flows.benchmarks.evidence import gather
+from benchyard.flows.benchmarks.measuring import Measurer, Measuring
+from benchyard.flows.benchmarks.options import GpuOptions, gpu_bench, refuse_gpu_options
+from benchyard.flows.benchmarks.publishing import (
     VERDICT_OUTPUTS,
     Criteria,
     Judged,
@@ -20,7 +18,9 @@ from benchyard.commands.verdict import (
     criteria_of,
     with_advice,
 )
-from benchyard.errors import BAD_NEWS, OK, ServiceError
+from benchyard.flows.benchmarks.settling import Settling, settled
+from benchyard.flows.options import boolean, option, optional
+from benchyard.flows.session import Outcome, Session
 from benchyard.model.run import Run
 from benchyard.render import markdown, terminal, words
 from benchyard.runner.bench import Bench

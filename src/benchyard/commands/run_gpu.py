@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from benchyard.commands import run
-from benchyard.commands.gpu import GpuOptions, gpu_bench
-from benchyard.commands.session import Session
-from benchyard.commands.verdict import Judged
+from benchyard.flows.benchmarks.options import GpuOptions, gpu_bench
+from benchyard.flows.benchmarks.publishing import Judged
+from benchyard.flows.session import Session
 
 OUTPUTS = run.OUTPUTS
 

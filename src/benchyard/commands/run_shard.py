@@ -6,20 +6,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchyard.commands import options as kinds
-from benchyard.commands.archives import Archives
-from benchyard.commands.options import option, optional
-from benchyard.commands.session import Outcome, Session
-from benchyard.commands.shards.results import read_plan, zipped
-from benchyard.commands.shards.running import Setting, run_shard
-from benchyard.commands.shards.tasks import variables
 from benchyard.errors import BAD_NEWS, OK, InputError
+from benchyard.flows import options as kinds
+from benchyard.flows.archives import Archives
+from benchyard.flows.options import option, optional
+from benchyard.flows.session import Outcome, Session
+from benchyard.flows.shards.results import read_plan, zipped
+from benchyard.flows.shards.running import Setting, run_shard
+from benchyard.flows.shards.tasks import variables
 from benchyard.log import inert
 from benchyard.model.shards import RESULT_FILE, Shard, ShardResult
 from benchyard.render import shards as render
 from benchyard.runner.shards.bundle import unpack
 from benchyard.runner.shards.cache import Cache
-from benchyard.store.sharded import ShardStore
+from benchyard.store.shards import ShardStore
 
 OUTPUTS = {
     "result-dir": "The folder to upload as an artifact, also after a failure.",

@@ -11,23 +11,23 @@ from pathlib import Path
 from typing import Any
 
 from benchyard.commands import collect as collect_command
-from benchyard.commands import options as kinds
-from benchyard.commands.naming import DEFAULT_SUITE
-from benchyard.commands.options import option, optional
-from benchyard.commands.session import Outcome, Session
-from benchyard.commands.shards import remote
-from benchyard.commands.shards.collecting import Collected, Collecting, collect
-from benchyard.commands.shards.local import run_locally
-from benchyard.commands.shards.planning import Planning, packed, planned, reusing
-from benchyard.commands.shards.running import Setting
-from benchyard.commands.storing import ACTION_STORE
 from benchyard.errors import InputError
+from benchyard.files import write_whole
+from benchyard.flows import options as kinds
+from benchyard.flows.identity import DEFAULT_SUITE
+from benchyard.flows.options import option, optional
+from benchyard.flows.session import Outcome, Session
+from benchyard.flows.shards import remote
+from benchyard.flows.shards.collecting import Collected, Collecting, collect
+from benchyard.flows.shards.local import run_locally
+from benchyard.flows.shards.planning import Planning, packed, planned, reusing
+from benchyard.flows.shards.running import Setting
+from benchyard.flows.stores import ACTION_STORE
 from benchyard.model.shards import PLAN_FILE, Plan, Task, encode
 from benchyard.render import markdown, terminal
 from benchyard.render import shards as render
-from benchyard.runner.files import write_whole
 from benchyard.runner.shards.bundle import unpack
-from benchyard.store.sharded import ShardStore
+from benchyard.store.shards import ShardStore
 
 OUTPUTS = {
     "matrix": "For `strategy.matrix`. Each job has `shard`, `name` and `runs-on`.",

@@ -4,25 +4,25 @@ import tempfile
 from dataclasses import fields, replace
 from pathlib import Path
 
-from benchyard.analysis.tests.merging import Piece, disabled_reruns, merged
-from benchyard.analysis.tests.side_by_side import SideBySide, side_by_side
-from benchyard.analysis.tests.triage import Triage, triage
-from benchyard.commands.naming import DEFAULT_SUITE
-from benchyard.commands.reports import tables as test_tables
-from benchyard.commands.reports.files import Found, find_reports
-from benchyard.commands.reports.history import Statistics, read_runs, up_to
-from benchyard.commands.reports.keeping import compared, keep
-from benchyard.commands.reports.options import Options, Reporting
-from benchyard.commands.reports.origin import Origin, origin_of
-from benchyard.commands.reports.outcome import Tested
-from benchyard.commands.reports.publishing import Publisher
-from benchyard.commands.reports.reading import read_all
-from benchyard.commands.session import Session
-from benchyard.commands.storing import config_of, store_of
-from benchyard.commands.wanted import tip_of
+from benchyard.analysis.testruns.merging import Piece, disabled_reruns, merged
+from benchyard.analysis.testruns.side_by_side import SideBySide, side_by_side
+from benchyard.analysis.testruns.triage import Triage, triage
 from benchyard.errors import BAD_NEWS, OK, SERVICE_FAILED, WRONG_INPUT, InputError, ServiceError
+from benchyard.flows.changes.selection import tip_of
+from benchyard.flows.identity import DEFAULT_SUITE
+from benchyard.flows.session import Session
+from benchyard.flows.stores import config_of, store_of
+from benchyard.flows.testruns import tables as test_tables
+from benchyard.flows.testruns.finding import Found, find_reports
+from benchyard.flows.testruns.history import Statistics, read_runs, up_to
+from benchyard.flows.testruns.identity import Origin, origin_of
+from benchyard.flows.testruns.options import Options, Reporting
+from benchyard.flows.testruns.outcome import Tested
+from benchyard.flows.testruns.publishing import Publisher
+from benchyard.flows.testruns.reading import read_all
+from benchyard.flows.testruns.recording import compared, keep
 from benchyard.model.cases import STATUSES
-from benchyard.store.test_runs import TestStore
+from benchyard.store.testruns import TestStore
 
 OUTPUTS = {
     "passed": "How many tests passed at once.",

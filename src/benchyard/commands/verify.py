@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from benchyard.commands.session import Outcome, Session
-from benchyard.commands.storing import Storing, store_of
 from benchyard.errors import BAD_NEWS, OK, InputError
+from benchyard.flows.session import Outcome, Session
+from benchyard.flows.stores import Storing, store_of
 from benchyard.model.runfile import RunFileError
 from benchyard.render.words import plural
-from benchyard.store import test_runs
+from benchyard.store import testruns as test_runs
 from benchyard.store.keys import CASES, RUNS, key_of
 from benchyard.store.runs import unpack
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from benchyard.analysis.changes import Change, Shift
+from benchyard.analysis.changes.detecting import Change, Shift
 from benchyard.render import markdown, terminal, words
 
 _MOST_ROWS = 50

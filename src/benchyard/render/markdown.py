@@ -4,13 +4,13 @@ import re
 import textwrap
 from collections.abc import Sequence
 
-from benchyard.analysis.findings import Finding
-from benchyard.analysis.report import Report
+from benchyard.analysis.verdict.findings import Finding
+from benchyard.analysis.verdict.report import Report
 from benchyard.log import inert
 from benchyard.model.measurement import Watch
 from benchyard.model.run import Run
 from benchyard.render import words
-from benchyard.render.site.links import url_of
+from benchyard.render.dashboard.links import url_of
 
 COMMENT_LIMIT = 65_000
 SUMMARY_LIMIT = 1_000_000

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from benchyard.analysis.accounting import Account
+from benchyard.analysis.shards.accounting import Account
 from benchyard.log import inert
 from benchyard.model.shards import Plan, Shard, ShardResult
 from benchyard.render import markdown, terminal

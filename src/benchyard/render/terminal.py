@@ -6,8 +6,8 @@ import sys
 import textwrap
 from collections.abc import Iterable, Sequence
 
-from benchyard.analysis.findings import Finding
-from benchyard.analysis.report import Report
+from benchyard.analysis.verdict.findings import Finding
+from benchyard.analysis.verdict.report import Report
 from benchyard.log import inert
 from benchyard.model.measurement import Measurement
 from benchyard.render import words

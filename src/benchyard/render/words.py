@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from benchyard.analysis.findings import Finding
-from benchyard.analysis.report import Report
+from benchyard.analysis.verdict.findings import Finding
+from benchyard.analysis.verdict.report import Report
 from benchyard.model.run import Hardware
 from benchyard.model.units import base_unit
 

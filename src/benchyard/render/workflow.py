@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 
-from benchyard.analysis.harnesses import Recipe
+from benchyard.analysis.recipes import Recipe
 
 _PLAIN = re.compile(r"[A-Za-z./][^:#\n]*(?<! )")
 _NOT_TEXT = re.compile(r"(?i)y|n|yes|no|on|off|null|\.\d+|\.inf|\.nan")

@@ -12,7 +12,7 @@ from benchyard.model.measurement import Results
 from benchyard.model.run import Hardware
 from benchyard.runner import machine
 from benchyard.runner.process import Stopped
-from benchyard.runner.site import Site, Task
+from benchyard.runner.workspace import Site, Task
 
 T = TypeVar("T")
 

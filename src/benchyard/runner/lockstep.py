@@ -20,7 +20,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchyard.model.measurement import Results
-from benchyard.runner.site import Site
+from benchyard.runner.workspace import Site
 
 Measure = Callable[[Site], Results]
 

@@ -8,7 +8,7 @@ from functools import partial
 from benchyard.model.measurement import Problem, Results
 from benchyard.runner.bench import Station
 from benchyard.runner.lockstep import Measure, in_lockstep
-from benchyard.runner.site import Site, Task
+from benchyard.runner.workspace import Site, Task
 
 # A turn that is shorter than this is mostly the cost of starting, and may as well take samples.
 _TURN_SECONDS, _MOST_SAMPLES = 0.4, 9

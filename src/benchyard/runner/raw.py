@@ -5,7 +5,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from benchyard.runner.site import Site
+from benchyard.runner.workspace import Site
 
 
 def keep_file(folder: Path, path: Path, *tags: str) -> None:

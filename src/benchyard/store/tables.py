@@ -14,7 +14,7 @@ from benchyard.model.tables import TABLES, Answer
 from benchyard.store import duck, keys, parquet
 from benchyard.store.packs import Packs, Part
 from benchyard.store.runs import Store
-from benchyard.store.test_runs import TestStore
+from benchyard.store.testruns import TestStore
 
 _BATCH = 20_000
 

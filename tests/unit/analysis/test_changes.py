@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchyard.analysis.changes import find_changes
-from benchyard.analysis.planning import Holding, narrowing
-from benchyard.analysis.steps import find_steps
+from benchyard.analysis.changes.detecting import find_changes
+from benchyard.analysis.changes.planning import Holding, narrowing
+from benchyard.analysis.changes.steps import find_steps
 from benchyard.model.config import Config
 from support.cli import benchyard
 from support.data import sha

@@ -7,14 +7,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from benchyard.analysis.paired import Tally
-from benchyard.analysis.sequential import bounds
+from benchyard.analysis.verdict.paired import Tally
+from benchyard.analysis.verdict.sequential import bounds
 from benchyard.model.config import Config
 from benchyard.model.measurement import Results
 from benchyard.model.run import Round
-from benchyard.runner.against import Plan, Turns
 from benchyard.runner.bench import Bench
-from benchyard.runner.site import Site
+from benchyard.runner.turns import Plan, Turns
+from benchyard.runner.workspace import Site
 from support.data import measurements
 
 ROUNDS_BETWEEN_ALL = 8  # as in the turns, the suspects get three times as many as the rest
@@ -116,7 +116,7 @@ def schedule(monkeypatch, tmp_path):
     def run(*suspects, can_narrow=True):
         program, answers = Program(can_narrow), chain(suspects, repeat(suspects[-1]))
         clock = SimpleNamespace(monotonic=lambda: program.now)
-        for module in ("against", "pair"):
+        for module in ("turns", "pair"):
             monkeypatch.setattr(f"benchyard.runner.{module}.time", clock)
         referee = SimpleNamespace(
             add=lambda turn: None, wanted=lambda: (set(UNDECIDED), set(next(answers)))

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchyard.analysis.baseline import WINDOW, choose_baseline
-from benchyard.analysis.judge import judge_files, judge_run, values_of
-from benchyard.analysis.paired import Tally
-from benchyard.analysis.report import Report
 from benchyard.analysis.stats import t_tail
+from benchyard.analysis.verdict.baseline import WINDOW, choose_baseline
+from benchyard.analysis.verdict.judge import judge_files, judge_run, values_of
+from benchyard.analysis.verdict.paired import Tally
+from benchyard.analysis.verdict.report import Report
 from benchyard.model.config import Config
 from benchyard.model.measurement import Measurement
 from benchyard.model.run import Hardware, Round

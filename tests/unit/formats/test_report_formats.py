@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchyard.formats.reports import read_report
-from benchyard.formats.reports.source import Stream
+from benchyard.formats.testruns import read_report
+from benchyard.formats.testruns.source import Stream
 from benchyard.model import testfile
 from benchyard.model.cases import FAILED, PASSED, SKIPPED, Counts, TestRun
 from support.cli import benchyard

@@ -6,8 +6,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from benchyard.analysis.findings import Finding
-from benchyard.analysis.report import Report
+from benchyard.analysis.verdict.findings import Finding
+from benchyard.analysis.verdict.report import Report
 from benchyard.log import inert
 from benchyard.model.measurement import Problem
 from benchyard.render import markdown, terminal, words

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from benchyard.archives import Limits
 from benchyard.errors import InputError, ServiceError
-from benchyard.runner.archives import Limits
 from benchyard.runner.shards.bundle import CHUNK, name_of, pack, unpack
 from benchyard.runner.shards.cache import Cache
 from benchyard.store import open_backend
-from benchyard.store.sharded import ShardStore, blob_key
+from benchyard.store.shards import ShardStore, blob_key
 
 ROOMY = Limits(1 << 30, 1000)
 

@@ -13,7 +13,7 @@ from benchyard.runner.bench import Station
 from benchyard.runner.gpu.device import POWER_CAP, Device, Driver, Reading
 from benchyard.runner.gpu.watch import Watcher, in_the_way
 from benchyard.runner.process import Stopped
-from benchyard.runner.site import Site, Task
+from benchyard.runner.workspace import Site, Task
 
 POLL_SECONDS = 0.25
 

@@ -15,8 +15,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from benchyard.archives import Limits
 from benchyard.errors import InputError
-from benchyard.runner.archives import Limits
 
 CHUNK = 4 << 20
 

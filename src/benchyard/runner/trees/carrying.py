@@ -10,8 +10,8 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from benchyard.files import is_binary_program
 from benchyard.git.command import listed
-from benchyard.runner.files import is_binary_program
 from benchyard.runner.trees.checkout import present_submodules
 from benchyard.runner.trees.moving import Move
 

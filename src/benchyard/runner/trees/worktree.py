@@ -15,10 +15,10 @@ from benchyard.folders import remove_tree
 from benchyard.git.command import GitError, git_text, listed
 from benchyard.git.repository import Repository
 from benchyard.runner.pacing import INJECTED, Pacer
-from benchyard.runner.site import Site
 from benchyard.runner.trees.carrying import carry, new_files
 from benchyard.runner.trees.checkout import check_out, present_submodules
 from benchyard.runner.trees.moving import Move, spellings_of
+from benchyard.runner.workspace import Site
 
 _PREFIX = "benchyard-"
 _CLOCK_TICK = 2  # seconds; git reads a file again if it is not older than the index by a tick

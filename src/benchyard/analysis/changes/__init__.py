@@ -1,0 +1,1 @@
+"""Changes in a history: where they are, what to measure next, and their issues."""

@@ -1,0 +1,1 @@
+"""Splitting tests over shards, and accounting for every shard."""

@@ -1,0 +1,1 @@
+"""The verdict on a run of benchmarks. docs/verdicts.md explains the rules."""

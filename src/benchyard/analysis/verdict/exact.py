@@ -1,0 +1,46 @@
+"""Judges a count or a size that moves only when the code does, so that one run decides."""
+
+import math
+from collections.abc import Sequence
+from itertools import groupby
+
+from benchyard.analysis.stats import badness
+from benchyard.analysis.verdict.findings import Finding, Verdict, bounded, finding
+from benchyard.model.config import Policy
+from benchyard.model.measurement import Measurement
+from benchyard.model.units import is_timing
+
+_RUNS_PER_STEP = 5  # a series that steps more often than this may just be noisy
+_BEYOND_ROUNDING = 0.1  # a number with no unit may be a rounded time, which flickers by less
+
+
+def judge_count(
+    head: Measurement, policy: Policy, past: Sequence[float], rerun: float | None
+) -> Finding | None:
+    """The finding against the newest value of `past`; None if the series is not of this kind."""
+    if is_timing(head.unit) or rerun not in (None, head.value) or not _is_exact(head, past):
+        return None
+    base = past[-1]
+    scale = badness([base, head.value], policy.better)
+    gap, threshold = scale(head.value) - scale(base), math.log1p(policy.threshold)
+    verdict: Verdict = "unchanged"
+    reason = f"within the threshold of {policy.threshold * 100:g}%"
+    if abs(gap) > threshold or (gap and not base):
+        verdict = "regressed" if gap > 0 else "improved"
+        reason = "it does not vary from run to run, and now it has moved"
+    result = finding(head, policy, verdict, reason, "history", base, 0.0)
+    return bounded(result, [base, head.value], gap, gap)
+
+
+def _is_exact(head: Measurement, past: Sequence[float]) -> bool:
+    levels = [level for level, _ in groupby(past)]
+    if levels[-1] == 0 and levels.count(0) == 1 and min(levels) == 0:
+        return True  # it came down to nothing and stayed there
+    if not all(float(level).is_integer() for level in levels):
+        return False
+    if not head.unit:
+        step = abs(head.value - past[-1])
+        return len(levels) == 1 and not 0 < step <= _BEYOND_ROUNDING * abs(past[-1])
+    has_returned = len(set(levels)) < len(levels)
+    may_flicker = len(levels) > 1 and past[-1] != past[-2] and abs(past[-1] - past[-2]) == 1
+    return len(levels) - 1 <= len(past) // _RUNS_PER_STEP and not (has_returned or may_flicker)

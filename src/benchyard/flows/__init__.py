@@ -1,0 +1,1 @@
+"""The steps that join formats, runner, store, services and analysis, by subject."""

@@ -1,0 +1,1 @@
+"""Reading, measuring, recording and judging benchmarks, and telling the verdict."""

@@ -1,0 +1,87 @@
+"""Gives base and head a work tree each, runs them in turns, and checks what each side ran."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+
+from benchyard.analysis.verdict.own_code import doubt_about, is_same_program, usual_build
+from benchyard.files import matching, split_patterns
+from benchyard.flows.session import Session
+from benchyard.runner.bench import Bench
+from benchyard.runner.trees.carrying import leftovers
+from benchyard.runner.trees.reads import Witness
+from benchyard.runner.trees.worktree import Extras, Tree, work_trees
+from benchyard.runner.turns import Turns
+from benchyard.runner.workspace import Harness, Site
+
+UNPROVEN = "The base's own code was not measured"
+
+
+def extras_for(
+    overlay: Sequence[str], results: Sequence[str], build: str | None, site: Site, session: Session
+) -> Extras:
+    """What each work tree gets from the checkout as it is now. Old results are no part of it."""
+    if not (top := session.repository.top):
+        return Extras(overlay)
+    carried = leftovers(top, in_job=bool(session.job), has_build=bool(build))
+    patterns = split_patterns(results, site.folder)
+    old = {path.resolve() for pattern in patterns for path in matching(pattern, site.folder)}
+    return Extras(overlay, carried, old)
+
+
+@dataclass(frozen=True)
+class Seen:
+    """What the files that each side used say about the rounds."""
+
+    doubt: str | None = None
+    """Why they prove nothing."""
+    same_program: bool = False
+
+
+@dataclass(frozen=True)
+class Pairing:
+    harness: Harness
+    build: str | None
+    command: str | None
+    extras: Extras
+    site: Site
+    bench: Bench
+    session: Session
+
+    def trees(self, base: str) -> AbstractContextManager[dict[str, Tree]]:
+        # A job's new files are what its steps made, and are carried into both trees.
+        repository, is_local = self.session.repository, not self.session.job
+        return work_trees(self.site, repository, base, self.extras, with_new_files=is_local)
+
+    def take(self, turns: Turns, trees: Mapping[str, Tree]) -> Seen:
+        """Builds both sides and runs the turns."""
+        sites, witness = {side: tree.site for side, tree in trees.items()}, Witness(trees)
+        script = f"{self.build or ''}\n{self.command or ''}"
+
+        def is_futile() -> bool:
+            found = doubt_about(witness.changed, witness.uses(), script)
+            return bool(found and found.is_total)
+
+        turns.build(self.harness, self.build, sites)
+        witness.built()
+        turns.take(sites, is_futile)
+        if not turns.rounds:
+            return Seen(doubt=self._why_no_rounds(turns, trees["head"]))
+        uses = witness.uses()
+        if found := doubt_about(witness.changed, uses, script):
+            return Seen(doubt=f"{UNPROVEN}: {found.message}")
+        return Seen(same_program=is_same_program(witness.changed, uses))
+
+    def _why_no_rounds(self, turns: Turns, head: Tree) -> str:
+        if failures := turns.head.problems:
+            return (
+                f"{UNPROVEN}: in the head's work tree, {failures[0]}. Each side is built in a copy "
+                "of the checkout, so give the steps that build the benchmarks, as in:\n"
+                f"  {usual_build(head.sources)}"
+            )
+        failures = tuple(turns.base_problems)
+        cause = f"on the base, {failures[0]}" if failures else "it has none of these benchmarks"
+        return (
+            f"{UNPROVEN}: {cause}. If the base is broken, mend it. If this change adds the "
+            "benchmarks, give the base their files too:\n  overlay: THE BENCHMARKS' FOLDER"
+        )

@@ -1,0 +1,160 @@
+"""Runs base and head in turns for what history alone has not cleared."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+
+from benchyard.analysis.verdict.findings import Finding
+from benchyard.analysis.verdict.paired import Tally, judge_rounds
+from benchyard.analysis.verdict.report import Report
+from benchyard.errors import BenchyardError
+from benchyard.flows.benchmarks.evidence import Evidence
+from benchyard.flows.benchmarks.measuring import Measurer, save
+from benchyard.flows.benchmarks.pairing import UNPROVEN, Pairing
+from benchyard.flows.options import boolean, option
+from benchyard.flows.session import Session
+from benchyard.model.config import Config
+from benchyard.model.run import Round, Run
+from benchyard.render.words import plural
+from benchyard.runner.trees.worktree import Tree
+from benchyard.runner.turns import USUAL_SECONDS, Plan, Turns
+
+_PATIENCE_WITHOUT_A_SUSPECT = 600.0  # seconds
+_LONG_ROUNDS = 6
+
+
+def _scope(text: str) -> str:
+    if text.lower() in ("all", "suspects"):
+        return text.lower()
+    try:
+        return "all" if boolean(text) else "none"
+    except ValueError:
+        raise ValueError("write true, suspects or false") from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settling:
+    settle: str = option(
+        _scope,
+        "true",
+        "With `command` or `directory`, a pull request runs base and head in turns for all that "
+        "history has not cleared. `suspects` does so only for what looks slower or has too little "
+        "history, and `false` never.",
+        metavar="WHAT",
+    )
+
+
+def settled(
+    head: Run,
+    evidence: Evidence,
+    measurer: Measurer,
+    options: Settling,
+    config: Config,
+    session: Session,
+) -> Run:
+    """The run with paired rounds, or with the reason why those that it needs cannot be had."""
+    is_usable = head.outcome in ("ok", "partial") and head.measurements and not head.against
+    if not (evidence.base and is_usable):
+        return head
+    base, report = evidence.base, evidence.report(head, config)
+    head = replace(head, repeat=measurer.repeat(base))
+    if plan := _plan(report, options.settle, measurer):
+        count = len(report.rows) - report.count("missing") if plan.only is None else len(plan.only)
+        session.log.info(
+            f"History alone does not settle {plural(count, 'benchmark')}; "
+            f"running {base[:7]} and the head in turns"
+        )
+        try:
+            head = _in_turns(head, base, report, plan, measurer.pairing(), config)
+        except BenchyardError as error:
+            head = replace(head, doubt=f"{UNPROVEN}: {error}")
+    save(head, measurer.path, session)
+    return head
+
+
+def _plan(report: Report, scope: str, measurer: Measurer) -> Plan | None:
+    """What to run in turns; None if nothing."""
+    judged = [row for row in report.rows if row.basis not in ("none", "disturbed")]
+    suspects = {row.name for row in judged if row.verdict == "regressed" or row.is_suspect}
+    wanted = {row.name for row in judged if row.verdict in ("regressed", "inconclusive")}
+    if scope == "all":
+        wanted |= {name for name, item in report.uncleared.items() if item.basis != "disturbed"}
+    if scope == "all" and wanted:  # the turns take place anyway
+        wanted |= {row.name for row in judged if _is_cleared_by_luck(row)}
+    if measurer.has_overlay:
+        wanted |= {row.name for row in report.rows if row.verdict == "new"}
+    # A history that ends before the base cannot know what main has gained since.
+    needs_all = report.runs_missing or (scope == "all" and report.unmeasured_base)
+    if scope == "none" or not (wanted or needs_all):
+        return None
+    plan = replace(measurer.plan(), only=None if needs_all else wanted, first=suspects)
+    if suspects or report.runs_missing:
+        return plan
+    return replace(plan, patience=_PATIENCE_WITHOUT_A_SUSPECT)
+
+
+def _is_cleared_by_luck(row: Finding) -> bool:
+    """Whether its interval is wide, and ends below the threshold only as this run was quick."""
+    if not row.cleared or row.could_hide is None or row.threshold is None:
+        return False
+    return (1 + row.could_hide) / (1 + row.slowdown) > 1 + row.threshold
+
+
+def _in_turns(
+    head: Run, base: str, report: Report, plan: Plan, pairing: Pairing, config: Config
+) -> Run:
+    turns = Turns(Tally(config), plan, pairing.bench)
+    with pairing.trees(base) as trees:
+        seen = pairing.take(turns, trees)
+        rounds = turns.rounds
+        red = {row.name for row in report.rows if row.verdict == "regressed"}
+        contested = red - _convicted(head, rounds, config)
+        if contested and pairing.site.is_brief and not seen.doubt:
+            long = _at_full_length(contested, trees, plan, pairing, config)
+            confirmed = _convicted(head, long, config) & contested
+            others = {item.name for turn in rounds for item in turn.base} - confirmed
+            rounds = [*_rounds_of(others, rounds), *_rounds_of(confirmed, long)]
+
+    new = [problem for problem in turns.head.problems if problem not in head.problems]
+    said = [*turns.head.warnings, *(f"in the head's work tree, {problem}" for problem in new)]
+    warnings = [warning for warning in said if warning not in head.warnings]
+    for warning in warnings:
+        pairing.session.log.warning(warning)
+    head = replace(head, warnings=(*head.warnings, *warnings), doubt=seen.doubt)
+    if not rounds:
+        return head
+    return replace(
+        head,
+        against=base,
+        rounds=tuple(rounds),
+        turn_seconds=turns.seconds,
+        same_program=seen.same_program,
+    )
+
+
+def _convicted(head: Run, rounds: list[Round], config: Config) -> set[str]:
+    found = judge_rounds(head.measurements, rounds, config).values()
+    return {item.name for item in found if item.verdict == "regressed"}
+
+
+def _at_full_length(
+    names: Collection[str], trees: Mapping[str, Tree], plan: Plan, pairing: Pairing, config: Config
+) -> list[Round]:
+    """A few rounds at the harness's own pace, before short ones may overrule a red history.
+
+    A cost that grows with the iterations, as a leak's does, shows only in a long run.
+    """
+    pairing.session.log.info("Short rounds do not show what history does; trying some long ones")
+    budget = USUAL_SECONDS if plan.budget is None else plan.budget
+    turns = Turns(Tally(config), Plan(budget, _LONG_ROUNDS, names), pairing.bench)
+    sites = {side: replace(tree.site, is_brief=False) for side, tree in trees.items()}
+    turns.build(pairing.harness, None, sites)
+    turns.take(sites)
+    return turns.rounds
+
+
+def _rounds_of(names: Collection[str], rounds: list[Round]) -> list[Round]:
+    cut = (
+        Round(*(tuple(m for m in side if m.name in names) for side in (turn.base, turn.head)))
+        for turn in rounds
+    )
+    return [turn for turn in cut if turn.base and turn.head]

@@ -1,0 +1,118 @@
+"""The commits that should be measured: those of a list, or a choice from git."""
+
+import sys
+from dataclasses import dataclass
+
+from benchyard.analysis.changes.planning import Period, anchors, period_start
+from benchyard.errors import InputError
+from benchyard.flows import options as kinds
+from benchyard.flows.changes.work_items import text_of
+from benchyard.flows.options import option, optional
+from benchyard.flows.session import Session
+from benchyard.git.command import GitError, git_text
+from benchyard.git.repository import WHOLE_CLONE, Repository, full_id
+
+_PERIODS: tuple[Period, ...] = ("day", "week", "month")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wanting:
+    commit_list: str | None = optional(
+        str,
+        "A file of commits, the most urgent first. With no choice from git, standard input.",
+        metavar="FILE",
+    )
+    range: str | None = optional(str, "Only these commits, such as `v1.0..main`.", metavar="A..B")
+    every: Period | None = optional(
+        kinds.one_of(*_PERIODS), "Only the first commit of each `day`, `week` or `month`."
+    )
+    last: int | None = optional(kinds.at_least(1), "Only the newest N of those.", metavar="N")
+    since: int | None = optional(kinds.moment, "Only commits from this date on.", metavar="DATE")
+    until: int | None = optional(kinds.moment, "Only commits before this date.", metavar="DATE")
+    paths: tuple[str, ...] = option(
+        kinds.lines, "", "Only commits that touch these, split by lines or commas.", metavar="PATH"
+    )
+    branch: str | None = optional(str, "The branch to follow, if not the default one.")
+
+
+def wanted_commits(options: Wanting, session: Session, *, may_be_none: bool) -> list[str]:
+    choices = (options.range, options.every, options.last, options.since, options.until)
+    if options.paths or any(choice is not None for choice in choices):
+        if options.commit_list:
+            raise InputError("give either commit-list or a choice from git, such as every or last")
+        return _from_git(options, session)
+    if options.commit_list or not (may_be_none or session.is_action or sys.stdin.isatty()):
+        return _listed(options.commit_list or "-", session.repository)
+    if may_be_none:
+        return []
+    raise InputError("say which commits are wanted, with every, last, range or commit-list")
+
+
+def _listed(name: str, repository: Repository) -> list[str]:
+    commits = []
+    for number, line in enumerate(text_of(name).split("\n"), 1):
+        for word in line.partition("#")[0].replace(",", " ").split():
+            is_hex = len(word) >= 7 and not word.lower().strip("0123456789abcdef")
+            if not (commit := full_id(word) or (is_hex and repository.resolve(word))):
+                raise InputError(
+                    f"{'standard input' if name == '-' else name}, line {number}: {word[:80]!r} is "
+                    "not a commit's id. Give all 40 digits, or a short id that this clone knows."
+                )
+            commits.append(commit)
+    return list(dict.fromkeys(commits))
+
+
+def tip_of(branch: str | None, repository: Repository) -> str | None:
+    """The later of the local branch and the remote's."""
+    name = branch or repository.default_branch()
+    names = (name, f"origin/{name}") if name else ("HEAD",)
+    tips = [tip for each in names if (tip := repository.resolve(each))]
+    if len(set(tips)) > 1 and repository.merge_base(*tips) == tips[0]:
+        return tips[1]
+    return next(iter(tips), None if branch else repository.resolve("HEAD"))
+
+
+def _from_git(options: Wanting, session: Session) -> list[str]:
+    """Newest first, along first parents."""
+    repository = session.repository
+    if not repository.top:
+        raise InputError(f"choosing commits needs a clone, and {repository.folder} is not in one")
+    if repository.is_shallow:
+        raise InputError(
+            "this clone is shallow, so it lacks commits to plan from. Run `git fetch --unshallow`, "
+            f"or write{WHOLE_CLONE}"
+        )
+    start, dots, end = (options.range or "").partition("..")
+    if options.range and not (dots and start):
+        raise InputError(f"range {options.range} must look like v1.0..main")
+    for name in filter(None, (start, end, options.branch)):
+        if not tip_of(name, repository):
+            raise InputError(f"there is no branch, tag or commit {name} in this clone")
+    if not (tip := tip_of(end or options.branch, repository)):
+        raise InputError("this clone has no commit yet")
+
+    paths = [part.strip() for path in options.paths for part in path.split(",") if part.strip()]
+    log = ("log", "--first-parent", "--no-show-signature", "--no-follow", "--format=%H %ct", "-s")
+    try:
+        lines = git_text(repository.folder, *log, tip, "--", *paths).splitlines()
+    except GitError as error:
+        raise InputError(f"paths {', '.join(paths)}: {error}") from None
+    times = {line.split()[0]: int(line.split()[1]) for line in lines}
+    if not times:
+        raise InputError(f"no commit touches {', '.join(paths)}; check the paths")
+
+    # Anchors come from all of history, so that no limit can change them.
+    chosen = anchors(times, options.every) if options.every else set(times)
+    if start:
+        span = f"{tip_of(start, repository)}..{tip}"
+        within = git_text(repository.top, "rev-list", "--first-parent", span).split()
+        if not within:
+            session.log.warning(f"The range {options.range} is empty; the older end comes first.")
+        chosen &= set(within)
+
+    def is_in_time(time: int) -> bool:
+        begun = period_start(time, options.every) if options.every else time
+        is_early = options.since is not None and begun < options.since
+        return not is_early and (options.until is None or time < options.until)
+
+    return [c for c, time in times.items() if c in chosen and is_in_time(time)][: options.last]

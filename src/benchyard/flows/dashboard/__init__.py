@@ -1,0 +1,1 @@
+"""Reading a store for the dashboard."""

@@ -1,0 +1,78 @@
+"""A store's tables into ClickHouse. A run's own row goes last, and says that the rest is there."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+from benchyard.errors import InputError
+from benchyard.flows.exports.common import Exporting, Tally
+from benchyard.flows.querying import tables_of
+from benchyard.flows.session import Session
+from benchyard.flows.stores import store_of
+from benchyard.model.run import StoredRun
+from benchyard.model.tables import TABLES
+from benchyard.services.clickhouse import ClickHouse
+from benchyard.store import duck
+from benchyard.store.tables import Tables
+from benchyard.store.testruns import TestStore
+
+_DETAILS = {"runs": ("measurements",), "test_runs": ("test_cases", "test_highlights")}
+_AT_ONCE = {"runs": 500, "test_runs": 5}
+
+
+def send(options: Exporting, tally: Tally, session: Session) -> None:
+    server, store = ClickHouse(options.url or "", options.database), store_of(options, session)
+    store.require()
+    listed = {
+        "runs": [r for r in store.listing(options.suite) if options.machine in (None, r.machine)],
+        "test_runs": [] if options.machine else TestStore(store.backend).listing(options.suite),
+    }
+    if not any(listed.values()):
+        raise InputError(f"{store.address} has no such runs")
+    tally.due = [run.key for runs in listed.values() for run in runs]
+    server.create_tables()
+    present = {row[0] for head in listed for row in server.ask(f"SELECT key FROM {head}").rows}
+    tally.present = len(present.intersection(tally.due))
+    tally.due = [key for key in tally.due if key not in present]
+    tables = tables_of(store, session)
+    for head, runs in listed.items():
+        if runs := [run for run in runs if run.key not in present]:
+            _send_runs(head, runs, tables, server, options.batch_size, tally)
+
+
+def _send_runs(
+    head: str,
+    runs: Sequence[StoredRun],
+    tables: Tables,
+    server: ClickHouse,
+    size: int,
+    tally: Tally,
+) -> None:
+    """Rows go in order, so an export that was cut off goes on after each run's last."""
+    unfinished = f"WHERE key NOT IN (SELECT key FROM {head}) GROUP BY key"
+    begun = {
+        table: {
+            row[0]: row[1]
+            for row in server.ask(f"SELECT key, max(position) FROM {table} {unfinished}").rows
+        }
+        for table in _DETAILS[head]
+    }
+    for start in range(0, len(runs), _AT_ONCE[head]):
+        some = runs[start : start + _AT_ONCE[head]]
+        tables.narrow(*((some, ()) if head == "runs" else ((), some)))
+        for table, last in begun.items():
+            done = [(run.key, last[run.key]) for run in some if run.key in last]
+            rest = "".join(
+                f" AND (key != {duck.quoted(k)} OR position > {int(n)})" for k, n in done
+            )
+            _insert(table, f"WHERE true{rest} ORDER BY key, position", tables, server, size)
+        _insert(head, "", tables, server, max(size, len(some)))
+        tally.sent += [run.key for run in some]
+
+
+def _insert(table: str, clauses: str, tables: Tables, server: ClickHouse, size: int) -> None:
+    cells = ", ".join(f"'{name}', \"{name}\"" for name in TABLES[table])
+    lines: Iterable[str] = (
+        row[0] for row in tables.raw(f"SELECT json_object({cells}) FROM {table} {clauses}")
+    )
+    while batch := list(islice(lines, size)):
+        server.insert(table, batch)

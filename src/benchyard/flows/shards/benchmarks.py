@@ -1,0 +1,45 @@
+"""A shard's part of a folder of benchmark executables."""
+
+import re
+from dataclasses import replace
+
+from benchyard.flows.benchmarks.reading import Reading, read_file, results_of, write_run
+from benchyard.flows.shards.splits import one_by_one, own_items
+from benchyard.flows.shards.worker import Worker
+from benchyard.model.measurement import Results, combined
+from benchyard.model.run import Run, outcome_of
+from benchyard.model.shards import RUN_FILE
+from benchyard.runner import machine
+from benchyard.runner.harnesses.executables import Executables
+from benchyard.runner.workspace import Site
+
+
+def benchmarks(worker: Worker) -> None:
+    task = worker.shard.task
+    site = Site(
+        worker.folder,
+        worker.environment,
+        lambda path, label: results_of(read_file(path, label, Reading())),
+        worker.log,
+        stop=worker.stop,
+    )
+    found = Executables(task.command, re.compile(task.items[0]), task.filter).tasks(site)
+    programs, done = {program.name: program for program in found}, dict[str, Results]()
+
+    def run(name: str) -> str:
+        done[name] = programs[name].measure(replace(site, timeout=worker.time_left))
+        results = combined(list(done.values()))
+        whole = Run(
+            worker.shard.id,
+            task.name,
+            machine.default_machine(),
+            outcome_of(results),
+            results.measurements,
+            hardware=machine.describe(),
+            problems=results.problems,
+            warnings=results.warnings,
+        )
+        write_run(whole, worker.out / RUN_FILE)
+        return "; ".join(map(str, done[name].problems))
+
+    one_by_one(worker, own_items(worker, programs), run)

@@ -1,0 +1,81 @@
+"""Shards' results as folders and as zip archives."""
+
+import os
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from benchyard.archives import ArchiveError, Limits, unpack
+from benchyard.errors import InputError, ServiceError
+from benchyard.log import Log
+from benchyard.model.shards import (
+    PLAN_FILE,
+    RESULT_FILE,
+    Plan,
+    ShardResult,
+    decode_plan,
+    decode_result,
+)
+from benchyard.store.shards import ShardStore
+
+
+@dataclass(frozen=True)
+class Arrived:
+    result: ShardResult
+    folder: Path
+
+
+def read_plan(place: str) -> tuple[Plan, Path]:
+    """From its file or folder. Returns the folder too."""
+    path = Path(place, PLAN_FILE) if os.path.isdir(place) else Path(place)
+    try:
+        return decode_plan(path.read_bytes()), path.parent.absolute()
+    except OSError as error:
+        raise InputError(
+            f"cannot read the plan {path}: {error.strerror}. Download the plan's artifact first."
+        ) from None
+    except ValueError as error:
+        raise InputError(f"{path} is not a plan of `shard`: {error}") from None
+
+
+def results_in(folder: Path, log: Log) -> Iterator[Arrived]:
+    """One that cannot be read is left out, and its shard is then missing."""
+    for place, below, names in os.walk(folder):
+        below.sort()
+        if RESULT_FILE in names:
+            below.clear()  # what a test wrote there is no result
+            try:
+                with Path(place, RESULT_FILE).open("rb") as file:
+                    yield Arrived(decode_result(file.read(1 << 20)), Path(place))
+            except (OSError, ValueError) as error:
+                log.warning(f"{Path(place, RESULT_FILE)} is not a shard's result: {error}")
+
+
+@contextmanager
+def zipped(folders: Mapping[str, Path]) -> Iterator[IO[bytes]]:
+    with tempfile.TemporaryFile() as file:
+        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+            for name, folder in folders.items():
+                for path in sorted(filter(Path.is_file, folder.rglob("*"))):
+                    archive.write(path, f"{name}/{path.relative_to(folder).as_posix()}")
+        file.seek(0)
+        yield file
+
+
+def downloaded(
+    store: ShardStore, keys: Sequence[str], scratch: Path, limits: Limits, log: Log
+) -> Iterator[Arrived]:
+    for key, stream in store.archives(keys):
+        folder = Path(tempfile.mkdtemp(dir=scratch))
+        with (folder / "zip").open("wb") as file:
+            shutil.copyfileobj(stream, file)
+        try:
+            unpack(folder / "zip", folder / "files", limits)
+        except ArchiveError as error:
+            raise ServiceError(f"cannot unpack {key} in {store.address}: {error}") from None
+        yield from results_in(folder / "files", log)

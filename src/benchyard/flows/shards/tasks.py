@@ -1,0 +1,190 @@
+"""A task's options, given once as flags or inputs, or several times in a table."""
+
+import fnmatch
+import glob
+import json
+import os
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Any
+
+from benchyard.errors import InputError
+from benchyard.flows import options as kinds
+from benchyard.flows.options import option, optional
+from benchyard.formats.config import read_toml
+from benchyard.formats.text import decode
+from benchyard.model.shards import Split, Task
+from benchyard.runner.shards.scripts import takes_arguments, takes_one_item
+
+_SPLITS: tuple[Split, ...] = ("auto", "gtest", "pytest", "variables", "list", "each")
+_RUNNERS = {"darwin": "macos-latest", "win32": "windows-latest"}
+
+
+def variables(text: str) -> tuple[tuple[str, str], ...]:
+    pairs = [line.partition("=") for line in kinds.lines(text)]
+    if not all(name.isidentifier() and sign for name, sign, _ in pairs):
+        raise ValueError("write NAME=VALUE, one to a line")
+    return tuple((name, value) for name, _, value in pairs)
+
+
+def _labels(text: str) -> tuple[str, ...]:
+    """Also as the JSON that `runs-on` takes. A runner group is `group=NAME`."""
+    if text.startswith("{"):
+        found = json.loads(text)
+        group = [f"group={found['group']}"] if found.get("group") else []
+        return (*group, *_labels(json.dumps(found.get("labels", []))))
+    return tuple(filter(None, (part.strip(" \t\r\"'[]") for part in re.split(r"[,\n]", text))))
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskOptions:
+    command: str | None = optional(
+        str, "A bash script that runs the tests. The CLI takes it after `--` too.", metavar="CMD"
+    )
+    shards: int | None = optional(
+        kinds.at_least(1), "How many shards; by default 4. With `duration`, the most.", metavar="N"
+    )
+    duration: float | None = optional(
+        kinds.duration, "As many shards as it takes for each to last this long.", metavar="TIME"
+    )
+    split: Split = option(
+        kinds.one_of(*_SPLITS),
+        "auto",
+        "`gtest`, `pytest`, `variables` (GoogleTest's, for any command), `list` (a shard's `items` "
+        "are the command's arguments) or `each` (it runs once for each).",
+        metavar="HOW",
+    )
+    items: tuple[str, ...] = option(
+        kinds.lines, "", "Names, globs, or `@FILE` for a list of them; one to a line.", metavar="X"
+    )
+    benchmarks: str | None = optional(
+        str, "Instead of `command`, a folder of benchmark executables to split.", metavar="DIR"
+    )
+    pattern: re.Pattern[str] = option(
+        kinds.regex, "^benchmark", "Those whose name starts with a match.", metavar="REGEX"
+    )
+    filter: str | None = optional(
+        str, "GoogleTest's filter, pytest's `-k`, a glob on items, or a regex on benchmarks."
+    )
+    env: tuple[tuple[str, str], ...] = option(
+        variables,
+        "",
+        "NAME=VALUE, one to a line. They are stored in the plan, so no secrets.",
+        metavar="NAME=VALUE",
+        repeats=True,
+    )
+    directory: str = option(str, ".", "The command's folder, within the files.", metavar="DIR")
+    priority: int = option(kinds.at_least(0), "100", "A lower number starts first.", metavar="N")
+    dimensions: tuple[str, ...] = option(
+        _labels,
+        "",
+        "The runner's labels. By default the hosted runner with this machine's OS.",
+        metavar="LABELS",
+        repeats=True,
+    )
+    reports: tuple[str, ...] = option(
+        kinds.lines,
+        "",
+        "The reports that the command writes, unless they go to `$BENCHYARD_REPORTS`.",
+        metavar="GLOB",
+    )
+    timeout: float = option(kinds.duration, "80m", "The time limit of a shard.", metavar="TIME")
+    silence: float | None = optional(
+        kinds.duration, "Stop a shard that prints nothing for this long.", metavar="TIME"
+    )
+    retries: int = option(
+        kinds.at_least(0), "0", "How often to run the failed tests again.", metavar="N"
+    )
+
+
+def tasks_in(text: str | None, shared: TaskOptions) -> dict[str, TaskOptions]:
+    """From TOML or JSON, or a file of it. What a task leaves out comes from `shared`."""
+    if not text:
+        return {"tests": shared}
+    is_file = "\n" not in text and not text.startswith("{")
+    label = text if is_file else "tasks"
+    try:
+        table = read_toml(
+            Path(text).read_bytes() if is_file else text.encode(), label, or_json=True
+        )
+    except OSError as error:
+        raise InputError(f"cannot read the tasks in {text}: {error.strerror}") from None
+    if not table or not all(isinstance(fields, dict) for fields in table.values()):
+        raise InputError(f"{label} needs a table for each task: [unit], then command = ...")
+    if len({name.lower() for name in table}) < len(table):
+        raise InputError(f"{label}: two tasks' names differ only in letter case")
+    return {name: _overlaid(shared, fields, name, label) for name, fields in table.items()}
+
+
+def _overlaid(shared: TaskOptions, given: dict[str, Any], name: str, label: str) -> TaskOptions:
+    def text(value: Any) -> str:
+        if isinstance(value, dict):
+            return "\n".join(f"{key}={text(each)}" for key, each in value.items())
+        if isinstance(value, list):
+            return "\n".join(map(text, value))
+        return value if isinstance(value, str) else json.dumps(value, default=str)
+
+    if not re.fullmatch(r"\w[\w.-]{0,59}", name, re.ASCII):
+        raise InputError(f"{label}: name the task {name!r} with up to 60 letters, digits and _.-")
+    specs, values = kinds.declared(TaskOptions, "cli"), dict[str, Any]()
+    for key, value in given.items():
+        if key not in specs:
+            raise InputError(f"{label}: {name} has {key}; the known keys are {', '.join(specs)}")
+        try:
+            values[key] = specs[key].parse(text(value).strip())
+        except ValueError as error:
+            raise InputError(f"{label}: {key} of {name} is {value!r}: {error}") from None
+    return replace(shared, **{**values, "env": (*shared.env, *values.get("env", ()))})
+
+
+def task_of(name: str, options: TaskOptions) -> Task:
+    if bool(options.command) == bool(options.benchmarks):
+        raise InputError(f"{name} needs either a command or benchmarks, as in: shard -- ./tests")
+    directory = PurePosixPath(options.directory.replace("\\", "/"))
+    if PureWindowsPath(directory).anchor or ".." in directory.parts:
+        raise InputError(f"the directory of {name}, {directory}, must lie within its files")
+    split, items = options.split, tuple(dict.fromkeys(_items(options)))
+    if options.benchmarks:
+        split, items = "benchmarks", (options.pattern.pattern,)
+    elif options.items or split in ("list", "each"):
+        is_each = split == "each" or takes_one_item(options.command or "")
+        split = "each" if is_each else "list"
+        items = tuple(item for item in items if fnmatch.fnmatchcase(item, options.filter or "*"))
+        if not items or options.split not in ("auto", "list", "each"):
+            raise InputError(f"{name} needs items that pass its filter, and split `list` or `each`")
+    script = options.command or options.benchmarks or ""
+    is_passed = split in ("gtest", "each") or (split == "list" and "SHARD_LIST" not in script)
+    if is_passed and not takes_arguments(script):
+        raise InputError(f'the command of {name} has several parts; put "$@" after the tests\' one')
+    return Task(
+        name=name,
+        command=script,
+        split=split,
+        items=items,
+        filter=options.filter,
+        env=dict(options.env),
+        directory=str(directory),
+        priority=options.priority,
+        dimensions=options.dimensions or (_RUNNERS.get(sys.platform, "ubuntu-latest"),),
+        reports=options.reports,
+        timeout=options.timeout or None,
+        silence=options.silence or None,
+        retries=options.retries,
+    )
+
+
+def _items(options: TaskOptions) -> Iterator[str]:
+    for item in options.items:
+        if item.startswith("@") and os.path.isfile(item[1:]):
+            yield from kinds.lines(decode(Path(item[1:]).read_bytes(), 256 << 20))
+        elif item.startswith("@") and "/" not in item:  # with a slash, it may be an npm package
+            raise InputError(f"items: there is no file {item[1:]}")
+        elif "*" in item:
+            if not (found := glob.glob(item, root_dir=options.directory, recursive=True)):
+                raise InputError(f"items: nothing in {options.directory} matches {item}")
+            yield from sorted(name.replace(os.sep, "/") for name in found)
+        else:
+            yield item

@@ -1,0 +1,72 @@
+"""What `tests` answers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from benchyard.analysis.testruns.causes import by_cause
+from benchyard.analysis.testruns.side_by_side import SideBySide
+from benchyard.analysis.testruns.triage import Triage
+from benchyard.flows.session import Outcome
+from benchyard.flows.testruns.history import named
+from benchyard.model.cases import STATUSES
+from benchyard.render import markdown
+from benchyard.render import testruns as render
+
+_MOST_IN_JSON = 1000
+
+
+@dataclass(frozen=True)
+class Tested(Outcome):
+    found: Triage
+    is_red: bool
+    code: int
+    sides: SideBySide | None = None
+    key: str | None = None
+
+    @property
+    def exit_code(self) -> int:
+        return self.code
+
+    def json_lines(self) -> Iterator[dict[str, Any]]:
+        found, counts, changes = self.found, self.found.run.counts, self.found.differences
+        kinds = (("new", found.new), ("already failing", found.old), ("known flaky", found.known))
+        failures = [(kind, case) for kind, cases in kinds for case in cases][:_MOST_IN_JSON]
+        line = {
+            **vars(counts),
+            "tests": counts.tests,
+            "problems": list(map(str, found.run.problems)),
+            "failures": [
+                {**named(case.key), "kind": kind, "message": case.message}
+                for kind, case in failures
+            ],
+            "base": found.base,
+            "added": len(changes.added),
+            "removed": len(changes.removed),
+            "slower": len(changes.slower),
+            "rerun_disabled": found.disabled is not None,
+            "now_passing": list(map(named, found.mended)),
+            "key": self.key,
+        }
+        if sides := self.sides:
+            line["side_by_side"] = {
+                "pass_rate": sides.pass_rate,
+                "baseline_passed": sides.passing,
+                "lost": [
+                    {**named(c.key), "status": STATUSES[c.status], "message": c.message}
+                    for c in sides.lost
+                ],
+                "gained": [named(case.key) for case in sides.gained],
+                "causes": [
+                    {"cause": cause, "tests": len(cases)} for cause, cases in by_cause(sides.lost)
+                ],
+            }
+        yield line
+
+    def text(self) -> str:
+        return render.side_by_side_text(self.sides) if self.sides else render.text(self.found)
+
+    def summary(self) -> str:
+        if self.sides:
+            return render.side_by_side_summary(self.sides)
+        return render.report(self.found, markdown.SUMMARY_LIMIT, is_red=self.is_red)

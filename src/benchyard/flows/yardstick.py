@@ -1,0 +1,110 @@
+"""`--series`: the lines of a yardstick file, judged by the code for real runs."""
+
+import json
+import math
+from array import array
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from benchyard.analysis.changes.steps import find_steps
+from benchyard.analysis.stats import badness
+from benchyard.analysis.verdict.against_history import Case, judge_history
+from benchyard.analysis.verdict.findings import Finding
+from benchyard.errors import InputError
+from benchyard.flows.session import Outcome
+from benchyard.model.config import Config
+from benchyard.model.measurement import Measurement
+
+
+@dataclass(frozen=True)
+class Lines(Outcome):
+    answers: list[dict[str, Any]]
+
+    def json_lines(self) -> Iterator[dict[str, Any]]:
+        return iter(self.answers)
+
+
+def _lines_of(path: Path) -> Iterator[tuple[str, str]]:
+    """Each with its place, for messages."""
+    is_empty = True
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            for number, text in enumerate(file, 1):
+                if text.strip():
+                    is_empty = False
+                    yield text, f"{path}, line {number}"
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if is_empty:
+        raise InputError(f"{path} is empty; it needs a JSON object per line")
+
+
+def detect_series(path: Path) -> Lines:
+    answers = []
+    for text, place in _lines_of(path):
+        try:
+            row = json.loads(text)
+            medians = [float(median(point)) if point else math.nan for point in row["points"]]
+            known = [index for index, value in enumerate(medians) if math.isfinite(value)]
+            name, better = row["id"], row.get("better")
+        except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
+            raise InputError(
+                f"{place} needs id, better and points (samples per commit): {error}"
+            ) from None
+        values = [medians[index] for index in known]
+        steps = find_steps(list(map(badness(values, better), values))) if values else []
+        answers.append({"id": name, "changes": [known[step.index] for step in steps]})
+    return Lines(answers)
+
+
+@dataclass(frozen=True)
+class _Line:
+    id: Any
+    head: Measurement
+    base: "array[float]"
+    rerun: float | None
+
+
+def judge_series(path: Path, config: Config) -> Lines:
+    lines: list[_Line] = []
+    pulls: dict[str, list[int]] = {}
+    for text, place in _lines_of(path):
+        pull, line = _parse(text, place)
+        pulls.setdefault(pull, []).append(len(lines))
+        lines.append(line)
+
+    found: dict[int, Finding] = {}
+    for members in pulls.values():
+        cases = [
+            Case(line.head, config.policy(line.head), dict(enumerate(line.base)), rerun=line.rerun)
+            for line in (lines[index] for index in members)
+        ]
+        found.update(zip(members, judge_history(cases), strict=True))
+    return Lines([_answer(line, found[index]) for index, line in enumerate(lines)])
+
+
+def _answer(line: _Line, result: Finding) -> dict[str, Any]:
+    shown = ("verdict", "change", "low", "high", "cleared")
+    fields = {name: getattr(result, name) for name in shown}
+    return {"id": line.id, "regressed": result.verdict == "regressed", **fields}
+
+
+def _parse(text: str, place: str) -> tuple[str, _Line]:
+    """Which pull request the line is part of, and the line."""
+    try:
+        row = json.loads(text)
+        if row["better"] not in ("lower", "higher"):
+            raise ValueError("better must be lower or higher")
+        head = Measurement.of(
+            str(row["id"]), "value", "", row["better"], [*map(float, row["head"])]
+        )
+        rerun = float(median(row["rerun"])) if row.get("rerun") else None
+        pull = str(row.get("pull", head.name.rpartition("-")[0]))
+        return pull, _Line(row["id"], head, array("d", map(median, row["base"])), rerun)
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{place} needs id, better, base (samples per commit) and head (samples): {error}"
+        ) from None

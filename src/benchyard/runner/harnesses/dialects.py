@@ -1,0 +1,119 @@
+"""The command lines of Google Benchmark, NVBench and primbench executables."""
+
+import re
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from benchyard.files import marks_in
+from benchyard.runner.pacing import any_of
+from benchyard.runner.workspace import Site
+
+
+class Dialect(ABC):
+    name: str
+    title: str
+    marks: tuple[bytes, ...] = ()
+    """Bytes that its executables hold, also when they are stripped."""
+    no_match = ""
+    """What it says when a filter leaves nothing to run."""
+
+    def __init__(self, program: Path, arguments: Sequence[str]) -> None:
+        self.program, self.arguments = program, arguments
+
+    @abstractmethod
+    def writing(self, out: Path) -> list[str]: ...
+
+    def repeating(self, count: int) -> list[str]:
+        """Empty if it cannot repeat by itself."""
+        return []
+
+    @abstractmethod
+    def matching(self, pattern: str, site: Site) -> list[str] | None:
+        """None if it is known that nothing matches."""
+
+    @abstractmethod
+    def naming(self, names: Collection[str], site: Site) -> list[str] | None:
+        """Arguments that run these benchmarks and few others, or None if there are none."""
+
+
+class GoogleBenchmark(Dialect):
+    name, title = "google-benchmark", "Google Benchmark"
+    marks = (b"benchmark_out_format", b"libbenchmark.", b"benchmark.dll")
+    no_match = "Failed to match any"
+
+    def writing(self, out: Path) -> list[str]:
+        return [f"--benchmark_out={out}", "--benchmark_out_format=json"]
+
+    def repeating(self, count: int) -> list[str]:
+        return [f"--benchmark_repetitions={count}"]
+
+    def matching(self, pattern: str, site: Site) -> list[str]:
+        return [f"--benchmark_filter={pattern}"]
+
+    def naming(self, names: Collection[str], site: Site) -> list[str] | None:
+        pattern = any_of(names, is_posix=True)
+        return self.matching(pattern, site) if pattern else None
+
+
+class Primbench(Dialect):
+    name = title = "primbench"
+    marks = (b"kernel_calls_per_batch",)
+    no_match = "At least one benchmark must be queued"
+
+    def writing(self, out: Path) -> list[str]:
+        return ["--json-out", str(out)]
+
+    def matching(self, pattern: str, site: Site) -> list[str]:
+        return ["--filter", pattern]
+
+    def naming(self, names: Collection[str], site: Site) -> list[str] | None:
+        pattern = any_of({name.partition("/")[2] for name in names}, is_posix=False)
+        return self.matching(pattern, site) if pattern else None
+
+
+class NVBench(Dialect):
+    """It has no filter, but can be given benchmarks by name. Each runs all of its states."""
+
+    name, title = "nvbench", "NVBench"
+    marks = (b"7nvbench", b"libnvbench")
+    _names: list[str] | None = None
+
+    def writing(self, out: Path) -> list[str]:
+        return ["--json", str(out)]
+
+    def matching(self, pattern: str, site: Site) -> list[str] | None:
+        if not (listed := self._listed(site)):
+            return []  # the run itself will show what is wrong
+        return self._choosing([name for name in listed if re.search(pattern, name)])
+
+    def naming(self, names: Collection[str], site: Site) -> list[str] | None:
+        if {"-b", "--benchmark"} & set(self.arguments):  # more of them would add, not narrow
+            return None
+        listed = self._listed(site)
+        return self._choosing(
+            [b for b in listed if any(f"{n}/".startswith(f"{b}/") for n in names)]
+        )
+
+    def _choosing(self, names: list[str]) -> list[str] | None:
+        return [word for name in names for word in ("--benchmark", name)] or None
+
+    def _listed(self, site: Site) -> list[str]:
+        if self._names is None:
+            with tempfile.TemporaryFile() as out:
+                replace(site, echo=False).run([str(self.program), "--list"], self.program.name, out)
+                out.seek(0)
+                text = out.read().decode(errors="replace")
+            self._names = re.findall(r"^## \[\d+\] `(.+)` \(\d+ configurations?\)", text, re.M)
+        return self._names
+
+
+DIALECTS = {kind.name: kind for kind in (GoogleBenchmark, NVBench, Primbench)}
+
+
+def dialect_of(program: Path) -> type[Dialect] | None:
+    """By its bytes, since even `--help` can start a GPU, or the benchmarks."""
+    found = marks_in(program, [mark for kind in DIALECTS.values() for mark in kind.marks])
+    return next((kind for kind in DIALECTS.values() if found.intersection(kind.marks)), None)

@@ -1,0 +1,136 @@
+"""Results from the benchmark executables in a folder."""
+
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from benchyard.errors import InputError
+from benchyard.files import is_binary_program
+from benchyard.model.measurement import Problem, Results, combined
+from benchyard.runner.harnesses.dialects import DIALECTS, GoogleBenchmark, dialect_of
+from benchyard.runner.pacing import briefly
+from benchyard.runner.workspace import Failed, Site, Task, with_failure
+
+_NOT_OURS = re.compile(r"\..*|CMakeFiles|_deps|third.?party|extern(al)?|node_modules|vcpkg.*")
+
+
+@dataclass(frozen=True)
+class Executables:
+    directory: str
+    pattern: re.Pattern[str]
+    filter: str | None = None
+    repetitions: int | None = None
+    arguments: tuple[str, ...] = ()
+    dialect: str | None = None
+    discover: bool = False
+
+    def tasks(self, site: Site) -> Sequence[Task]:
+        folder = site.folder / self.directory
+        try:
+            named = sorted(
+                _discovered(folder)
+                if self.discover
+                else (p for p in folder.iterdir() if self.pattern.match(p.name) and p.is_file())
+            )
+        except OSError as error:
+            raise InputError(
+                f"cannot list {self.directory}: {error.strerror}. "
+                "Name the folder that holds the built benchmarks, or build them with --build."
+            ) from None
+        tasks: list[Task] = []
+        for path in named:
+            if _is_executable(path):
+                is_twin = sum(other.name == path.name for other in named) > 1
+                name = "-".join(path.relative_to(folder).parts) if is_twin else path.name
+                tasks.append(_Executable(path.absolute(), name, self))
+            elif not path.suffix and is_binary_program(path):
+                why = (
+                    "it may not be executed; run `chmod +x` on it (artifacts lose that permission)"
+                )
+                tasks.append(Failed(Problem("exit", path.name, why)))
+        why = f"no executable in it has a name that matches {self.pattern.pattern}; see --pattern"
+        if self.discover:
+            why = "no executable in or below it links Google Benchmark, NVBench or primbench"
+        return tasks or [Failed(Problem("nothing", self.directory, why))]
+
+
+class _Executable:
+    """Its name is in front of its benchmarks', so those never depend on what else was run."""
+
+    can_pause = False
+
+    def __init__(self, program: Path, name: str, settings: Executables) -> None:
+        self.name, self._settings = name.removesuffix(".exe"), settings
+        kind = DIALECTS[settings.dialect] if settings.dialect else dialect_of(program)
+        self._dialect = (kind or GoogleBenchmark)(program, settings.arguments)
+
+    def share(self, names: Collection[str]) -> set[str]:
+        return {name for name in names if name.startswith(f"{self.name}/")}
+
+    def measure(self, site: Site, only: Collection[str] | None = None) -> Results:
+        if site.is_brief:
+            site = replace(site, environment=briefly(site.environment))
+        own = [name.removeprefix(f"{self.name}/") for name in only or ()]
+        if own and (choice := self._dialect.naming(own, site)):
+            return self._repeated(site, choice)
+        pattern = self._settings.filter
+        choice = self._dialect.matching(pattern, site) if pattern else []
+        return Results() if choice is None else self._repeated(site, choice)
+
+    def _repeated(self, site: Site, choice: list[str]) -> Results:
+        count = self._settings.repetitions or 1
+        if self._settings.repetitions and (repeating := self._dialect.repeating(count)):
+            return self._once(site, [*choice, *repeating])
+        parts = [self._once(site, choice)]
+        while len(parts) < count and parts[-1].measurements:
+            parts.append(self._once(site, choice))
+        return combined(parts)
+
+    def _once(self, site: Site, more: list[str]) -> Results:
+        dialect, name = self._dialect, self.name
+        # A fresh folder, so that no file of an earlier run can be taken for this one's.
+        with tempfile.TemporaryDirectory(prefix="benchyard-") as scratch:
+            out = Path(scratch, "results.json")
+            argv = [str(dialect.program), *dialect.arguments, *dialect.writing(out), *more]
+            ended = site.run(argv, name)
+            said = "\n".join(ended.last_lines)
+            if more and dialect.no_match and dialect.no_match in said:
+                return Results()  # the filter may be meant for another
+            if "Could not compile benchmark re" in said:
+                raise InputError(
+                    f"filter {self._settings.filter} is not a regular expression that {name} reads"
+                )
+            results = Results()
+            if out.exists() and out.stat().st_size:
+                results = site.read(out, name, name)
+        if not (results.measurements or results.problems or results.warnings):
+            why = (
+                f"it gave no results; is it a {dialect.title} program (see --harness), "
+                "and has it any benchmarks?"
+            )
+            results = Results(problems=(Problem("nothing", name, why),))
+        return with_failure(ended.problem, replace(results.under(name), origin=None))
+
+
+def _is_executable(path: Path) -> bool:
+    if sys.platform == "win32":
+        return path.suffix.lower() in (".exe", ".bat", ".cmd")
+    is_by_product = re.search(
+        r"\.(so(\.\d+)*|dylib|a|o|json|txt|log|cc?|cpp|cu|hp{0,2})$", path.name
+    )
+    return os.access(path, os.X_OK) and not is_by_product
+
+
+def _discovered(folder: Path) -> Iterator[Path]:
+    """Not what lies in a dependency's folder, such as Google Benchmark's own tests."""
+    os.scandir(folder).close()
+    for place, below, names in os.walk(folder):
+        below[:] = sorted(name for name in below if not _NOT_OURS.fullmatch(name))
+        for path in (Path(place, name) for name in sorted(names)):
+            is_program = not path.is_symlink() and _is_executable(path) and is_binary_program(path)
+            if is_program and dialect_of(path):
+                yield path

@@ -1,0 +1,62 @@
+"""What a task's bash script runs, and how it can be given more arguments."""
+
+import re
+import shlex
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchyard.files import is_binary_program, marks_in
+from benchyard.model.shards import Split
+from benchyard.runner.shell import Script
+
+_OWN_ARGUMENTS = re.compile(r"\$\{?[@*1]")
+_QUOTED = re.compile(r"'[^']*'|\"(?:\\.|[^\"\\])*\"|\\.", re.DOTALL)
+
+
+def is_simple(script: str) -> bool:
+    """One program and its arguments."""
+    return not re.search(r"[;&|<>()`\n#'\"]", _QUOTED.sub("_", script.strip()))
+
+
+def _places_arguments(script: str) -> bool:
+    """Within single quotes they would be another shell's."""
+    unquoted = _QUOTED.sub(lambda found: "" if found[0][0] == "'" else found[0], script)
+    return bool(_OWN_ARGUMENTS.search(unquoted))
+
+
+def takes_arguments(script: str) -> bool:
+    return is_simple(script) or _places_arguments(script)
+
+
+def with_arguments(script: str, arguments: Sequence[str]) -> Script:
+    is_complete = not arguments or _places_arguments(script)
+    return Script(script if is_complete else f'{script} "$@"', arguments)
+
+
+def heeds_variables(script: str) -> bool:
+    return "SHARD_INDEX" in script
+
+
+def names_pytest(script: str) -> bool:
+    return bool(re.search(r"(?<![\w.-])py\.?test(?![\w./-])", script))
+
+
+def takes_one_item(script: str) -> bool:
+    """An interpreter runs its first argument, and hands it the others."""
+    is_bare = re.fullmatch(r"\S*?\b((ba|z)?sh|python[\d.]*|node|ruby|perl)( -[a-zA-Z]+)*", script)
+    return bool(is_bare or (re.search(r"\$\{?1", script) and not re.search(r"\$\{?[@*]", script)))
+
+
+def split_of(script: str, folder: Path) -> Split:
+    if heeds_variables(script) and re.search("SHARD_COUNT|TOTAL_SHARDS", script):
+        return "variables"  # it splits by itself
+    if is_simple(script) and _is_google_test(shlex.split(script)[0], folder):
+        return "gtest"
+    return "pytest" if names_pytest(script) else "variables"
+
+
+def _is_google_test(program: str, folder: Path) -> bool:
+    path = folder / program if "/" in program else Path(shutil.which(program) or "")
+    marks = (b"GTEST_SHARD_STATUS_FILE", b"libgtest", b"libgmock", b"gtest.dll")
+    return any(is_binary_program(p) and marks_in(p, marks) for p in (path, Path(f"{path}.exe")))

@@ -1,0 +1,206 @@
+"""Runs base and head in turns, until every benchmark is decided or the time is spent."""
+
+import math
+import random
+import time
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from benchyard.errors import InputError
+from benchyard.model.measurement import Measurement, Problem, Results, combined
+from benchyard.model.run import Round
+from benchyard.runner.bench import Bench, Station
+from benchyard.runner.pair import Pair
+from benchyard.runner.workspace import Failed, Harness, Site
+
+USUAL_SECONDS, USUAL_ROUNDS = 60.0, 10
+_MOST_ROUNDS = 1000
+_PROGRESS_SECONDS = 5
+_OPENING_ROUNDS = 6  # of the suspects alone, before anything else runs
+_OPENING_SHARE = 1 / 3  # of the budget, at most
+_SUSPECTS_TIMES = 3  # what looks slower gets this many times as long as the rest
+_WORTH_NARROWING = 1.25  # where a round of everything costs less than this times theirs, all run
+
+
+class Referee(Protocol):
+    def add(self, turn: Round) -> None: ...
+
+    def wanted(self) -> tuple[set[str], set[str]]:
+        """The benchmarks that are undecided, and those of them likeliest to be slower."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`rounds` fixes their number. `only` names the benchmarks of interest, if not all are."""
+
+    budget: float | None = None
+    rounds: int | None = None
+    only: Collection[str] | None = None
+    first: Collection[str] = ()
+    """Suspects, which run before the others."""
+    patience: float = math.inf
+    """With no budget given, the longest that it waits for the usual number of rounds."""
+
+
+class Turns:
+    """`head` and `rounds` hold what there is so far, also after a cancellation."""
+
+    def __init__(self, referee: Referee, plan: Plan, bench: Bench) -> None:
+        self.rounds: list[Round] = []
+        self.seconds = 0.0
+        self._referee, self._plan, self._bench = referee, plan, bench
+        self._results: dict[str, list[Results]] = {"head": [], "base": []}
+        self._pairs: list[Pair] = []
+        self._began = self._told = 0.0
+        self._has_run_all = False
+        self._kind = "all"
+        self._spent: dict[str, list[float]] = {"all": [], "suspects": [], "opening": []}
+        """The seconds of each round, by what it was of."""
+        self._narrowest = math.inf
+        """The fewest suspects that have had a round to themselves."""
+
+    @property
+    def head(self) -> Results:
+        """The base's failures are warnings here: they are not the head's fault."""
+        head = combined(self._results["head"])
+        failures = (f"on the base, {problem}" for problem in self.base_problems)
+        return replace(head, warnings=(*head.warnings, *failures))
+
+    @property
+    def base_problems(self) -> list[Problem]:
+        return list(dict.fromkeys(p for part in self._results["base"] for p in part.problems))
+
+    def build(self, harness: Harness, script: str | None, sites: Mapping[str, Site]) -> None:
+        """Builds each side, and finds its programs."""
+        pairs: dict[str, Pair] = {}
+        for side in ("head", "base"):
+            if script:
+                sites[side].log.info(f"Building the {side}")
+                if problem := sites[side].build(script):
+                    self._results[side].append(Results(problems=(problem,)))
+                    break
+            try:
+                tasks = harness.tasks(sites[side])
+            except InputError as error:
+                tasks = [Failed(Problem("nothing", "the work tree", str(error)))]
+            for task in tasks:
+                if isinstance(task, Failed):
+                    self._results[side].append(Results(problems=(task.problem,)))
+                else:
+                    pairs.setdefault(task.name, Pair()).tasks[side] = task
+        self._pairs = list(pairs.values())
+
+    def take(self, sites: Mapping[str, Site], is_futile: Callable[[], bool] | None = None) -> None:
+        """Runs the rounds. `is_futile` is asked once, after the first."""
+        pairs, only = self._pairs, self._plan.only
+        if only is not None:
+            pairs = [pair for pair in pairs if len(pair.tasks) == 2 and pair.share(only)]
+        if not pairs:
+            return
+        with self._bench.held(len(pairs)):
+            self._began = self._told = time.monotonic()
+            while due := self._due(pairs):
+                self._tell(sites["head"])
+                self._round(due, sites)
+                self.seconds = time.monotonic() - self._began
+                if is_futile and is_futile():
+                    return
+                is_futile = None
+                self._began = time.monotonic() - self.seconds  # asking is no part of the budget
+                sites = {side: replace(site, keep=None) for side, site in sites.items()}
+                pairs = [pair for pair in pairs if _can_go_on(pair)]
+
+    def _due(self, pairs: list[Pair]) -> list[Pair]:
+        """Rounds come in blocks of two, in which each side goes first once."""
+        done = len(self.rounds)
+        if done >= (self._plan.rounds or _MOST_ROUNDS):
+            return []
+        if done % 2 == 0:
+            names = self._choose(pairs)
+            for pair in pairs:
+                pair.only = None if names is None else pair.share(names)
+                pair.head_first = random.random() < 0.5
+        return [pair for pair in pairs if pair.size != 0 and self._has_time_for(pair)]
+
+    def _choose(self, pairs: list[Pair]) -> Collection[str] | None:
+        """The benchmarks for the next block; None for all."""
+        plan = self._plan
+        self._kind = "all"
+        if plan.rounds:
+            return plan.only
+        if not self._has_run_all:
+            budget = USUAL_SECONDS if plan.budget is None else plan.budget
+            is_early = len(self.rounds) < _OPENING_ROUNDS and self.seconds < budget * _OPENING_SHARE
+            if is_early and any(pair.share(plan.first) for pair in pairs):
+                self._kind = "opening"
+                return plan.first
+            self._has_run_all = True
+            return plan.only
+        undecided, suspects = self._referee.wanted()
+        if plan.only is not None:
+            undecided, suspects = undecided & set(plan.only), suspects & set(plan.only)
+        can_run = any(pair.share(suspects) for pair in pairs)
+        if can_run and suspects != undecided and self._suspects_are_next(len(suspects)):
+            self._kind = "suspects"
+            self._narrowest = min(self._narrowest, len(suspects))
+            return suspects
+        return undecided
+
+    def _suspects_are_next(self, count: int) -> bool:
+        of_all, of_suspects = self._spent["all"], self._spent["suspects"]
+        is_cost_known = bool(of_suspects) and count >= self._narrowest
+        if is_cost_known and min(of_all[-2:]) < _WORTH_NARROWING * min(of_suspects):
+            return False
+        return sum(of_suspects) < _SUSPECTS_TIMES * sum(of_all)
+
+    def _has_time_for(self, pair: Pair) -> bool:
+        plan, done = self._plan, len(self.rounds)
+        if not done or (plan.budget is None and plan.rounds):
+            return True
+        budget = plan.budget
+        if budget is None:
+            budget = plan.patience if done < USUAL_ROUNDS else USUAL_SECONDS
+        return time.monotonic() - self._began + pair.expected_seconds <= budget
+
+    def _round(self, due: list[Pair], sites: Mapping[str, Site]) -> None:
+        def work(pair: Pair, station: Station) -> None:
+            if self._has_time_for(pair):
+                station.prepare(cool=False)  # heat that builds up hits both sides alike
+                pair.take_turn(station, sites)
+
+        for pair in due:
+            pair.latest = {}
+        started = time.monotonic()
+        try:
+            self._bench.each(due, work)
+        finally:
+            self._spent[self._kind].append(time.monotonic() - started)
+            parts = {s: [pair.latest[s] for pair in due if s in pair.latest] for s in self._results}
+            for side, results in self._results.items():
+                results += parts[side]
+            turn = Round(_values(parts["base"]), _values(parts["head"]))
+            if turn.base and turn.head:
+                self.rounds.append(turn)
+                self._referee.add(turn)
+
+    def _tell(self, site: Site) -> None:
+        now = time.monotonic()
+        if not self.rounds or now - self._told >= _PROGRESS_SECONDS:
+            self._told = now
+            site.log.info(f"Round {len(self.rounds) + 1}, after {now - self._began:.0f} s")
+
+
+def _can_go_on(pair: Pair) -> bool:
+    """Not with one side absent or dead, nor after a time-out, which would cost as much again."""
+    if not pair.latest:  # it has not had its turn
+        return True
+    return len(pair.tasks) == 2 and all(
+        results.measurements and not any(p.kind == "timeout" for p in results.problems)
+        for results in pair.latest.values()
+    )
+
+
+def _values(parts: list[Results]) -> tuple[Measurement, ...]:
+    """A round is one observation, so its samples are of no use."""
+    return tuple(replace(m, samples=(m.value,)) for part in parts for m in part.measurements)
