@@ -16,7 +16,7 @@ from types import ModuleType
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "src"))
 
-from benchyard.flows.benchmarks.legacy_inputs import TheirInputs  # noqa: E402
+from benchyard.flows.benchmarks.legacy_inputs import LegacyInputs  # noqa: E402
 from benchyard.flows.options import ACTION_INPUTS, Option, declared  # noqa: E402
 
 NOTICE = "# Written by scripts/generate.py from the options in src/benchyard/commands/{}.py.\n"
@@ -40,7 +40,7 @@ class Action:
     @property
     def inputs(self) -> dict[str, Option]:
         found = {**declared(self.module.Options, "action"), **ACTION_INPUTS}
-        theirs = declared(TheirInputs, "action")
+        theirs = declared(LegacyInputs, "action")
         ordered = {**{name: found[name] for name in FIRST if name in found}, **found}
         return dict(sorted(ordered.items(), key=lambda pair: pair[0] in theirs))
 
@@ -88,7 +88,7 @@ def metadata(action: Action, *, container: bool) -> Iterator[str]:
 
 def tables(action: Action) -> Iterator[str]:
     yield "## Inputs\n\n| Input | Default | Meaning |\n|---|---|---|"
-    theirs = declared(TheirInputs, "action") if action.name == "root" else {}  # docs/migrating.md
+    theirs = declared(LegacyInputs, "action") if action.name == "root" else {}  # docs/migrating.md
     for name, spec in action.inputs.items():
         if name in theirs:
             continue

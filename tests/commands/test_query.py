@@ -14,8 +14,7 @@ import pytest
 from benchyard import api
 from benchyard.model.run import Ref
 from benchyard.model.tables import TABLES
-from benchyard.store import open_store
-from benchyard.store import shards as sharded
+from benchyard.store import open_store, shards
 from support import ROOT, stores
 from support.cli import COMMAND, benchyard
 from support.data import make_run, sha, write_results
@@ -168,10 +167,10 @@ def test_prune_keeps_the_blobs_that_a_recent_bundle_shares(monkeypatch):
         benchyard("shard", "--bundles", "store", "--files", "own,shared", "--command", "cat *")
 
     with monkeypatch.context() as past:
-        past.setattr(sharded.time, "time", lambda: 1e9)
+        past.setattr(shards.time, "time", lambda: 1e9)
         bundle("old")
     bundle("new")
-    arriving = Path("store", sharded.USES, f"{time.strftime('%Y%m%d')}_{'0' * 64}")
+    arriving = Path("store", shards.USES, f"{time.strftime('%Y%m%d')}_{'0' * 64}")
     arriving.touch()
     assert len(prune()) == 1
     arriving.unlink()

@@ -9,12 +9,12 @@ from typing import Any
 
 from benchyard.analysis.changes.locating import Location, locate
 from benchyard.analysis.verdict.findings import Finding
-from benchyard.analysis.verdict.paired import Tally, judge_rounds
+from benchyard.analysis.verdict.paired import PairedRounds, judge_rounds
 from benchyard.errors import BAD_NEWS, OK, InputError
-from benchyard.flows.benchmarks.measuring import Measurer, Measuring
+from benchyard.flows.benchmarks.measuring import MeasureOptions, Measurer
 from benchyard.flows.benchmarks.options import GpuOptions, gpu_bench, refuse_gpu_options
-from benchyard.flows.benchmarks.publishing import Thresholds, criteria_of
-from benchyard.flows.identity import Naming
+from benchyard.flows.benchmarks.publishing import ThresholdOptions, load_config
+from benchyard.flows.identity import IdentityOptions
 from benchyard.flows.options import boolean, option, optional
 from benchyard.flows.session import Outcome, Session
 from benchyard.git.repository import EVERYTHING
@@ -23,8 +23,8 @@ from benchyard.model.config import Config, matches
 from benchyard.render import words
 from benchyard.runner.bench import Bench
 from benchyard.runner.trees.worktree import work_tree
-from benchyard.runner.turns import Plan, Turns
-from benchyard.runner.workspace import Site
+from benchyard.runner.turns import Budget, Turns
+from benchyard.runner.workspace import Workspace
 
 _ROUNDS = 6  # for one look at a commit
 _MOST_LOOKS = 8
@@ -32,13 +32,13 @@ _ABOUT_ALL = 0.3
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(GpuOptions, Thresholds, Measuring):
+class Options(GpuOptions, ThresholdOptions, MeasureOptions):
     LEFT_OUT = (
         "against",
         "output",
         "raw_dir",
         "raw_version",
-        *(each.name for each in fields(Naming)),
+        *(each.name for each in fields(IdentityOptions)),
     )
 
     good: str | None = optional(str, "A commit from before the change.", positional=True)
@@ -102,7 +102,7 @@ class Bisected(Outcome):
 def execute(options: Options, session: Session) -> Bisected:
     if not options.gpu:
         refuse_gpu_options(options)
-    config, commits = criteria_of(options, session), _commits(options, session)
+    config, commits = load_config(options, session), _commits(options, session)
     bench = gpu_bench(options, session) if options.gpu else Bench()
     with ExitStack() as stack:
         search = _Search(options, config, bench, commits, session, stack)
@@ -152,10 +152,10 @@ class _Search:
         self._options, self._config, self._bench, self._commits = options, config, bench, commits
         self._session = session
         self._pairing = Measurer(options, bench, session).pairing()
-        self._trees: dict[int, tuple[Site | None, ExitStack]] = {}
+        self._trees: dict[int, tuple[Workspace | None, ExitStack]] = {}
         self._stack, self.measured, self.is_inconclusive = stack, 2, False
 
-    def _built(self, place: int) -> Site | None:
+    def _built(self, place: int) -> Workspace | None:
         """Besides GOOD, only the last two are kept, as builds can be large."""
         if place not in self._trees:
             for old in list(self._trees)[1:-1]:
@@ -163,26 +163,28 @@ class _Search:
             commit, own = self._commits[place], self._stack.enter_context(ExitStack())
             self._session.log.info(f"Building {commit[:12]}")
             pairing, repository = self._pairing, self._session.repository
-            tree = own.enter_context(work_tree(pairing.site, repository, commit, pairing.extras))
-            site = tree.site
-            is_broken = self._options.build and site.build(self._options.build, echo=False)
-            self._trees[place] = None if is_broken else site, own
+            tree = own.enter_context(
+                work_tree(pairing.workspace, repository, commit, pairing.extras)
+            )
+            workspace = tree.workspace
+            is_broken = self._options.build and workspace.build(self._options.build, echo=False)
+            self._trees[place] = None if is_broken else workspace, own
         return self._trees[place][0]
 
-    def _findings(self, place: int, plan: Plan) -> list[Finding]:
+    def _findings(self, place: int, plan: Budget) -> list[Finding]:
         """None if either commit does not build or run."""
         base, head = self._built(0), self._built(place)
         if not (base and head):
             return []
-        turns = Turns(Tally(self._config), plan, self._bench)
-        sites = {"base": base, "head": head}
-        turns.build(self._pairing.harness, None, sites)
-        turns.take(sites)
+        turns = Turns(PairedRounds(self._config), plan, self._bench)
+        workspaces = {"base": base, "head": head}
+        turns.build(self._pairing.harness, None, workspaces)
+        turns.take(workspaces)
         return list(judge_rounds(turns.head.measurements, turns.rounds, self._config).values())
 
     def worst(self) -> Finding | None:
         options = self._options
-        found = self._findings(len(self._commits) - 1, Plan(options.budget, options.rounds))
+        found = self._findings(len(self._commits) - 1, Budget(options.budget, options.rounds))
         if not found:
             raise InputError(
                 "GOOD and BAD have no benchmark in common, or one does not build or run. Each "
@@ -214,7 +216,7 @@ class _Search:
         while probes := (location := locate(scores, noise)).probes(can_use):
             if sum(map(len, scores.values())) >= most:
                 break
-            place, plan = probes[0], Plan(rounds=_ROUNDS, only={worst.name})
+            place, plan = probes[0], Budget(rounds=_ROUNDS, only={worst.name})
             self.measured += place not in scores
             same = [
                 f

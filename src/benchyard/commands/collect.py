@@ -11,7 +11,7 @@ from benchyard.flows import options as kinds
 from benchyard.flows.options import option, optional
 from benchyard.flows.session import Session
 from benchyard.flows.shards import remote
-from benchyard.flows.shards.collecting import Collected, Collecting, collect, show_output
+from benchyard.flows.shards.collecting import Collected, CollectOptions, collect, show_output
 from benchyard.flows.shards.results import Arrived, read_plan, results_in
 from benchyard.model.shards import Plan
 from benchyard.render import shards as render
@@ -27,7 +27,7 @@ OUTPUTS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(remote.Remote, Collecting):
+class Options(remote.RemoteOptions, CollectOptions):
     LEFT_OUT = ("suite", "matrix")  # the plan has the name
 
     name: str | None = optional(
@@ -70,7 +70,7 @@ def waited(
     store: ShardStore,
     api: WorkflowApi | None,
     seconds: float,
-    options: Collecting,
+    options: CollectOptions,
     session: Session,
 ) -> Collected:
     shards = {shard.id: shard for shard in plan.shards}

@@ -7,15 +7,26 @@ from benchyard.analysis.verdict.baseline import Baseline
 from benchyard.analysis.verdict.judge import judge_files
 from benchyard.analysis.verdict.report import Report
 from benchyard.errors import InputError, ServiceError
-from benchyard.flows.benchmarks.commenting import COMMENT_OUTPUTS, Commenting, publish, publish_all
+from benchyard.flows.benchmarks.commenting import (
+    COMMENT_OUTPUTS,
+    CommentOptions,
+    publish,
+    publish_all,
+)
 from benchyard.flows.benchmarks.evidence import Evidence, base_of, gather
 from benchyard.flows.benchmarks.legs import Together, legs_of
-from benchyard.flows.benchmarks.publishing import VERDICT_OUTPUTS, Judged, criteria_of, with_advice
-from benchyard.flows.benchmarks.reading import RESULTS_HELP, Reading, read_files, run_of, tell
-from benchyard.flows.identity import Naming
+from benchyard.flows.benchmarks.publishing import VERDICT_OUTPUTS, Judged, load_config, with_advice
+from benchyard.flows.benchmarks.reading import (
+    RESULTS_HELP,
+    ReadOptions,
+    log_problems,
+    read_files,
+    run_of,
+)
+from benchyard.flows.identity import IdentityOptions
 from benchyard.flows.options import lines, option, optional
 from benchyard.flows.session import Session
-from benchyard.flows.stores import Storing, store_of
+from benchyard.flows.stores import StoreOptions, store_of
 from benchyard.flows.yardstick import Lines, judge_series
 from benchyard.model.config import Config
 from benchyard.model.measurement import Results
@@ -25,7 +36,7 @@ OUTPUTS = {**VERDICT_OUTPUTS, **COMMENT_OUTPUTS}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Comparing(Reading, Commenting, Storing):
+class CompareOptions(ReadOptions, CommentOptions, StoreOptions):
     base: str | None = optional(
         str,
         "Judge against the history up to this commit. "
@@ -41,7 +52,7 @@ class Comparing(Reading, Commenting, Storing):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Comparing):
+class Options(CompareOptions):
     results: tuple[str, ...] = option(
         lines,
         "",
@@ -58,7 +69,7 @@ class Options(Comparing):
 
 
 def execute(options: Options, session: Session) -> Judged | Together | Lines:
-    config = criteria_of(options, session)
+    config = load_config(options, session)
     if options.series:
         return judge_series(Path(options.series), config)
     heads, bases = options.results, options.base_results
@@ -68,7 +79,7 @@ def execute(options: Options, session: Session) -> Judged | Together | Lines:
     if not (bases or options.suite or options.machine) and len(legs := legs_of(parts)) > 1:
         return _together([run_of(leg, options, session) for leg in legs], options, config, session)
     head = run_of(parts, options, session)
-    tell(head, session)
+    log_problems(head, session)
     if len(heads) == len(parts) == 2 and not session.is_action and _share_a_name(*parts):
         session.log.warning(
             f"{' and '.join(heads)} are taken as repeats of one run. To judge one against the "
@@ -103,7 +114,7 @@ def _together(heads: list[Run], options: Options, config: Config, session: Sessi
         raise InputError("rerun is for one suite and machine; compare those files alone")
     reports = []
     for head in heads:
-        tell(head, session)
+        log_problems(head, session)
         report = evidence_for(head, options, config, session).report(head, config)
         reports.append(with_advice(report, config))
     gate, thread = _is_gated(heads[0], config, session), session.job.name if session.job else ""
@@ -114,7 +125,7 @@ def _share_a_name(one: Results | Run, other: Results | Run) -> bool:
     return not {m.name for m in one.measurements}.isdisjoint(m.name for m in other.measurements)
 
 
-def evidence_for(head: Run, options: Comparing, config: Config, session: Session) -> Evidence:
+def evidence_for(head: Run, options: CompareOptions, config: Config, session: Session) -> Evidence:
     rerun = _other_run(options.rerun, options, session) if options.rerun else None
     store, job = store_of(options, session), session.job
     if job and job.is_read_only:
@@ -126,10 +137,10 @@ def evidence_for(head: Run, options: Comparing, config: Config, session: Session
     return gather(head, options.base, rerun, store, config, session)
 
 
-def _other_run(patterns: tuple[str, ...], options: Reading, session: Session) -> Run:
+def _other_run(patterns: tuple[str, ...], options: ReadOptions, session: Session) -> Run:
     """One that was not measured by this job, and that the naming options are not about."""
     parts = read_files(patterns, options)
-    run = run_of(parts, Naming(), session)
+    run = run_of(parts, IdentityOptions(), session)
     return (
         run if any(isinstance(part, Run) for part in parts) else replace(run, job=None, commit=None)
     )

@@ -11,13 +11,13 @@ from typing import Any
 from benchyard.analysis.verdict.baseline import in_commit_order
 from benchyard.errors import ServiceError
 from benchyard.flows import options as kinds
-from benchyard.flows.benchmarks.publishing import Thresholds, criteria_of
+from benchyard.flows.benchmarks.publishing import ThresholdOptions, load_config
 from benchyard.flows.changes.timeline import branch_line, on_the_line
 from benchyard.flows.dashboard.series import described, read_series
 from benchyard.flows.options import option, optional
 from benchyard.flows.querying import tables_of
 from benchyard.flows.session import Outcome, Session
-from benchyard.flows.stores import Storing, store_of
+from benchyard.flows.stores import StoreOptions, store_of
 from benchyard.flows.testruns import tables as test_tables
 from benchyard.git.command import GitError, git_text
 from benchyard.model.config import Config
@@ -35,7 +35,7 @@ _FIRST_ROWS, _MOST_FINDINGS = 1000, 100  # on the first page, which keeps it sma
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Thresholds, Storing):
+class Options(ThresholdOptions, StoreOptions):
     out: str = option(str, "benchyard-site", "The folder for the site.", metavar="DIR")
     title: str | None = optional(str, "Its heading. By default the repository's name.")
     repository_url: str | None = optional(
@@ -77,7 +77,7 @@ class Built(Outcome):
 
 
 def execute(options: Options, session: Session) -> Built:
-    config, store = criteria_of(options, session), store_of(options, session)
+    config, store = load_config(options, session), store_of(options, session)
     if not session.is_action:  # a workflow's first run finds no store yet
         store.require()
     if options.pack and not store.backend.is_git and store.backend.exists():
@@ -139,7 +139,7 @@ def _add_suite(
     )
     for machine, some in own.items():
         session.log.info(f"Suite {suite} on {machine}: {plural(len(some), 'run')}")
-        track = data.Track(suite, machine, some, places)
+        track = data.MachineHistory(suite, machine, some, places)
         every, changes = read_series(track, line, tables, config)
         about = described(track, tables)
         site.add(f"runs/{track.id}", about)

@@ -9,16 +9,16 @@ from benchyard.analysis.changes.detecting import Change, find_changes
 from benchyard.analysis.changes.planning import confirming, holdings, narrowing
 from benchyard.errors import BAD_NEWS, OK, InputError, ServiceError
 from benchyard.flows import options as kinds
-from benchyard.flows.benchmarks.evidence import history_runs, neighbours
-from benchyard.flows.benchmarks.publishing import Thresholds, criteria_of
+from benchyard.flows.benchmarks.evidence import describe_contents, history_runs
+from benchyard.flows.benchmarks.publishing import ThresholdOptions, load_config
 from benchyard.flows.changes.issues import Keeper
 from benchyard.flows.changes.timeline import branch_line, read_timeline
 from benchyard.flows.changes.work_items import write_items
-from benchyard.flows.github import OnGitHub, github_of
+from benchyard.flows.github import GitHubOptions, github_of
 from benchyard.flows.options import option, optional
 from benchyard.flows.querying import is_packed, tables_of
 from benchyard.flows.session import Outcome, Session
-from benchyard.flows.stores import Storing, store_of
+from benchyard.flows.stores import StoreOptions, store_of
 from benchyard.flows.yardstick import Lines, detect_series
 from benchyard.model.work import WorkItem
 from benchyard.render import changes as render
@@ -33,7 +33,7 @@ OUTPUTS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(OnGitHub, Thresholds, Storing):
+class Options(GitHubOptions, ThresholdOptions, StoreOptions):
     suite: str | None = optional(str, "Only this suite.")
     machine: tuple[str, ...] = option(
         kinds.lines, "", "Only these machines, split by lines or commas."
@@ -118,7 +118,7 @@ class Detected(Outcome):
 def execute(options: Options, session: Session) -> Detected | Lines:
     if options.series:
         return detect_series(Path(options.series))
-    config, store = criteria_of(options, session), store_of(options, session)
+    config, store = load_config(options, session), store_of(options, session)
     github = github_of(options, session) if options.issues else None
     if not session.is_action:  # a schedule's first round finds no store yet
         store.require()
@@ -128,11 +128,13 @@ def execute(options: Options, session: Session) -> Detected | Lines:
     known = {machine for _, machine in listed}
     typos = {p.strip() for n in options.machine if n not in known for p in n.split(",")} - known
     if chosen and typos:
-        session.log.warning(f"There are no runs of {', '.join(sorted(typos))}. {neighbours(store)}")
+        session.log.warning(
+            f"There are no runs of {', '.join(sorted(typos))}. {describe_contents(store)}"
+        )
     if options.branch and session.repository.top and not session.repository.find(options.branch):
         raise InputError(f"there is no branch {options.branch}")
     if not chosen:
-        message = f"{store.address} has no such runs. {neighbours(store)}"
+        message = f"{store.address} has no such runs. {describe_contents(store)}"
         if not session.is_action:
             raise InputError(message)
         session.log.warning(message)

@@ -10,7 +10,7 @@ from benchyard.analysis.changes.dispatching import RUN_NAME, Decision, Started, 
 from benchyard.errors import OK, SERVICE_FAILED, InputError, ServiceError, Unanswered
 from benchyard.flows import options as kinds
 from benchyard.flows.changes.work_items import read_items
-from benchyard.flows.github import OnGitHub, github_of
+from benchyard.flows.github import GitHubOptions, github_of
 from benchyard.flows.identity import DEFAULT_SUITE
 from benchyard.flows.options import option, optional
 from benchyard.flows.session import Outcome, Session
@@ -39,7 +39,7 @@ def _capacities(text: str) -> dict[str, int]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(OnGitHub):
+class Options(GitHubOptions):
     plan: str | None = optional(
         str,
         "The work items from `plan`. By default standard input.",

@@ -6,7 +6,7 @@ from typing import Any
 
 from benchyard.errors import OK, SERVICE_FAILED, InputError, ServiceError
 from benchyard.flows.exports import clickhouse, lnt, onlyoffice, s3
-from benchyard.flows.exports.common import Exporting, Tally
+from benchyard.flows.exports.common import ExportOptions, ExportProgress
 from benchyard.flows.options import one_of, optional
 from benchyard.flows.session import Outcome, Session
 from benchyard.log import inert
@@ -18,7 +18,7 @@ TARGETS = {"clickhouse": clickhouse, "lnt": lnt, "onlyoffice": onlyoffice, "s3":
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Exporting):
+class Options(ExportOptions):
     to: str | None = optional(
         one_of(*TARGETS), f"{', '.join(f'`{name}`' for name in TARGETS)}.", metavar="TARGET"
     )
@@ -26,7 +26,7 @@ class Options(Exporting):
 
 @dataclass(frozen=True)
 class Exported(Outcome):
-    tally: Tally
+    tally: ExportProgress
     has_failed: bool
 
     @property
@@ -74,7 +74,7 @@ def execute(options: Options, session: Session) -> Exported | Documents:
         return Documents(s3.read(options, session))
     if options.files and options.to in ("clickhouse", "lnt"):
         raise InputError(f"{options.to} gets the runs of a store; `record` the files first")
-    done = Exported(Tally(), has_failed=False)
+    done = Exported(ExportProgress(), has_failed=False)
     try:
         TARGETS[options.to or ""].send(options, done.tally, session)
     except ServiceError as error:

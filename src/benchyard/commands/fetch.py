@@ -18,10 +18,10 @@ from benchyard.archives import ArchiveError, Limits, safe_name, unpack
 from benchyard.errors import BAD_NEWS, OK, SERVICE_FAILED, InputError, ServiceError
 from benchyard.files import write_whole
 from benchyard.flows import options as kinds
-from benchyard.flows.archives import Archives
+from benchyard.flows.archives import ArchiveOptions
 from benchyard.flows.options import option, optional
 from benchyard.flows.session import Outcome, Session
-from benchyard.flows.testruns.fetching import Sources, Sourcing
+from benchyard.flows.testruns.fetching import SourceOptions, Sources
 from benchyard.log import inert
 from benchyard.model.fetched import MANIFEST, Fetched, Part
 from benchyard.model.measurement import Problem
@@ -51,7 +51,7 @@ def _named_patterns(text: str) -> tuple[tuple[str, re.Pattern[str]], ...]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Archives, Sourcing):
+class Options(ArchiveOptions, SourceOptions):
     prefix: str | None = optional(str, "Only artifacts whose name starts with this.")
     pattern: tuple[str, ...] = option(
         kinds.lines, "", "Only artifacts whose name matches; `*` and `?` are wild.", metavar="GLOB"

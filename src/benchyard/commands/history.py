@@ -6,12 +6,12 @@ from typing import Any
 
 from benchyard.analysis.verdict.baseline import in_commit_order
 from benchyard.errors import InputError
-from benchyard.flows.benchmarks.evidence import history_runs, neighbours
+from benchyard.flows.benchmarks.evidence import describe_contents, history_runs
 from benchyard.flows.changes.timeline import branch_line
 from benchyard.flows.identity import DEFAULT_SUITE
 from benchyard.flows.options import at_least, option, optional
 from benchyard.flows.session import Outcome, Session
-from benchyard.flows.stores import Configured, Storing, config_of, store_of
+from benchyard.flows.stores import ConfigOptions, StoreOptions, config_of, store_of
 from benchyard.model.config import matches
 from benchyard.model.measurement import Measurement
 from benchyard.model.run import StoredRun, iso
@@ -21,7 +21,7 @@ from benchyard.store import Store
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Configured, Storing):
+class Options(ConfigOptions, StoreOptions):
     suite: str = option(str, DEFAULT_SUITE, "The suite to list.")
     machine: str | None = optional(str, "The machine to list. By default this one's name.")
     name: str = option(str, "*", "Only benchmarks whose name matches.", metavar="PATTERN")
@@ -81,7 +81,7 @@ def execute(options: Options, session: Session) -> History:
     if not runs:
         raise InputError(
             f"{store.address} has no history of suite {options.suite} on machine {machine}. "
-            f"{neighbours(store)}"
+            f"{describe_contents(store)}"
         )
     runs = in_commit_order(runs, branch_line(session.repository, options.branch, runs))
     return History(store, runs[-(options.last or len(runs)) :], options.name)

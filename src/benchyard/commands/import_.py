@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from benchyard.analysis.renames import successors
-from benchyard.commands.record import Recording
+from benchyard.commands.record import RecordOptions
 from benchyard.errors import InputError
 from benchyard.flows.benchmarks.importing import Histories, PastRun
-from benchyard.flows.benchmarks.reading import Reading, read_files, results_of
+from benchyard.flows.benchmarks.reading import ReadOptions, read_files, results_of
 from benchyard.flows.options import lines, option, optional, size
 from benchyard.flows.session import Outcome, Session
 from benchyard.flows.stores import store_of
@@ -24,7 +24,7 @@ _MOST_SHOWN = 30
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Recording):
+class Options(RecordOptions):
     sources: tuple[str, ...] = option(
         lines,
         "",
@@ -98,7 +98,7 @@ def execute(options: Options, session: Session) -> Imported:
 
 
 def _current_names(options: Options) -> set[str]:
-    parts = read_files(options.like, Reading()) if options.like else []
+    parts = read_files(options.like, ReadOptions()) if options.like else []
     return {item.name for item in combined([results_of(part) for part in parts]).measurements}
 
 

@@ -7,12 +7,12 @@ from typing import Any
 from benchyard.errors import InputError
 from benchyard.flows.querying import tables_of
 from benchyard.flows.session import Outcome, Session
-from benchyard.flows.stores import Storing, store_of
+from benchyard.flows.stores import StoreOptions, store_of
 from benchyard.render.words import plural
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Storing):
+class Options(StoreOptions):
     pass
 
 

@@ -12,12 +12,12 @@ from benchyard.analysis.changes.planning import Holding, Line, holdings, plan
 from benchyard.errors import InputError
 from benchyard.flows import options as kinds
 from benchyard.flows.benchmarks.evidence import history_runs
-from benchyard.flows.changes.selection import Wanting, wanted_commits
+from benchyard.flows.changes.selection import SelectionOptions, wanted_commits
 from benchyard.flows.changes.work_items import read_items, write_items
 from benchyard.flows.identity import DEFAULT_SUITE
 from benchyard.flows.options import option, optional
 from benchyard.flows.session import Outcome, Session
-from benchyard.flows.stores import Configured, Storing, config_of, store_of
+from benchyard.flows.stores import ConfigOptions, StoreOptions, config_of, store_of
 from benchyard.model.work import WorkItem
 from benchyard.render import markdown, terminal
 from benchyard.render.words import plural
@@ -33,7 +33,7 @@ _LARGEST_MATRIX = 256
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Configured, Wanting, Storing):
+class Options(ConfigOptions, SelectionOptions, StoreOptions):
     machine: tuple[str, ...] = option(
         kinds.lines, "", "The machines to plan for, split by lines or commas. Required."
     )

@@ -12,7 +12,7 @@ from benchyard.flows import options as kinds
 from benchyard.flows.options import option
 from benchyard.flows.querying import tables_of
 from benchyard.flows.session import Outcome, Session
-from benchyard.flows.stores import Configured, Storing, config_of, store_of
+from benchyard.flows.stores import ConfigOptions, StoreOptions, config_of, store_of
 from benchyard.log import Log, inert
 from benchyard.model.config import Config
 from benchyard.model.run import StoredRun
@@ -43,7 +43,7 @@ def _kinds(text: str) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Configured, Storing):
+class Options(ConfigOptions, StoreOptions):
     older_than: int = option(
         _age, "90d", "The age of a run's commit, or of a bundle's last use.", metavar="AGE"
     )

@@ -13,7 +13,7 @@ from benchyard.flows.changes.work_items import text_of
 from benchyard.flows.options import boolean, option, optional, size
 from benchyard.flows.querying import OnClickHouse, tables_of
 from benchyard.flows.session import Outcome, Session
-from benchyard.flows.stores import Storing, store_of
+from benchyard.flows.stores import StoreOptions, store_of
 from benchyard.model.tables import TABLES, Answer
 from benchyard.render import terminal
 
@@ -21,7 +21,7 @@ _MOST_IN_A_TABLE = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(OnClickHouse, Storing):
+class Options(OnClickHouse, StoreOptions):
     sql: str | None = optional(
         str,
         f"The query, or `-` for standard input. The views: {', '.join(TABLES)}.",

@@ -5,7 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from benchyard.errors import BAD_NEWS, OK
-from benchyard.flows.benchmarks.reading import RESULTS_HELP, Reading, read_files, results_of, tell
+from benchyard.flows.benchmarks.reading import (
+    RESULTS_HELP,
+    ReadOptions,
+    log_problems,
+    read_files,
+    results_of,
+)
 from benchyard.flows.options import lines, option
 from benchyard.flows.session import Outcome, Session
 from benchyard.model.measurement import Results, combined
@@ -13,7 +19,7 @@ from benchyard.render import terminal
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Reading):
+class Options(ReadOptions):
     results: tuple[str, ...] = option(lines, "", RESULTS_HELP, metavar="FILE", positional=True)
 
 
@@ -34,5 +40,5 @@ class Shown(Outcome):
 
 def execute(options: Options, session: Session) -> Shown:
     results = combined([results_of(part) for part in read_files(options.results, options)])
-    tell(results, session)
+    log_problems(results, session)
     return Shown(results)

@@ -9,16 +9,16 @@ from typing import Any
 from benchyard.errors import BAD_NEWS, OK, InputError, ServiceError
 from benchyard.flows.benchmarks.reading import (
     RESULTS_HELP,
-    Reading,
+    ReadOptions,
+    log_problems,
     read_files,
     run_of,
-    tell,
     write_run,
 )
-from benchyard.flows.identity import Naming, new_run
+from benchyard.flows.identity import IdentityOptions, new_run
 from benchyard.flows.options import at_least, boolean, lines, option
 from benchyard.flows.session import Outcome, Session
-from benchyard.flows.stores import Storing, store_of
+from benchyard.flows.stores import StoreOptions, store_of
 from benchyard.model.measurement import Problem, Results
 from benchyard.model.run import Hardware, Run, digest
 from benchyard.render.words import plural
@@ -31,7 +31,7 @@ OUTPUTS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recording(Storing):
+class RecordOptions(StoreOptions):
     max_samples: int = option(
         at_least(0),
         "256",
@@ -41,7 +41,7 @@ class Recording(Storing):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Reading, Naming, Recording):
+class Options(ReadOptions, IdentityOptions, RecordOptions):
     results: tuple[str, ...] = option(lines, "", RESULTS_HELP, metavar="FILE", positional=True)
     aborted: bool = option(
         boolean,
@@ -76,14 +76,14 @@ def execute(options: Options, session: Session) -> Recorded:
     # A run file's failures were red where it was written. A harness's are first seen here.
     fresh = [part for part in parts if not isinstance(part, Run)]
     for part in fresh:
-        tell(part, session)
+        log_problems(part, session)
     if fresh and not (options.commit or session.job) and session.repository.is_dirty():
         session.log.warning("The checkout has uncommitted changes; these results count as HEAD's.")
     recorded = keep(run, options, session)
     return replace(recorded, found_failure=any(part.problems for part in fresh))
 
 
-def keep(run: Run, options: Recording, session: Session) -> Recorded:
+def keep(run: Run, options: RecordOptions, session: Session) -> Recorded:
     if not run.measurements and not run.failed:
         session.log.info("There is nothing to record.")
         return Recorded(None, 0, False)

@@ -11,13 +11,13 @@ from benchyard.analysis.verdict.report import Report, worst_first
 from benchyard.archives import DAMAGE, ArchiveError, Limits, entries_of
 from benchyard.commands import compare
 from benchyard.errors import InputError, ServiceError
-from benchyard.flows.benchmarks.commenting import Commenting, publish_all
+from benchyard.flows.benchmarks.commenting import CommentOptions, publish_all
 from benchyard.flows.benchmarks.evidence import gather
 from benchyard.flows.benchmarks.legs import Together
-from benchyard.flows.benchmarks.publishing import criteria_of, with_advice
+from benchyard.flows.benchmarks.publishing import load_config, with_advice
 from benchyard.flows.options import option, size
 from benchyard.flows.session import Outcome, Session
-from benchyard.flows.stores import Storing, store_of
+from benchyard.flows.stores import StoreOptions, store_of
 from benchyard.model import runfile
 from benchyard.model.config import Config
 from benchyard.model.fetched import WorkflowRun
@@ -40,7 +40,7 @@ _PERMISSIONS = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Commenting, Storing):
+class Options(CommentOptions, StoreOptions):
     LEFT_OUT = ("suite", "machine", "commit", "commit_time", "branch", "run_id", "matrix")
 
     prefix: str = option(str, "benchyard-", "The run files' artifacts have names that start so.")
@@ -77,7 +77,7 @@ def execute(options: Options, session: Session) -> Together | Nothing:
         for problem in [problem for run in runs for problem in run.problems][:50]:
             session.log.error(str(problem))
         session.job = _as_if_in(source, pull, job)
-        config = criteria_of(options, session)
+        config = load_config(options, session)
         reports = [_judged(run, pull, options, config, session) for run in runs]
         done = Together(publish_all(reports, options, session, gate=True, thread=source.name))
         _check(checks, done, source)

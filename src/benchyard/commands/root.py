@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 from benchyard.commands import compare, record, run
 from benchyard.errors import InputError, ServiceError
-from benchyard.flows.benchmarks.legacy_inputs import Migrated, published, translated
+from benchyard.flows.benchmarks.legacy_inputs import LegacyOptions, publish_legacy, translated
 from benchyard.flows.benchmarks.measuring import Measurer, output_path, save
-from benchyard.flows.benchmarks.publishing import Judged, criteria_of
-from benchyard.flows.benchmarks.reading import read_files, run_of, tell
+from benchyard.flows.benchmarks.publishing import Judged, load_config
+from benchyard.flows.benchmarks.reading import log_problems, read_files, run_of
 from benchyard.flows.benchmarks.repeating import repeating
-from benchyard.flows.benchmarks.settling import Settling, settled
+from benchyard.flows.benchmarks.settling import SettleOptions, settle
 from benchyard.flows.options import option, when
 from benchyard.flows.session import Session
 from benchyard.runner.bench import Bench
@@ -23,7 +23,7 @@ OUTPUTS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Settling, record.Recording, Migrated):
+class Options(SettleOptions, record.RecordOptions, LegacyOptions):
     record: str = option(
         when,
         "auto",
@@ -33,7 +33,7 @@ class Options(Settling, record.Recording, Migrated):
 
 
 def execute(options: Options, session: Session) -> Judged:
-    options, config = translated(options, criteria_of(options, session), session)
+    options, config = translated(options, load_config(options, session), session)
     measurer = None
     if options.command or options.directory:
         measurer = Measurer(options, Bench(), session)
@@ -42,7 +42,7 @@ def execute(options: Options, session: Session) -> Judged:
         raise InputError("`against` runs base and head, so it needs `command` or `directory`")
     elif options.results:
         head = run_of(read_files(options.results, options), options, session)
-        tell(head, session)
+        log_problems(head, session)
         save(head, output_path(options, session), session)
     else:
         raise InputError(
@@ -61,9 +61,9 @@ def execute(options: Options, session: Session) -> Judged:
 
     evidence = compare.evidence_for(head, options, config, session)
     if is_pull and measurer:
-        head = settled(head, evidence, measurer, options, config, session)
+        head = settle(head, evidence, measurer, options, config, session)
     report = evidence.report(head, config)
     if is_pull and not measurer and evidence.base and report.count("regressed"):
         repeat = head.repeat or repeating(options, evidence.base, session)
         report = replace(report, head=replace(report.head, repeat=repeat))
-    return published(report, options, config, session)
+    return publish_legacy(report, options, config, session)

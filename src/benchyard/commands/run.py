@@ -8,17 +8,17 @@ from benchyard.analysis.verdict.judge import judge_run
 from benchyard.analysis.verdict.report import Report
 from benchyard.errors import BAD_NEWS, OK, ServiceError
 from benchyard.flows.benchmarks.evidence import gather
-from benchyard.flows.benchmarks.measuring import Measurer, Measuring
+from benchyard.flows.benchmarks.measuring import MeasureOptions, Measurer
 from benchyard.flows.benchmarks.options import GpuOptions, gpu_bench, refuse_gpu_options
 from benchyard.flows.benchmarks.publishing import (
     VERDICT_OUTPUTS,
-    Criteria,
     Judged,
+    VerdictOptions,
     announce,
-    criteria_of,
+    load_config,
     with_advice,
 )
-from benchyard.flows.benchmarks.settling import Settling, settled
+from benchyard.flows.benchmarks.settling import SettleOptions, settle
 from benchyard.flows.options import boolean, option, optional
 from benchyard.flows.session import Outcome, Session
 from benchyard.model.run import Run
@@ -35,7 +35,7 @@ OUTPUTS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Running(Settling, Criteria, Measuring):
+class RunOptions(SettleOptions, VerdictOptions, MeasureOptions):
     store: str | None = optional(
         str,
         "A store to read, never to write. What its history does not clear is run in turns "
@@ -44,7 +44,7 @@ class Running(Settling, Criteria, Measuring):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(GpuOptions, Running):
+class Options(GpuOptions, RunOptions):
     NOT_IN_THE_ACTION = tuple(each.name for each in fields(GpuOptions))  # run-gpu has them
 
     gpu: bool = option(
@@ -77,8 +77,8 @@ def execute(options: Options, session: Session) -> Measured | Judged:
     return run_on(Bench(), options, session)
 
 
-def run_on(bench: Bench, options: Running, session: Session) -> Measured | Judged:
-    config = criteria_of(options, session)
+def run_on(bench: Bench, options: RunOptions, session: Session) -> Measured | Judged:
+    config = load_config(options, session)
     store = session.open_store(options.store) if options.store else None
     measurer = Measurer(options, bench, session)
     run = measurer.measure(config)
@@ -94,5 +94,5 @@ def run_on(bench: Bench, options: Running, session: Session) -> Measured | Judge
             evidence = gather(run, None, None, store, config, session)
         except ServiceError as error:
             raise ServiceError(f"{error}\nThe run is not lost: it is in {measurer.path}.") from None
-        run = settled(run, evidence, measurer, options, config, session)
+        run = settle(run, evidence, measurer, options, config, session)
     return Measured(run)

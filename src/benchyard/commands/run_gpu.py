@@ -11,7 +11,7 @@ OUTPUTS = run.OUTPUTS
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(GpuOptions, run.Running):
+class Options(GpuOptions, run.RunOptions):
     pass
 
 

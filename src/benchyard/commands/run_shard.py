@@ -8,7 +8,7 @@ from typing import Any
 
 from benchyard.errors import BAD_NEWS, OK, InputError
 from benchyard.flows import options as kinds
-from benchyard.flows.archives import Archives
+from benchyard.flows.archives import ArchiveOptions
 from benchyard.flows.options import option, optional
 from benchyard.flows.session import Outcome, Session
 from benchyard.flows.shards.results import read_plan, zipped
@@ -29,7 +29,7 @@ OUTPUTS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Archives):
+class Options(ArchiveOptions):
     plan: str = option(str, "benchyard-plan", "The folder with the plan.", metavar="DIR")
     shard: str | None = optional(str, "Which shard: the matrix's `shard`.", positional=True)
     bundles: str | None = optional(

@@ -18,9 +18,9 @@ from benchyard.flows.identity import DEFAULT_SUITE
 from benchyard.flows.options import option, optional
 from benchyard.flows.session import Outcome, Session
 from benchyard.flows.shards import remote
-from benchyard.flows.shards.collecting import Collected, Collecting, collect
+from benchyard.flows.shards.collecting import Collected, CollectOptions, collect
 from benchyard.flows.shards.local import run_locally
-from benchyard.flows.shards.planning import Planning, packed, planned, reusing
+from benchyard.flows.shards.planning import PlanOptions, packed, planned, reusing
 from benchyard.flows.shards.running import Setting
 from benchyard.flows.stores import ACTION_STORE
 from benchyard.model.shards import PLAN_FILE, Plan, Task, encode
@@ -41,9 +41,11 @@ _IN_THE_ACTION = ("store", "suite", "matrix", "max_archive_size", "max_archive_e
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(remote.Remote, Collecting, Planning):
+class Options(remote.RemoteOptions, CollectOptions, PlanOptions):
     TRAILING = "command"
-    NOT_IN_THE_ACTION = tuple(f.name for f in fields(Collecting) if f.name not in _IN_THE_ACTION)
+    NOT_IN_THE_ACTION = tuple(
+        f.name for f in fields(CollectOptions) if f.name not in _IN_THE_ACTION
+    )
 
     store: str | None = optional(
         str,

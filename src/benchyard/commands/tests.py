@@ -13,10 +13,10 @@ from benchyard.flows.identity import DEFAULT_SUITE
 from benchyard.flows.session import Session
 from benchyard.flows.stores import config_of, store_of
 from benchyard.flows.testruns import tables as test_tables
-from benchyard.flows.testruns.finding import Found, find_reports
+from benchyard.flows.testruns.finding import ReportFiles, find_reports
 from benchyard.flows.testruns.history import Statistics, read_runs, up_to
 from benchyard.flows.testruns.identity import Origin, origin_of
-from benchyard.flows.testruns.options import Options, Reporting
+from benchyard.flows.testruns.options import Options, ReportOptions
 from benchyard.flows.testruns.outcome import Tested
 from benchyard.flows.testruns.publishing import Publisher
 from benchyard.flows.testruns.reading import read_all
@@ -48,14 +48,14 @@ def execute(options: Options, session: Session) -> Tested | Statistics:
     return _report(find_reports(options.paths, options.limits, configs), configs, options, session)
 
 
-def report(files: Found, options: Reporting, session: Session) -> Tested:
+def report(files: ReportFiles, options: ReportOptions, session: Session) -> Tested:
     """For a caller that found the reports, and knows which are missing."""
-    shared = {each.name: getattr(options, each.name) for each in fields(Reporting)}
+    shared = {each.name: getattr(options, each.name) for each in fields(ReportOptions)}
     tested = _report(files, [], Options(**shared, allow_empty=True), session)
     return replace(tested, code=BAD_NEWS) if tested.is_red else tested
 
 
-def _report(files: Found, configs: list[str], options: Options, session: Session) -> Tested:
+def _report(files: ReportFiles, configs: list[str], options: Options, session: Session) -> Tested:
     with tempfile.TemporaryDirectory(prefix="benchyard-") as scratch:
         pieces, run, is_junit = read_all(files, Path(scratch), options)
         disabled = disabled_reruns(merged(pieces)) if is_junit else None

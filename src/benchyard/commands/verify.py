@@ -7,10 +7,10 @@ from typing import Any
 
 from benchyard.errors import BAD_NEWS, OK, InputError
 from benchyard.flows.session import Outcome, Session
-from benchyard.flows.stores import Storing, store_of
+from benchyard.flows.stores import StoreOptions, store_of
 from benchyard.model.runfile import RunFileError
 from benchyard.render.words import plural
-from benchyard.store import testruns as test_runs
+from benchyard.store import testruns
 from benchyard.store.keys import CASES, RUNS, key_of
 from benchyard.store.runs import unpack
 
@@ -18,7 +18,7 @@ LARGE_FOR_GIT = 200 << 20
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Storing):
+class Options(StoreOptions):
     pass
 
 
@@ -54,7 +54,7 @@ def execute(options: Options, session: Session) -> Verified:
         size += len(data)
         try:
             if not key.startswith(RUNS):
-                test_runs.check(key, io.BytesIO(data))
+                testruns.check(key, io.BytesIO(data))
             elif (right := key_of(unpack(io.BytesIO(data), strict=True))) != key:
                 raise RunFileError(f"it holds the run that belongs at {right}")
         except (RunFileError, InputError) as error:

@@ -8,7 +8,7 @@ from benchyard.flows.options import option
 
 
 @dataclass(frozen=True, kw_only=True)
-class Archives:
+class ArchiveOptions:
     max_archive_size: int = option(
         kinds.size, "20GiB", "The most that one archive may unpack to.", metavar="SIZE"
     )

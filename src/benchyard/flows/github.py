@@ -10,13 +10,13 @@ from benchyard.services.github.job import Job, current_job
 
 
 @dataclass(frozen=True, kw_only=True)
-class OnGitHub:
+class GitHubOptions:
     repository: str | None = optional(
         str, "The repository on GitHub, outside a workflow.", metavar="OWNER/NAME", only="cli"
     )
 
 
-def job_of(options: OnGitHub) -> Job:
+def job_of(options: GitHubOptions) -> Job:
     env = {"GITHUB_SERVER_URL": "https://github.com", "GITHUB_API_URL": "https://api.github.com"}
     env.update(os.environ)
     if options.repository:
@@ -27,7 +27,7 @@ def job_of(options: OnGitHub) -> Job:
     return job
 
 
-def github_of(options: OnGitHub, session: Session) -> tuple[Job, str]:
+def github_of(options: GitHubOptions, session: Session) -> tuple[Job, str]:
     job = job_of(options)
     if not session.token:
         raise InputError("this needs GitHub's API; set GITHUB_TOKEN, or the input github-token")

@@ -35,7 +35,7 @@ def matrix_label(text: str) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Naming:
+class IdentityOptions:
     suite: str | None = optional(
         str,
         "Name of this set of benchmarks or tests, which has a history and a comment of its own. "
@@ -68,7 +68,7 @@ class Naming:
     )
 
 
-def job_id(options: Naming, session: Session) -> str | None:
+def job_id(options: IdentityOptions, session: Session) -> str | None:
     job = session.job
     if job is None:
         return None
@@ -76,7 +76,12 @@ def job_id(options: Naming, session: Session) -> str | None:
 
 
 def new_run(
-    results: Results, hardware: Hardware, options: Naming, session: Session, *, salt: object = None
+    results: Results,
+    hardware: Hardware,
+    options: IdentityOptions,
+    session: Session,
+    *,
+    salt: object = None,
 ) -> Run:
     """`salt` tells apart two measurings that gave the very same numbers."""
     job, here = session.job, job_id(options, session)
@@ -102,7 +107,7 @@ def new_run(
     return named(run, options, session)
 
 
-def named(run: Run, options: Naming, session: Session) -> Run:
+def named(run: Run, options: IdentityOptions, session: Session) -> Run:
     """The run with whatever the options say in place of what it said."""
     commit = _full_commit(options.commit, session) if options.commit else run.commit
     time = options.commit_time
@@ -128,7 +133,7 @@ def named(run: Run, options: Naming, session: Session) -> Run:
     )
 
 
-def _local_ref(options: Naming, session: Session) -> Ref:
+def _local_ref(options: IdentityOptions, session: Session) -> Ref:
     """The checkout's branch says nothing about a commit that was named."""
     branch = None if options.commit else session.repository.branch()
     return ref_named(branch, session.default_branch) if branch else Ref()

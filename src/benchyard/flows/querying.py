@@ -16,12 +16,12 @@ _WORTH_A_PACK = 100  # fewer objects are quicker to fetch one by one
 
 
 @dataclass(frozen=True, kw_only=True)
-class Database:
+class DatabaseOptions:
     database: str = option(str, "benchyard", "The database in ClickHouse.", metavar="NAME")
 
 
 @dataclass(frozen=True, kw_only=True)
-class OnClickHouse(Database):
+class OnClickHouse(DatabaseOptions):
     clickhouse: str | None = optional(
         str, "Ask this ClickHouse server, which `export` has filled, not the store.", metavar="URL"
     )

@@ -16,7 +16,7 @@ _ON_A_LAPTOP = ".benchyard"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Storing:
+class StoreOptions:
     store: str | None = optional(
         str,
         f"Where results are kept: {STORE_FORMS}. The CLI's default is `.benchyard`.",
@@ -25,7 +25,7 @@ class Storing:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Configured:
+class ConfigOptions:
     config: str | None = optional(
         str,
         f"The settings file. By default `{CONFIG_FILE}`, here or at the top of the checkout.",
@@ -33,7 +33,7 @@ class Configured:
     )
 
 
-def store_of(options: Storing, session: Session) -> Store:
+def store_of(options: StoreOptions, session: Session) -> Store:
     # An empty input must not send a job's results to a folder that dies with the runner.
     if options.store or session.is_action:
         return session.open_store(options.store or ACTION_STORE)
@@ -45,7 +45,7 @@ def _here_or_at_top(name: str, session: Session) -> Path | None:
     return next(filter(Path.exists, (folder / name for folder in folders)), None)
 
 
-def config_of(options: Configured, session: Session) -> Config:
+def config_of(options: ConfigOptions, session: Session) -> Config:
     path = Path(options.config) if options.config else _here_or_at_top(CONFIG_FILE, session)
     if path is None:
         return Config()

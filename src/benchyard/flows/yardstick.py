@@ -11,7 +11,7 @@ from typing import Any
 
 from benchyard.analysis.changes.steps import find_steps
 from benchyard.analysis.stats import badness
-from benchyard.analysis.verdict.against_history import Case, judge_history
+from benchyard.analysis.verdict.against_history import SeriesEvidence, judge_history
 from benchyard.analysis.verdict.findings import Finding
 from benchyard.errors import InputError
 from benchyard.flows.session import Outcome
@@ -79,7 +79,9 @@ def judge_series(path: Path, config: Config) -> Lines:
     found: dict[int, Finding] = {}
     for members in pulls.values():
         cases = [
-            Case(line.head, config.policy(line.head), dict(enumerate(line.base)), rerun=line.rerun)
+            SeriesEvidence(
+                line.head, config.policy(line.head), dict(enumerate(line.base)), rerun=line.rerun
+            )
             for line in (lines[index] for index in members)
         ]
         found.update(zip(members, judge_history(cases), strict=True))

@@ -9,7 +9,7 @@ from typing import Literal
 
 from benchyard.model.measurement import Measurement, Problem, Results, Watch
 
-Outcome = Literal["ok", "partial", "disturbed", "broken", "aborted"]
+RunStatus = Literal["ok", "partial", "disturbed", "broken", "aborted"]
 RefKind = Literal["default", "branch", "pull", "queue", "tag"]
 
 UNKNOWN_HARDWARE = "unknown"
@@ -88,7 +88,7 @@ class Run:
     id: str
     suite: str
     machine: str
-    outcome: Outcome
+    outcome: RunStatus
     measurements: tuple[Measurement, ...]
     commit: str | None = None
     commit_time: int | None = None
@@ -119,7 +119,7 @@ class Run:
         return bool(self.problems) or self.outcome in ("partial", "broken", "aborted")
 
 
-def outcome_of(results: Results) -> Outcome:
+def outcome_of(results: Results) -> RunStatus:
     if any(problem.kind == "device" for problem in results.problems):
         return "aborted"
     if results.measurements and all(item.disturbed for item in results.measurements):
@@ -141,4 +141,4 @@ class StoredRun:
     commit: str
     commit_time: int
     hardware_class: str
-    outcome: Outcome
+    outcome: RunStatus

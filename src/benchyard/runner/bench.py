@@ -12,7 +12,7 @@ from benchyard.model.measurement import Results
 from benchyard.model.run import Hardware
 from benchyard.runner import machine
 from benchyard.runner.process import Stopped
-from benchyard.runner.workspace import Site, Task
+from benchyard.runner.workspace import Program, Workspace
 
 T = TypeVar("T")
 
@@ -23,8 +23,10 @@ class Station:
     def prepare(self, *, cool: bool = True) -> None:
         """Waits until it is free and, if asked, has cooled down."""
 
-    def measure(self, task: Task, site: Site, only: Collection[str] | None = None) -> Results:
-        return task.measure(site, only)
+    def measure(
+        self, task: Program, workspace: Workspace, only: Collection[str] | None = None
+    ) -> Results:
+        return task.measure(workspace, only)
 
 
 class Bench:
@@ -74,18 +76,22 @@ class Bench:
                 raise error
 
 
-def measure_all(tasks: Sequence[Task], site: Site, bench: Bench, done: dict[int, Results]) -> None:
+def measure_all(
+    tasks: Sequence[Program], workspace: Workspace, bench: Bench, done: dict[int, Results]
+) -> None:
     """Fills `done` as results come, so that a run that is cut short keeps the ones before."""
 
     def work(number: int, station: Station) -> None:
         task, progress = tasks[number], f"[{number + 1}/{len(tasks)}] {tasks[number].name}"
         station.prepare()
-        site.log.info(progress)
+        workspace.log.info(progress)
         started = time.monotonic()
-        results = done[number] = station.measure(task, site)
+        results = done[number] = station.measure(task, workspace)
         count = len({item.name for item in results.measurements})
         state = "failed" if results.problems else "done"
-        site.log.info(f"{progress} {state}: {count} measured in {time.monotonic() - started:.1f} s")
+        workspace.log.info(
+            f"{progress} {state}: {count} measured in {time.monotonic() - started:.1f} s"
+        )
 
     with bench.held(len(tasks)):
         bench.each(range(len(tasks)), work)

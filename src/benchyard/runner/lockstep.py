@@ -20,9 +20,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchyard.model.measurement import Results
-from benchyard.runner.workspace import Site
+from benchyard.runner.workspace import Workspace
 
-Measure = Callable[[Site], Results]
+Measure = Callable[[Workspace], Results]
 
 _ENDED, _WITHIN_A_BENCHMARK = b"e", b"w"
 # A side may be waiting for a lock that the paused one holds. It gets this long, and so many times
@@ -40,12 +40,17 @@ class Stepped:
 
 
 class _Side:
-    def __init__(self, measure: Measure, site: Site, folder: Path, stack: ExitStack) -> None:
+    def __init__(
+        self, measure: Measure, workspace: Workspace, folder: Path, stack: ExitStack
+    ) -> None:
         folder.mkdir()
         self._asks, self._answers = (_pipe(folder / name, stack) for name in ("asks", "answers"))
-        environment = {**site.environment, "BENCHYARD_PIPES": str(folder)}
-        timeout = site.timeout and 2 * site.timeout  # it is paused for half of the time
-        self._measure, self._site = measure, replace(site, environment=environment, timeout=timeout)
+        environment = {**workspace.environment, "BENCHYARD_PIPES": str(folder)}
+        timeout = workspace.timeout and 2 * workspace.timeout  # it is paused for half of the time
+        self._measure, self._workspace = (
+            measure,
+            replace(workspace, environment=environment, timeout=timeout),
+        )
         self.job: Future[Results] | None = None
         self.is_paused = self.is_within = self.has_ended = False
         self.has_measured = False
@@ -57,7 +62,7 @@ class _Side:
     def go(self, pool: ThreadPoolExecutor, core: int) -> None:
         """Starts it, or lets it go on."""
         if self.job is None:
-            self.job = pool.submit(self._measure, self._site)
+            self.job = pool.submit(self._measure, self._workspace)
             self.job.add_done_callback(lambda _: os.write(self._asks, _ENDED))
         elif self.is_paused:
             os.write(self._answers, bytes([core]))
@@ -81,7 +86,7 @@ class _Side:
         """A server on a fixed port would serve both sides, and a database would be shared."""
         import psutil
 
-        began, mark = psutil.Process().create_time(), self._site.environment["BENCHYARD_TREE"]
+        began, mark = psutil.Process().create_time(), self._workspace.environment["BENCHYARD_TREE"]
         for process in psutil.process_iter():
             with suppress(psutil.Error, OSError):
                 if process.create_time() < began or process.environ().get("BENCHYARD_TREE") != mark:
@@ -99,14 +104,14 @@ def _pipe(path: Path, stack: ExitStack) -> int:
     return descriptor
 
 
-def in_lockstep(sides: Mapping[str, tuple[Measure, Site]], *, start_together: bool) -> Stepped:
+def in_lockstep(sides: Mapping[str, tuple[Measure, Workspace]], *, start_together: bool) -> Stepped:
     """The first side leads. `start_together` is for commands that are known to pause."""
     stop = threading.Event()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="benchyard-")))
         running = {
-            name: _Side(measure, replace(site, stop=stop), folder / name, stack)
-            for name, (measure, site) in sides.items()
+            name: _Side(measure, replace(workspace, stop=stop), folder / name, stack)
+            for name, (measure, workspace) in sides.items()
         }
         pool = stack.enter_context(ThreadPoolExecutor(len(sides)))
         stack.callback(stop.set)

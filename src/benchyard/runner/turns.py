@@ -12,7 +12,7 @@ from benchyard.model.measurement import Measurement, Problem, Results, combined
 from benchyard.model.run import Round
 from benchyard.runner.bench import Bench, Station
 from benchyard.runner.pair import Pair
-from benchyard.runner.workspace import Failed, Harness, Site
+from benchyard.runner.workspace import Failed, Harness, Workspace
 
 USUAL_SECONDS, USUAL_ROUNDS = 60.0, 10
 _MOST_ROUNDS = 1000
@@ -31,7 +31,7 @@ class Referee(Protocol):
 
 
 @dataclass(frozen=True)
-class Plan:
+class Budget:
     """`rounds` fixes their number. `only` names the benchmarks of interest, if not all are."""
 
     budget: float | None = None
@@ -46,7 +46,7 @@ class Plan:
 class Turns:
     """`head` and `rounds` hold what there is so far, also after a cancellation."""
 
-    def __init__(self, referee: Referee, plan: Plan, bench: Bench) -> None:
+    def __init__(self, referee: Referee, plan: Budget, bench: Bench) -> None:
         self.rounds: list[Round] = []
         self.seconds = 0.0
         self._referee, self._plan, self._bench = referee, plan, bench
@@ -71,17 +71,19 @@ class Turns:
     def base_problems(self) -> list[Problem]:
         return list(dict.fromkeys(p for part in self._results["base"] for p in part.problems))
 
-    def build(self, harness: Harness, script: str | None, sites: Mapping[str, Site]) -> None:
+    def build(
+        self, harness: Harness, script: str | None, workspaces: Mapping[str, Workspace]
+    ) -> None:
         """Builds each side, and finds its programs."""
         pairs: dict[str, Pair] = {}
         for side in ("head", "base"):
             if script:
-                sites[side].log.info(f"Building the {side}")
-                if problem := sites[side].build(script):
+                workspaces[side].log.info(f"Building the {side}")
+                if problem := workspaces[side].build(script):
                     self._results[side].append(Results(problems=(problem,)))
                     break
             try:
-                tasks = harness.tasks(sites[side])
+                tasks = harness.tasks(workspaces[side])
             except InputError as error:
                 tasks = [Failed(Problem("nothing", "the work tree", str(error)))]
             for task in tasks:
@@ -91,7 +93,9 @@ class Turns:
                     pairs.setdefault(task.name, Pair()).tasks[side] = task
         self._pairs = list(pairs.values())
 
-    def take(self, sites: Mapping[str, Site], is_futile: Callable[[], bool] | None = None) -> None:
+    def take(
+        self, workspaces: Mapping[str, Workspace], is_futile: Callable[[], bool] | None = None
+    ) -> None:
         """Runs the rounds. `is_futile` is asked once, after the first."""
         pairs, only = self._pairs, self._plan.only
         if only is not None:
@@ -101,14 +105,16 @@ class Turns:
         with self._bench.held(len(pairs)):
             self._began = self._told = time.monotonic()
             while due := self._due(pairs):
-                self._tell(sites["head"])
-                self._round(due, sites)
+                self._tell(workspaces["head"])
+                self._round(due, workspaces)
                 self.seconds = time.monotonic() - self._began
                 if is_futile and is_futile():
                     return
                 is_futile = None
                 self._began = time.monotonic() - self.seconds  # asking is no part of the budget
-                sites = {side: replace(site, keep=None) for side, site in sites.items()}
+                workspaces = {
+                    side: replace(workspace, keep=None) for side, workspace in workspaces.items()
+                }
                 pairs = [pair for pair in pairs if _can_go_on(pair)]
 
     def _due(self, pairs: list[Pair]) -> list[Pair]:
@@ -163,11 +169,11 @@ class Turns:
             budget = plan.patience if done < USUAL_ROUNDS else USUAL_SECONDS
         return time.monotonic() - self._began + pair.expected_seconds <= budget
 
-    def _round(self, due: list[Pair], sites: Mapping[str, Site]) -> None:
+    def _round(self, due: list[Pair], workspaces: Mapping[str, Workspace]) -> None:
         def work(pair: Pair, station: Station) -> None:
             if self._has_time_for(pair):
                 station.prepare(cool=False)  # heat that builds up hits both sides alike
-                pair.take_turn(station, sites)
+                pair.take_turn(station, workspaces)
 
         for pair in due:
             pair.latest = {}
@@ -184,11 +190,11 @@ class Turns:
                 self.rounds.append(turn)
                 self._referee.add(turn)
 
-    def _tell(self, site: Site) -> None:
+    def _tell(self, workspace: Workspace) -> None:
         now = time.monotonic()
         if not self.rounds or now - self._told >= _PROGRESS_SECONDS:
             self._told = now
-            site.log.info(f"Round {len(self.rounds) + 1}, after {now - self._began:.0f} s")
+            workspace.log.info(f"Round {len(self.rounds) + 1}, after {now - self._began:.0f} s")
 
 
 def _can_go_on(pair: Pair) -> bool:

@@ -22,7 +22,7 @@ Parse = Callable[[Path, str], Results]
 
 
 @dataclass(frozen=True)
-class Site:
+class Workspace:
     """Where and how programs run. `keep` is given each raw result file.
 
     Only a work tree has `move` and `pacer`. `is_brief` asks the harness for a short round.
@@ -83,7 +83,7 @@ class Site:
             return Results(problems=(Problem("unreadable", label, message),))
 
 
-class Task(Protocol):
+class Program(Protocol):
     """One program, which gives the results of some benchmarks."""
 
     @property
@@ -96,12 +96,12 @@ class Task(Protocol):
     def share(self, names: Collection[str]) -> set[str]:
         """Those of these benchmarks that can be its own."""
 
-    def measure(self, site: Site, only: Collection[str] | None = None) -> Results:
+    def measure(self, workspace: Workspace, only: Collection[str] | None = None) -> Results:
         """With `only`, at least those benchmarks, and as few others as its harness allows."""
 
 
 class Harness(Protocol):
-    def tasks(self, site: Site) -> Sequence[Task]:
+    def tasks(self, workspace: Workspace) -> Sequence[Program]:
         """Call it after the build."""
 
 
@@ -119,7 +119,7 @@ class Failed:
     def share(self, names: Collection[str]) -> set[str]:
         return set()
 
-    def measure(self, site: Site, only: Collection[str] | None = None) -> Results:
+    def measure(self, workspace: Workspace, only: Collection[str] | None = None) -> Results:
         return Results(problems=(self.problem,))
 
 

@@ -12,7 +12,7 @@ from typing import IO, Any, cast
 
 from benchyard.model import testfile
 from benchyard.model.cases import Case, TestCase, TestRun
-from benchyard.model.run import Outcome, RefKind, Run, StoredRun
+from benchyard.model.run import RefKind, Run, RunStatus, StoredRun
 from benchyard.model.runfile import RunFileError
 from benchyard.model.schema import violation
 from benchyard.store import keys
@@ -24,7 +24,7 @@ _CHECKED_CASES = 100  # against the schema, which is too slow for millions
 
 
 def key_of(run: TestRun, prefix: str = keys.TESTS) -> str:
-    outcome = cast(Outcome, run.outcome)  # a key takes any word
+    outcome = cast(RunStatus, run.outcome)  # a key takes any word
     like = Run(run.id, run.suite, _ANY_MACHINE, outcome, (), run.commit, run.commit_time, run.ref)
     return prefix + keys.key_of(like).removeprefix(keys.RUNS)
 

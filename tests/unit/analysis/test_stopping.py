@@ -7,14 +7,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from benchyard.analysis.verdict.paired import Tally
+from benchyard.analysis.verdict.paired import PairedRounds
 from benchyard.analysis.verdict.sequential import bounds
 from benchyard.model.config import Config
 from benchyard.model.measurement import Results
 from benchyard.model.run import Round
 from benchyard.runner.bench import Bench
-from benchyard.runner.turns import Plan, Turns
-from benchyard.runner.workspace import Site
+from benchyard.runner.turns import Budget, Turns
+from benchyard.runner.workspace import Workspace
 from support.data import measurements
 
 ROUNDS_BETWEEN_ALL = 8  # as in the turns, the suspects get three times as many as the rest
@@ -41,7 +41,7 @@ def test_bounds_hold_when_looked_at_after_every_round(noise):
 
 def compared(dice, noise, factors, better="lower", second=1.0, most=120):
     """`second` is what going second does to a side."""
-    tally, names = Tally(Config()), set(factors)
+    tally, names = PairedRounds(Config()), set(factors)
     for number in range(most):
         if number % 2 == 0:
             if number:
@@ -77,7 +77,7 @@ def test_a_small_slowdown_is_found_within_its_interval(better, factor):
 
 
 def test_what_looks_slower_is_a_suspect_and_the_rest_stays_undecided():
-    tally = Tally(Config())
+    tally = PairedRounds(Config())
     for noise in (0.99, 1, 1.01) * 2:
         head = {"slow": 1.05 * noise, "same": noise, "size": 1}
         tally.add(Round(measurements(dict.fromkeys(head, 1)), measurements(head)))
@@ -85,7 +85,7 @@ def test_what_looks_slower_is_a_suspect_and_the_rest_stays_undecided():
 
 
 def test_too_few_noisy_rounds_are_not_green():
-    tally = Tally(Config())
+    tally = PairedRounds(Config())
     for head in (0.5, 1.0, 2.0, 1.0):
         tally.add(Round(measurements({"a": 1}), measurements({"a": head})))
     (found,) = tally.findings(measurements({"a": 1})).values()
@@ -103,7 +103,7 @@ class Program:
     def share(self, names):
         return set(names) & self.names
 
-    def measure(self, site, only=None):
+    def measure(self, workspace, only=None):
         names = only or self.names
         self.now += len(names if self.can_narrow else self.names)
         return Results(tuple(measurements(dict.fromkeys(sorted(names), 1))))
@@ -121,11 +121,11 @@ def schedule(monkeypatch, tmp_path):
         referee = SimpleNamespace(
             add=lambda turn: None, wanted=lambda: (set(UNDECIDED), set(next(answers)))
         )
-        site = Site(tmp_path, {}, None, SimpleNamespace(info=print))
-        sites = {"base": site, "head": site}
-        turns = Turns(referee, Plan(BUDGET, first={"t"}), Bench())
-        turns.build(SimpleNamespace(tasks=lambda site: [program]), None, sites)
-        turns.take(sites)
+        workspace = Workspace(tmp_path, {}, None, SimpleNamespace(info=print))
+        workspaces = {"base": workspace, "head": workspace}
+        turns = Turns(referee, Budget(BUDGET, first={"t"}), Bench())
+        turns.build(SimpleNamespace(tasks=lambda workspace: [program]), None, workspaces)
+        turns.take(workspaces)
         assert 0.95 * BUDGET < program.now <= BUDGET
         return ["".join(item.name for item in turn.head) for turn in turns.rounds]
 

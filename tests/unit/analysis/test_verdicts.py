@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from benchyard.analysis.stats import t_tail
 from benchyard.analysis.verdict.baseline import WINDOW, choose_baseline
 from benchyard.analysis.verdict.judge import judge_files, judge_run, values_of
-from benchyard.analysis.verdict.paired import Tally
+from benchyard.analysis.verdict.paired import PairedRounds
 from benchyard.analysis.verdict.report import Report
 from benchyard.model.config import Config
 from benchyard.model.measurement import Measurement
@@ -243,7 +243,7 @@ def test_one_slowdown_is_one_row():
 
 
 def test_a_decided_benchmark_runs_again_when_more_series_begin_to_vary():
-    tally, counts = Tally(Config()), {f"count {n}": 1 for n in range(200)}
+    tally, counts = PairedRounds(Config()), {f"count {n}": 1 for n in range(200)}
     for number in range(12):
         head = {"a": 2 + number / 100, **counts}
         tally.add(Round(measurements({"a": 1, **counts}), measurements(head)))

@@ -113,7 +113,7 @@ def find_changes(timeline: Timeline, config: Config) -> tuple[list[Change], set[
         values, least = timeline.levelled(raw), math.log1p(policy.threshold)
         for number, family in enumerate(timeline.families):
             runs = [run for run in family if values[run] == values[run]]
-            track = _Track(timeline, column, values, runs, least)
+            track = _SeriesSteps(timeline, column, values, runs, least)
             found += track.shifts(number)
             odd |= track.doubts(limit)
         for number, (old, new) in enumerate(timeline.successions):
@@ -131,7 +131,7 @@ def find_changes(timeline: Timeline, config: Config) -> tuple[list[Change], set[
     return sorted(changes, key=lambda change: (change.bad, change.direction)), odd
 
 
-class _Track:
+class _SeriesSteps:
     """A series over runs that can be compared, with a point for each commit."""
 
     def __init__(

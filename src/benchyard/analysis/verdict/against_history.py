@@ -8,7 +8,7 @@ from statistics import median
 from benchyard.analysis.stats import TAIL, badness, mean, resolution, t_quantile, weighted_median
 from benchyard.analysis.verdict.exact import judge_count
 from benchyard.analysis.verdict.findings import Finding, Verdict, bounded, finding, unjudged
-from benchyard.analysis.verdict.noise import Standing, Track
+from benchyard.analysis.verdict.noise import NoiseModel, Standing
 from benchyard.model.config import Policy
 from benchyard.model.measurement import Measurement
 
@@ -35,7 +35,7 @@ _SPIKE_FLOOR = 0.015  # added to a series' noise, so that a tiny step of a quiet
 
 
 @dataclass(frozen=True)
-class Case:
+class SeriesEvidence:
     """`past` maps the position of a baseline run, oldest first, to the series' value in it."""
 
     head: Measurement
@@ -61,7 +61,7 @@ class _Records:
     """The size of the tallest that was no ordinary noise. What hit one series can hit another."""
 
 
-def judge_history(cases: Sequence[Case]) -> list[Finding]:
+def judge_history(cases: Sequence[SeriesEvidence]) -> list[Finding]:
     """A finding per case, in order. False alarms are limited over all of them together."""
     found = {index: result for index, case in enumerate(cases) if (result := _without_track(case))}
     tracks = {index: _track(case) for index, case in enumerate(cases) if index not in found}
@@ -100,11 +100,11 @@ def judge_history(cases: Sequence[Case]) -> list[Finding]:
     return [found[index] for index in range(len(cases))]
 
 
-def _threshold(case: Case) -> float:
+def _threshold(case: SeriesEvidence) -> float:
     return math.log1p(case.policy.threshold)
 
 
-def _without_track(case: Case) -> Finding | None:
+def _without_track(case: SeriesEvidence) -> Finding | None:
     if not case.past:
         return finding(case.head, case.policy, "new", "the base has no such benchmark", "none")
     base = median(list(case.past.values())[-FEWEST_RUNS:])
@@ -116,7 +116,7 @@ def _without_track(case: Case) -> Finding | None:
     return judge_count(case.head, case.policy, past, case.rerun)
 
 
-def _judge_young(case: Case, base: float) -> Finding:
+def _judge_young(case: SeriesEvidence, base: float) -> Finding:
     """The finding for a series with too few runs: never red or cleared, but perhaps a suspect."""
     values, lacking = [*case.past.values(), case.head.value], FEWEST_RUNS - len(case.past)
     scale = badness(values, case.policy.better)
@@ -131,20 +131,20 @@ def _judge_young(case: Case, base: float) -> Finding:
     return bounded(result, values, head - reach, head + reach)
 
 
-def _values(case: Case) -> list[float]:
+def _values(case: SeriesEvidence) -> list[float]:
     """All that sets the series' scale."""
     rerun = () if case.rerun is None else (case.rerun,)
     return [*case.past.values(), case.head.value, *rerun]
 
 
-def _track(case: Case) -> Track:
+def _track(case: SeriesEvidence) -> NoiseModel:
     values, count = _values(case), len(case.past)
     points = list(map(badness(values, case.policy.better), values))
     past = dict(zip(case.past, points, strict=False))
-    return Track(past, points[count:], _threshold(case) / 3, resolution(values[:count]))
+    return NoiseModel(past, points[count:], _threshold(case) / 3, resolution(values[:count]))
 
 
-def _remove_shared(mains: list[Track], tracks: list[Track]) -> Track | None:
+def _remove_shared(mains: list[NoiseModel], tracks: list[NoiseModel]) -> NoiseModel | None:
     """Takes what a slow or fast runner did to all benchmarks out of each, and returns it."""
     noisy = [track for track in mains if not track.is_exact]
     if len(noisy) < 2:
@@ -163,7 +163,7 @@ def _remove_shared(mains: list[Track], tracks: list[Track]) -> Track | None:
     shared_heads = [_shared(column) for column in heads]
     for track in tracks:
         track.remove(shared, shared_heads[: len(track.heads)])
-    return Track(shared, shared_heads[: 2 if heads[1] else 1], 0.01)
+    return NoiseModel(shared, shared_heads[: 2 if heads[1] else 1], 0.01)
 
 
 def _shared(column: list[tuple[float, float]]) -> float:
@@ -174,7 +174,7 @@ def _shared(column: list[tuple[float, float]]) -> float:
     return max(min(values), 0.0) + min(max(values), 0.0) if len(values) > 1 else 0.0
 
 
-def _carry_over(cases: Sequence[Case], tracks: Mapping[int, Track]) -> None:
+def _carry_over(cases: Sequence[SeriesEvidence], tracks: Mapping[int, NoiseModel]) -> None:
     """Shows each track what main did in a newest run that was on other hardware."""
     offsets: dict[int, float] = {}
     for index, track in tracks.items():
@@ -191,7 +191,7 @@ def _carry_over(cases: Sequence[Case], tracks: Mapping[int, Track]) -> None:
         tracks[index].carried = offset - hardware
 
 
-def _short_history(track: Track) -> float:
+def _short_history(track: NoiseModel) -> float:
     """How much stricter a limit must be, since a few runs seldom show a series' rare moods."""
     return 1 + 9 * max(1 / track.settled - 1 / 38, 0)
 
@@ -218,14 +218,14 @@ def _spikiness(size: float, sigma: float) -> float:
     return size / math.hypot(sigma, _SPIKE_FLOOR)
 
 
-def _is_enormous(track: Track, side: Standing) -> bool:
+def _is_enormous(track: NoiseModel, side: Standing) -> bool:
     """Certain however short or noisy the history: several times off, and twice its whole range."""
     settled = track.past[: track.settled]
     least = side.size - (max(track.heads) - min(track.heads)) / 2
     return side.z > _SUSPECT_Z and least > max(_ENORMOUS, 2 * (max(settled) - min(settled)))
 
 
-def _one_run_convicts(track: Track, worse: Standing, record: _Records) -> str | None:
+def _one_run_convicts(track: NoiseModel, worse: Standing, record: _Records) -> str | None:
     """Why this one run is enough for red, if it is."""
     strictness = _short_history(track)
     if track.is_exact and worse.z > _BLATANT_Z * strictness:
@@ -244,7 +244,7 @@ def _one_run_convicts(track: Track, worse: Standing, record: _Records) -> str | 
     return None
 
 
-def _recent_gain(case: Case, track: Track) -> float | None:
+def _recent_gain(case: SeriesEvidence, track: NoiseModel) -> float | None:
     """Where main's newest run stands, if it is better than the level by more than noise."""
     deepest = min(track.raw_past[: track.settled])
     if track.fresh and track.fresh[-1] < min(2 * deepest, -_threshold(case)):
@@ -260,7 +260,7 @@ def _recent_gain(case: Case, track: Track) -> float | None:
     return track.carried if is_gain else None
 
 
-def _undone_gain(case: Case, track: Track) -> float | None:
+def _undone_gain(case: SeriesEvidence, track: NoiseModel) -> float | None:
     """Where main's newest run stands, if the head gives up some of what that run gained."""
     gain = _recent_gain(case, track)
     if gain is None:
@@ -270,7 +270,12 @@ def _undone_gain(case: Case, track: Track) -> float | None:
 
 
 def _judge(
-    case: Case, track: Track, worse: Standing, better: Standing, limit: float, record: _Records
+    case: SeriesEvidence,
+    track: NoiseModel,
+    worse: Standing,
+    better: Standing,
+    limit: float,
+    record: _Records,
 ) -> tuple[Verdict, str]:
     threshold, strictness = _threshold(case), _short_history(track)
     is_twice = len(track.heads) > 1
@@ -298,7 +303,7 @@ def _judge(
     return "unchanged", "within the usual noise"
 
 
-def _judge_suite(suite: Track) -> tuple[Verdict, str] | None:
+def _judge_suite(suite: NoiseModel) -> tuple[Verdict, str] | None:
     """What the shift that all benchmarks share means for those that took part in it."""
     worse, better = suite.standings()
     is_twice = len(suite.heads) > 1
@@ -316,7 +321,9 @@ def _judge_suite(suite: Track) -> tuple[Verdict, str] | None:
     return None
 
 
-def _with_interval(case: Case, track: Track, verdict: Verdict, reason: str) -> Finding:
+def _with_interval(
+    case: SeriesEvidence, track: NoiseModel, verdict: Verdict, reason: str
+) -> Finding:
     """The finding, with an interval that holds wherever the newest runs leave the base in doubt."""
     head, reach = track.raw_heads[0], track.reach()
     if case.is_new_hardware and not track.is_exact:
@@ -330,7 +337,7 @@ def _with_interval(case: Case, track: Track, verdict: Verdict, reason: str) -> F
     return bounded(result, _values(case), head - max(levels) - reach, head - min(levels) + reach)
 
 
-def _base_value(case: Case, track: Track, verdict: Verdict) -> float:
+def _base_value(case: SeriesEvidence, track: NoiseModel, verdict: Verdict) -> float:
     """The settled level, or the newest runs where the verdict rests on those."""
     values = list(case.past.values())
     level = median(values[track.since : track.settled])

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from benchyard.analysis.verdict.against_history import Case, judge_history
+from benchyard.analysis.verdict.against_history import SeriesEvidence, judge_history
 from benchyard.analysis.verdict.findings import Finding, finding
 from benchyard.analysis.verdict.paired import FEWEST_ROUNDS, judge_rounds
 from benchyard.analysis.verdict.two_files import judge_pair
@@ -60,7 +60,9 @@ def judge_run(
         key = item.series, item.unit
         own = {position: run[key] for position, run in enumerate(past) if key in run}
         other = [run[key] for run in elsewhere if key in run and key in elsewhere[-1]]
-        case = Case(item, config.policy(item), own, item.series in mains, (rerun or {}).get(key))
+        case = SeriesEvidence(
+            item, config.policy(item), own, item.series in mains, (rerun or {}).get(key)
+        )
         if other and not own:  # so far it has run only on other hardware
             cases.append(replace(case, past={len(past): other[-1]}, is_new_hardware=True))
         else:

@@ -31,7 +31,7 @@ class Standing:
     """Beyond the long-run level, but no further than the newest base runs are."""
 
 
-class Track:
+class NoiseModel:
     """All numbers are on the `badness` scale, and relative to the last settled level.
 
     `past` maps the position of a baseline run to the series' value in it.

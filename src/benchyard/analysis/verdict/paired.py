@@ -134,7 +134,7 @@ class _Series:
         return flip_chance([r if each > 0 else -r for r, each in zip(ranks, calm, strict=True)])
 
 
-class Tally:
+class PairedRounds:
     """The rounds so far, by series. A pair with a disturbed side does not count."""
 
     def __init__(self, config: Config) -> None:
@@ -220,7 +220,7 @@ def _with_few_noisy_ones_open(found: dict[SeriesName, Finding]) -> dict[SeriesNa
 def judge_rounds(
     heads: Sequence[Measurement], rounds: Sequence[Round], config: Config
 ) -> dict[SeriesName, Finding]:
-    tally = Tally(config)
+    tally = PairedRounds(config)
     for turn in rounds:
         tally.add(turn)
     return tally.findings(heads)

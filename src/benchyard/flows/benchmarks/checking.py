@@ -9,7 +9,7 @@ from benchyard.analysis.recipes import Recipe
 from benchyard.analysis.verdict.own_code import uses_the_project
 from benchyard.environment import child_environment
 from benchyard.errors import InputError
-from benchyard.flows.benchmarks.reading import Reading, read_file, results_of
+from benchyard.flows.benchmarks.reading import ReadOptions, read_file, results_of
 from benchyard.flows.session import Session
 from benchyard.model.measurement import Problem, Results, combined
 from benchyard.render.words import plural
@@ -17,7 +17,7 @@ from benchyard.runner.harnesses.command import Command
 from benchyard.runner.harnesses.executables import Executables
 from benchyard.runner.trees.reads import Watch
 from benchyard.runner.trees.worktree import Extras, head_tree
-from benchyard.runner.workspace import Harness, Site
+from benchyard.runner.workspace import Harness, Workspace
 
 _SHOWN = 3
 _AGAIN = "benchyard init --check --force"
@@ -46,25 +46,25 @@ class Checked:
 
 def checked(recipe: Recipe, top: Path, session: Session) -> Checked:
     """The tree gets nothing that git ignores, as a runner's checkout does not."""
-    site = Site(
+    workspace = Workspace(
         folder=top / recipe.folder,
         environment=child_environment(()),
-        parse=lambda path, label: results_of(read_file(path, label, Reading())),
+        parse=lambda path, label: results_of(read_file(path, label, ReadOptions())),
         log=session.log,
     )
     build = recipe.inputs.get("build")
-    with head_tree(site, session.repository, Extras(), with_new_files=True) as tree:
+    with head_tree(workspace, session.repository, Extras(), with_new_files=True) as tree:
         watch = Watch(tree, tree)
         if build:
             session.log.info(f"Building {recipe.name} in a fresh work tree")
-            if problem := tree.site.build(build, echo=False):
+            if problem := tree.workspace.build(build, echo=False):
                 return Checked(recipe, [], [_about_the_build(problem, recipe)])
         watch.built()
         session.log.info("Running each benchmark briefly")
-        results = _measured(recipe, replace(tree.site, is_brief=True))
+        results = _measured(recipe, replace(tree.workspace, is_brief=True))
         if results.problems:  # the brevity is ours, and must not be what fails
             session.log.info("Running them again at full length")
-            results = _measured(recipe, tree.site)
+            results = _measured(recipe, tree.workspace)
         use = watch.use(frozenset())
     names = list(dict.fromkeys(item.name for item in results.measurements))
     faults = [f"  {problem}" for problem in results.problems]
@@ -90,7 +90,7 @@ def _about_the_build(problem: Problem, recipe: Recipe) -> str:
     return "\n".join(lines)
 
 
-def _measured(recipe: Recipe, site: Site) -> Results:
+def _measured(recipe: Recipe, workspace: Workspace) -> Results:
     inputs = recipe.inputs
     harness: Harness
     if "command" in inputs:
@@ -98,6 +98,6 @@ def _measured(recipe: Recipe, site: Site) -> Results:
     else:
         harness = Executables(inputs["directory"], re.compile(""), discover=True)
     try:
-        return combined([task.measure(site) for task in harness.tasks(site)])
+        return combined([task.measure(workspace) for task in harness.tasks(workspace)])
     except InputError as error:
         return Results(problems=(Problem("nothing", "the work tree", str(error)),))

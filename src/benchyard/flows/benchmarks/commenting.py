@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from benchyard.analysis.verdict.report import Report, worst_first
 from benchyard.errors import ServiceError
-from benchyard.flows.benchmarks.publishing import Criteria, Judged, announce, set_outputs
-from benchyard.flows.identity import Naming
+from benchyard.flows.benchmarks.publishing import Judged, VerdictOptions, announce, set_outputs
+from benchyard.flows.identity import IdentityOptions
 from benchyard.flows.options import option, when
 from benchyard.flows.session import Session
 from benchyard.model.run import digest
@@ -31,7 +31,7 @@ Keep = Callable[[str, Callable[[Comment | None], str | None]], str | None]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Commenting(Criteria, Naming):
+class CommentOptions(VerdictOptions, IdentityOptions):
     comment: str = option(
         when,
         "auto",
@@ -44,13 +44,13 @@ class Commenting(Criteria, Naming):
     )
 
 
-def publish(report: Report, options: Commenting, session: Session, *, gate: bool) -> Judged:
+def publish(report: Report, options: CommentOptions, session: Session, *, gate: bool) -> Judged:
     return publish_all([report], options, session, gate=gate)[0]
 
 
 def publish_all(
     reports: Sequence[Report],
-    options: Commenting,
+    options: CommentOptions,
     session: Session,
     *,
     gate: bool,
@@ -90,7 +90,7 @@ def publish_all(
     return [replace(leg, service_failed=not is_done) for leg in legs]
 
 
-def comment_on_commit(judged: Judged, options: Commenting, session: Session) -> Judged:
+def comment_on_commit(judged: Judged, options: CommentOptions, session: Session) -> Judged:
     job, commit = session.job, judged.report.head.commit
     if not (job and job.api_url and session.token and commit) or options.comment == "never":
         return judged
@@ -102,7 +102,7 @@ def comment_on_commit(judged: Judged, options: Commenting, session: Session) -> 
     return replace(judged, service_failed=not is_done)
 
 
-def _marker(report: Report, options: Commenting) -> str:
+def _marker(report: Report, options: CommentOptions) -> str:
     return digest(report.head.suite, report.head.machine, options.matrix or "")
 
 
@@ -127,7 +127,7 @@ def _commented(
     return True
 
 
-def _text(reports: Sequence[Report], job: Job, options: Commenting) -> str:
+def _text(reports: Sequence[Report], job: Job, options: CommentOptions) -> str:
     worst = reports[0]
     head = (job.pull and job.pull.head) or worst.head.commit or ""
     footer = f"<sub>For {markdown.text(head[:7])}, from [this run]({job.url})."

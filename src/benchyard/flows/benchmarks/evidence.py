@@ -112,7 +112,7 @@ def history_runs(
     return runs
 
 
-def neighbours(store: Store) -> str:
+def describe_contents(store: Store) -> str:
     """For a mistyped name: what the store does have."""
     have = sorted({f"suite {run.suite} on {run.machine} ({_kind(run)})" for run in store.listing()})
     more = f", and {len(have) - 8} more" if len(have) > 8 else ""
@@ -147,7 +147,9 @@ def gather(
     if not runs and not store.backend.exists() and not head.rounds:
         notes.append(f"The store {store.address} does not exist yet; the first record creates it.")
     elif not runs and not head.rounds and not (session.job and head.ref.kind == "default"):
-        notes.append(f"No run of this suite and machine is in {store.address}. {neighbours(store)}")
+        notes.append(
+            f"No run of this suite and machine is in {store.address}. {describe_contents(store)}"
+        )
 
     is_first_commit = base is None and head.commit and session.repository.commit(head.commit)
     ancestors = [] if is_first_commit else ancestors_of(base, runs, session.repository)

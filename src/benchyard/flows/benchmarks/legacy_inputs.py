@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 
 from benchyard.analysis.verdict.findings import Finding
 from benchyard.analysis.verdict.report import Report
-from benchyard.commands.compare import Comparing
+from benchyard.commands.compare import CompareOptions
 from benchyard.errors import InputError
 from benchyard.flows.benchmarks.commenting import comment_on_commit, publish
-from benchyard.flows.benchmarks.measuring import Measuring
+from benchyard.flows.benchmarks.measuring import MeasureOptions
 from benchyard.flows.benchmarks.publishing import Judged, with_advice
 from benchyard.flows.options import boolean, one_of, optional
 from benchyard.flows.session import Session
@@ -62,7 +62,7 @@ def _unused(name: str) -> str | None:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TheirInputs:
+class LegacyInputs:
     tool: str | None = _taken(one_of(*map(str.lower, _TOOLS)), "the harness.")
     output_file_path: str | None = _taken(str, "`results`.")
     name: str | None = _taken(str, f"`suite`, by default `{_USUAL_SUITE}`.")
@@ -91,11 +91,11 @@ class TheirInputs:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Migrated(TheirInputs, Comparing, Measuring):
+class LegacyOptions(LegacyInputs, CompareOptions, MeasureOptions):
     pass
 
 
-M = TypeVar("M", bound=Migrated)
+M = TypeVar("M", bound=LegacyOptions)
 
 
 def translated(options: M, config: Config, session: Session) -> tuple[M, Config]:
@@ -146,7 +146,9 @@ def _ratio(item: Finding) -> float:
     return worse / better if better else math.inf
 
 
-def published(report: Report, options: Migrated, config: Config, session: Session) -> Judged:
+def publish_legacy(
+    report: Report, options: LegacyOptions, config: Config, session: Session
+) -> Judged:
     """As `publish`, which is all that it does when none of their inputs is given."""
     is_pull = report.head.ref.kind in ("pull", "queue")
     if options.is_theirs or options.alert_threshold is not None:

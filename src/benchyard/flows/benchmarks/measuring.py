@@ -8,15 +8,21 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchyard.analysis.verdict.paired import FEWEST_ROUNDS, Tally
+from benchyard.analysis.verdict.paired import FEWEST_ROUNDS, PairedRounds
 from benchyard.environment import child_environment
 from benchyard.errors import DeviceError, InputError
 from benchyard.flows import options as kinds
 from benchyard.flows.benchmarks.evidence import base_of
 from benchyard.flows.benchmarks.pairing import Pairing, extras_for
-from benchyard.flows.benchmarks.reading import Reading, read_file, results_of, tell, write_run
+from benchyard.flows.benchmarks.reading import (
+    ReadOptions,
+    log_problems,
+    read_file,
+    results_of,
+    write_run,
+)
 from benchyard.flows.benchmarks.repeating import repeating
-from benchyard.flows.identity import Naming, new_run
+from benchyard.flows.identity import IdentityOptions, new_run
 from benchyard.flows.options import option, optional
 from benchyard.flows.session import Session
 from benchyard.model.config import Config
@@ -27,14 +33,14 @@ from benchyard.runner.harnesses.command import Command
 from benchyard.runner.harnesses.dialects import DIALECTS
 from benchyard.runner.harnesses.executables import Executables
 from benchyard.runner.raw import keep_device_listings, keep_file
-from benchyard.runner.turns import USUAL_ROUNDS, USUAL_SECONDS, Plan, Turns
-from benchyard.runner.workspace import Harness, Site
+from benchyard.runner.turns import USUAL_ROUNDS, USUAL_SECONDS, Budget, Turns
+from benchyard.runner.workspace import Harness, Workspace
 
 RUN_FILE = "benchyard-run.jsonl"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Measuring(Reading, Naming):
+class MeasureOptions(ReadOptions, IdentityOptions):
     directory: str | None = optional(
         str,
         "A folder of Google Benchmark, NVBench or primbench executables to run.",
@@ -127,7 +133,7 @@ class Measuring(Reading, Naming):
     )
 
 
-def output_path(options: Measuring, session: Session) -> Path:
+def output_path(options: MeasureOptions, session: Session) -> Path:
     path = Path(options.output) if options.output else session.place_for(RUN_FILE)
     if path.is_dir():
         raise InputError(f"--output {path} is a folder; name a file")
@@ -149,13 +155,13 @@ def save(run: Run, path: Path, session: Session) -> None:
 class Measurer:
     """Checks the call when it is made, so that a wrong option costs no benchmark time."""
 
-    def __init__(self, options: Measuring, bench: Bench, session: Session) -> None:
+    def __init__(self, options: MeasureOptions, bench: Bench, session: Session) -> None:
         self._options, self._bench, self._session = options, bench, session
         self._harness = _harness(options)
         self._blank = _blank_run(options, bench, session)
         self.path = output_path(options, session)
         self.has_overlay = bool(options.overlay)
-        site = self._site = Site(
+        workspace = self._workspace = Workspace(
             folder=Path.cwd(),
             environment=child_environment(options.pass_env),
             parse=lambda path, label: results_of(read_file(path, label, options)),
@@ -163,24 +169,26 @@ class Measurer:
             timeout=options.timeout,
         )
         # Now, before the build adds what each side must make for itself.
-        self._extras = extras_for(options.overlay, options.results, options.build, site, session)
+        self._extras = extras_for(
+            options.overlay, options.results, options.build, workspace, session
+        )
 
     def measure(self, config: Config) -> Run:
         """Writes the run file too, even when cancelled."""
         base = self._base(config)
-        site = replace(self._site, keep=self._keeper())
+        workspace = replace(self._workspace, keep=self._keeper())
         if self.path.is_file():
             self.path.unlink()  # a later step must not take the last run for this one
-        run = self._against(base, site, config) if base else self._alone(site)
-        tell(run, self._session)
+        run = self._against(base, workspace, config) if base else self._alone(workspace)
+        log_problems(run, self._session)
         save(run, self.path, self._session)
         return run
 
-    def plan(self) -> Plan:
+    def plan(self) -> Budget:
         """The turns that the options ask for."""
-        return Plan(self._options.budget, self._options.rounds)
+        return Budget(self._options.budget, self._options.rounds)
 
-    def pairing(self, site: Site | None = None) -> Pairing:
+    def pairing(self, workspace: Workspace | None = None) -> Pairing:
         """What builds and runs other commits as this call does the checkout. Its rounds are short.
 
         A GPU's are not, since it needs time to reach its clock.
@@ -191,7 +199,7 @@ class Measurer:
             options.build,
             options.command,
             self._extras,
-            replace(site or self._site, is_brief=not self._bench.is_gpu),
+            replace(workspace or self._workspace, is_brief=not self._bench.is_gpu),
             self._bench,
             self._session,
         )
@@ -217,7 +225,7 @@ class Measurer:
             return base
         raise InputError(f"--against {name}: there is no such branch, tag or commit")
 
-    def _alone(self, site: Site) -> Run:
+    def _alone(self, workspace: Workspace) -> Run:
         done: dict[int, Results] = {}
 
         def run() -> Run:
@@ -225,15 +233,15 @@ class Measurer:
 
         with self._saved_if_cut_short(run):
             if self._options.build:
-                site.log.info("Building")
-            if self._options.build and (problem := site.build(self._options.build)):
+                workspace.log.info("Building")
+            if self._options.build and (problem := workspace.build(self._options.build)):
                 done[0] = Results(problems=(problem,))
             else:
-                measure_all(self._harness.tasks(site), site, self._bench, done)
+                measure_all(self._harness.tasks(workspace), workspace, self._bench, done)
         return run()
 
-    def _against(self, base: str, site: Site, config: Config) -> Run:
-        turns, repeat = Turns(Tally(config), self.plan(), self._bench), self.repeat(base)
+    def _against(self, base: str, workspace: Workspace, config: Config) -> Run:
+        turns, repeat = Turns(PairedRounds(config), self.plan(), self._bench), self.repeat(base)
 
         def run() -> Run:
             return replace(
@@ -244,7 +252,7 @@ class Measurer:
                 repeat=repeat,
             )
 
-        pairing = self.pairing(site)
+        pairing = self.pairing(workspace)
         with self._saved_if_cut_short(run), pairing.trees(base) as trees:
             seen = pairing.take(turns, trees)
         if turns.head.problems and not turns.rounds:
@@ -275,7 +283,7 @@ class Measurer:
             raise InputError(f"--raw-dir {self._options.raw_dir} is a file; name a folder")
         folder.mkdir(parents=True, exist_ok=True)
         self._session.set_output("raw-dir", str(folder))
-        keep_device_listings(self._site, folder)
+        keep_device_listings(self._workspace, folder)
         version = self._options.raw_version or (self._blank.commit or "unknown")[:12]
         return lambda path, name: keep_file(folder, path, name, version, self._machine)
 
@@ -302,7 +310,7 @@ class Measurer:
         )
 
 
-def _within_tree(options: Measuring, top: Path) -> Measuring:
+def _within_tree(options: MeasureOptions, top: Path) -> MeasureOptions:
     """A path into the checkout means the same place in each work tree."""
     here = Path.cwd()
 
@@ -323,7 +331,7 @@ def _within_tree(options: Measuring, top: Path) -> Measuring:
     )
 
 
-def _harness(options: Measuring) -> Harness:
+def _harness(options: MeasureOptions) -> Harness:
     if bool(options.command) == bool(options.directory):
         raise InputError("give either a directory of benchmark executables or a command")
     if options.command:
@@ -346,7 +354,7 @@ def _harness(options: Measuring) -> Harness:
     )
 
 
-def _blank_run(options: Measuring, bench: Bench, session: Session) -> Run:
+def _blank_run(options: MeasureOptions, bench: Bench, session: Session) -> Run:
     run = new_run(Results(), bench.hardware, options, session, salt=time.time_ns())
     if session.job:  # whatever its earlier steps changed is part of building the commit
         return run

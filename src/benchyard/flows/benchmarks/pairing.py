@@ -12,20 +12,24 @@ from benchyard.runner.trees.carrying import leftovers
 from benchyard.runner.trees.reads import Witness
 from benchyard.runner.trees.worktree import Extras, Tree, work_trees
 from benchyard.runner.turns import Turns
-from benchyard.runner.workspace import Harness, Site
+from benchyard.runner.workspace import Harness, Workspace
 
 UNPROVEN = "The base's own code was not measured"
 
 
 def extras_for(
-    overlay: Sequence[str], results: Sequence[str], build: str | None, site: Site, session: Session
+    overlay: Sequence[str],
+    results: Sequence[str],
+    build: str | None,
+    workspace: Workspace,
+    session: Session,
 ) -> Extras:
     """What each work tree gets from the checkout as it is now. Old results are no part of it."""
     if not (top := session.repository.top):
         return Extras(overlay)
     carried = leftovers(top, in_job=bool(session.job), has_build=bool(build))
-    patterns = split_patterns(results, site.folder)
-    old = {path.resolve() for pattern in patterns for path in matching(pattern, site.folder)}
+    patterns = split_patterns(results, workspace.folder)
+    old = {path.resolve() for pattern in patterns for path in matching(pattern, workspace.folder)}
     return Extras(overlay, carried, old)
 
 
@@ -44,27 +48,27 @@ class Pairing:
     build: str | None
     command: str | None
     extras: Extras
-    site: Site
+    workspace: Workspace
     bench: Bench
     session: Session
 
     def trees(self, base: str) -> AbstractContextManager[dict[str, Tree]]:
         # A job's new files are what its steps made, and are carried into both trees.
         repository, is_local = self.session.repository, not self.session.job
-        return work_trees(self.site, repository, base, self.extras, with_new_files=is_local)
+        return work_trees(self.workspace, repository, base, self.extras, with_new_files=is_local)
 
     def take(self, turns: Turns, trees: Mapping[str, Tree]) -> Seen:
         """Builds both sides and runs the turns."""
-        sites, witness = {side: tree.site for side, tree in trees.items()}, Witness(trees)
+        workspaces, witness = {side: tree.workspace for side, tree in trees.items()}, Witness(trees)
         script = f"{self.build or ''}\n{self.command or ''}"
 
         def is_futile() -> bool:
             found = doubt_about(witness.changed, witness.uses(), script)
             return bool(found and found.is_total)
 
-        turns.build(self.harness, self.build, sites)
+        turns.build(self.harness, self.build, workspaces)
         witness.built()
-        turns.take(sites, is_futile)
+        turns.take(workspaces, is_futile)
         if not turns.rounds:
             return Seen(doubt=self._why_no_rounds(turns, trees["head"]))
         uses = witness.uses()

@@ -10,7 +10,7 @@ from benchyard.analysis.verdict.report import Report, worst_first
 from benchyard.errors import BAD_NEWS, OK, SERVICE_FAILED
 from benchyard.flows.options import boolean, option, optional
 from benchyard.flows.session import Outcome, Session
-from benchyard.flows.stores import Configured, config_of
+from benchyard.flows.stores import ConfigOptions, config_of
 from benchyard.model.config import DEFAULT_THRESHOLD, Config, percent
 from benchyard.render import markdown, terminal, words
 
@@ -24,7 +24,7 @@ _MOST_ANNOTATIONS = 8  # GitHub shows ten of a level
 
 
 @dataclass(frozen=True, kw_only=True)
-class Thresholds(Configured):
+class ThresholdOptions(ConfigOptions):
     threshold: float | None = optional(
         percent,
         "The smallest change that matters, where no rule in the settings file says otherwise. "
@@ -34,7 +34,7 @@ class Thresholds(Configured):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Criteria(Thresholds):
+class VerdictOptions(ThresholdOptions):
     fail_on_regression: bool = option(
         boolean, "true", "Fail when a benchmark regressed. A push to the default branch never does."
     )
@@ -43,7 +43,7 @@ class Criteria(Thresholds):
     )
 
 
-def criteria_of(options: Thresholds, session: Session) -> Config:
+def load_config(options: ThresholdOptions, session: Session) -> Config:
     config = config_of(options, session)
     return config if options.threshold is None else replace(config, threshold=options.threshold)
 
@@ -86,7 +86,7 @@ def with_advice(report: Report, config: Config) -> Report:
     return replace(report, notes=tuple(notes), dashboard=config.dashboard)
 
 
-def announce(report: Report, options: Criteria, session: Session, *, gate: bool) -> Judged:
+def announce(report: Report, options: VerdictOptions, session: Session, *, gate: bool) -> Judged:
     """Without `gate` a regression is only reported. A broken benchmark is red in any case."""
     fails = gate and options.fail_on_regression and report.verdict == "regressed"
     is_open = report.verdict == "inconclusive" or report.count("inconclusive") > 0

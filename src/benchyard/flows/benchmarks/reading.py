@@ -9,7 +9,7 @@ from pathlib import Path
 from benchyard import formats
 from benchyard.errors import InputError
 from benchyard.files import label_of, matching, split_patterns, write_whole
-from benchyard.flows.identity import Naming, named, new_run
+from benchyard.flows.identity import IdentityOptions, named, new_run
 from benchyard.flows.options import boolean, one_of, option, optional, size
 from benchyard.flows.session import Session
 from benchyard.formats.reader import FormatError
@@ -26,7 +26,7 @@ _DIRECTIONS: tuple[Better, ...] = ("lower", "higher")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading:
+class ReadOptions:
     format: str | None = optional(
         one_of(*formats.NAMES),
         "A format's name in docs/formats.md. By default it is recognised from the content.",
@@ -39,7 +39,7 @@ class Reading:
     max_file_size: int = option(size, "256MiB", "The largest result file to read.", metavar="SIZE")
 
 
-def read_file(path: Path, label: str, options: Reading) -> Results | Run:
+def read_file(path: Path, label: str, options: ReadOptions) -> Results | Run:
     try:
         if label == "-":
             data = sys.stdin.buffer.read(options.max_file_size + 1)
@@ -63,7 +63,7 @@ def results_of(found: Results | Run) -> Results:
     return found.results if isinstance(found, Run) else found
 
 
-def read_files(patterns: Sequence[str], options: Reading) -> list[Results | Run]:
+def read_files(patterns: Sequence[str], options: ReadOptions) -> list[Results | Run]:
     """An unreadable file among readable ones is a problem of the run, so the others are kept."""
     if not patterns:
         raise InputError("no result file was named; give at least one file, folder or glob")
@@ -94,7 +94,7 @@ def read_files(patterns: Sequence[str], options: Reading) -> list[Results | Run]
     return found
 
 
-def run_of(parts: Sequence[Results | Run], options: Naming, session: Session) -> Run:
+def run_of(parts: Sequence[Results | Run], options: IdentityOptions, session: Session) -> Run:
     """A harness's output counts as measured here, unless it names another host."""
     runs = [part for part in parts if isinstance(part, Run)]
     results = combined([results_of(part) for part in parts])
@@ -137,7 +137,7 @@ def write_run(run: Run, path: Path) -> None:
     write_whole(path, runfile.encode(run))
 
 
-def tell(found: Results | Run, session: Session) -> None:
+def log_problems(found: Results | Run, session: Session) -> None:
     for warning in found.warnings:
         session.log.warning(warning)
     for problem in found.problems:

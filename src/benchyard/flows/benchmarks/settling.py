@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from benchyard.analysis.verdict.findings import Finding
-from benchyard.analysis.verdict.paired import Tally, judge_rounds
+from benchyard.analysis.verdict.paired import PairedRounds, judge_rounds
 from benchyard.analysis.verdict.report import Report
 from benchyard.errors import BenchyardError
 from benchyard.flows.benchmarks.evidence import Evidence
@@ -16,7 +16,7 @@ from benchyard.model.config import Config
 from benchyard.model.run import Round, Run
 from benchyard.render.words import plural
 from benchyard.runner.trees.worktree import Tree
-from benchyard.runner.turns import USUAL_SECONDS, Plan, Turns
+from benchyard.runner.turns import USUAL_SECONDS, Budget, Turns
 
 _PATIENCE_WITHOUT_A_SUSPECT = 600.0  # seconds
 _LONG_ROUNDS = 6
@@ -32,7 +32,7 @@ def _scope(text: str) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settling:
+class SettleOptions:
     settle: str = option(
         _scope,
         "true",
@@ -43,11 +43,11 @@ class Settling:
     )
 
 
-def settled(
+def settle(
     head: Run,
     evidence: Evidence,
     measurer: Measurer,
-    options: Settling,
+    options: SettleOptions,
     config: Config,
     session: Session,
 ) -> Run:
@@ -71,7 +71,7 @@ def settled(
     return head
 
 
-def _plan(report: Report, scope: str, measurer: Measurer) -> Plan | None:
+def _plan(report: Report, scope: str, measurer: Measurer) -> Budget | None:
     """What to run in turns; None if nothing."""
     judged = [row for row in report.rows if row.basis not in ("none", "disturbed")]
     suspects = {row.name for row in judged if row.verdict == "regressed" or row.is_suspect}
@@ -100,15 +100,15 @@ def _is_cleared_by_luck(row: Finding) -> bool:
 
 
 def _in_turns(
-    head: Run, base: str, report: Report, plan: Plan, pairing: Pairing, config: Config
+    head: Run, base: str, report: Report, plan: Budget, pairing: Pairing, config: Config
 ) -> Run:
-    turns = Turns(Tally(config), plan, pairing.bench)
+    turns = Turns(PairedRounds(config), plan, pairing.bench)
     with pairing.trees(base) as trees:
         seen = pairing.take(turns, trees)
         rounds = turns.rounds
         red = {row.name for row in report.rows if row.verdict == "regressed"}
         contested = red - _convicted(head, rounds, config)
-        if contested and pairing.site.is_brief and not seen.doubt:
+        if contested and pairing.workspace.is_brief and not seen.doubt:
             long = _at_full_length(contested, trees, plan, pairing, config)
             confirmed = _convicted(head, long, config) & contested
             others = {item.name for turn in rounds for item in turn.base} - confirmed
@@ -137,7 +137,11 @@ def _convicted(head: Run, rounds: list[Round], config: Config) -> set[str]:
 
 
 def _at_full_length(
-    names: Collection[str], trees: Mapping[str, Tree], plan: Plan, pairing: Pairing, config: Config
+    names: Collection[str],
+    trees: Mapping[str, Tree],
+    plan: Budget,
+    pairing: Pairing,
+    config: Config,
 ) -> list[Round]:
     """A few rounds at the harness's own pace, before short ones may overrule a red history.
 
@@ -145,10 +149,10 @@ def _at_full_length(
     """
     pairing.session.log.info("Short rounds do not show what history does; trying some long ones")
     budget = USUAL_SECONDS if plan.budget is None else plan.budget
-    turns = Turns(Tally(config), Plan(budget, _LONG_ROUNDS, names), pairing.bench)
-    sites = {side: replace(tree.site, is_brief=False) for side, tree in trees.items()}
-    turns.build(pairing.harness, None, sites)
-    turns.take(sites)
+    turns = Turns(PairedRounds(config), Budget(budget, _LONG_ROUNDS, names), pairing.bench)
+    workspaces = {side: replace(tree.workspace, is_brief=False) for side, tree in trees.items()}
+    turns.build(pairing.harness, None, workspaces)
+    turns.take(workspaces)
     return turns.rounds
 
 

@@ -16,7 +16,7 @@ _PERIODS: tuple[Period, ...] = ("day", "week", "month")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Wanting:
+class SelectionOptions:
     commit_list: str | None = optional(
         str,
         "A file of commits, the most urgent first. With no choice from git, standard input.",
@@ -35,7 +35,7 @@ class Wanting:
     branch: str | None = optional(str, "The branch to follow, if not the default one.")
 
 
-def wanted_commits(options: Wanting, session: Session, *, may_be_none: bool) -> list[str]:
+def wanted_commits(options: SelectionOptions, session: Session, *, may_be_none: bool) -> list[str]:
     choices = (options.range, options.every, options.last, options.since, options.until)
     if options.paths or any(choice is not None for choice in choices):
         if options.commit_list:
@@ -72,7 +72,7 @@ def tip_of(branch: str | None, repository: Repository) -> str | None:
     return next(iter(tips), None if branch else repository.resolve("HEAD"))
 
 
-def _from_git(options: Wanting, session: Session) -> list[str]:
+def _from_git(options: SelectionOptions, session: Session) -> list[str]:
     """Newest first, along first parents."""
     repository = session.repository
     if not repository.top:

@@ -11,7 +11,7 @@ from benchyard.flows.changes.timeline import read_timeline, setup_of
 from benchyard.model.config import Config
 from benchyard.model.measurement import Measurement, SeriesName
 from benchyard.model.units import conversion
-from benchyard.render.dashboard.data import Series, Track
+from benchyard.render.dashboard.data import MachineHistory, Series
 from benchyard.store.tables import Tables, numbered
 
 _SPREADS = """
@@ -23,7 +23,7 @@ JOIN {} USING (key) GROUP BY name, metric, unit
 
 
 def read_series(
-    track: Track, line: Sequence[str], tables: Tables, config: Config
+    track: MachineHistory, line: Sequence[str], tables: Tables, config: Config
 ) -> tuple[list[Series], list[Change]]:
     """The newest run's series come first, each benchmark's main one before its others."""
     blank = array("d", [math.nan]) * len(track.runs)
@@ -57,7 +57,7 @@ def read_series(
     return list(found.values()), changes
 
 
-def described(track: Track, tables: Tables) -> dict[str, Any]:
+def described(track: MachineHistory, tables: Tables) -> dict[str, Any]:
     """Each run's commit, outcome, hardware and address."""
     headers = tables.headers(track.runs)
     setups = {name: n for n, name in enumerate(dict.fromkeys(map(setup_of, headers)))}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from benchyard.errors import InputError
-from benchyard.flows.exports.common import Exporting, Tally
+from benchyard.flows.exports.common import ExportOptions, ExportProgress
 from benchyard.flows.querying import tables_of
 from benchyard.flows.session import Session
 from benchyard.flows.stores import store_of
@@ -19,7 +19,7 @@ _DETAILS = {"runs": ("measurements",), "test_runs": ("test_cases", "test_highlig
 _AT_ONCE = {"runs": 500, "test_runs": 5}
 
 
-def send(options: Exporting, tally: Tally, session: Session) -> None:
+def send(options: ExportOptions, tally: ExportProgress, session: Session) -> None:
     server, store = ClickHouse(options.url or "", options.database), store_of(options, session)
     store.require()
     listed = {
@@ -45,7 +45,7 @@ def _send_runs(
     tables: Tables,
     server: ClickHouse,
     size: int,
-    tally: Tally,
+    tally: ExportProgress,
 ) -> None:
     """Rows go in order, so an export that was cut off goes on after each run's last."""
     unfinished = f"WHERE key NOT IN (SELECT key FROM {head}) GROUP BY key"

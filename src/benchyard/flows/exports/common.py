@@ -9,12 +9,12 @@ from benchyard.errors import InputError
 from benchyard.files import matching, split_patterns
 from benchyard.flows import options as kinds
 from benchyard.flows.options import option, optional
-from benchyard.flows.querying import Database
-from benchyard.flows.stores import Configured, Storing
+from benchyard.flows.querying import DatabaseOptions
+from benchyard.flows.stores import ConfigOptions, StoreOptions
 
 
 @dataclass(frozen=True, kw_only=True)
-class Exporting(Database, Configured, Storing):
+class ExportOptions(DatabaseOptions, ConfigOptions, StoreOptions):
     url: str | None = optional(str, "The target's address, or `s3://BUCKET/PREFIX`.")
     files: tuple[str, ...] = option(
         kinds.lines,
@@ -67,7 +67,7 @@ class Exporting(Database, Configured, Storing):
 
 
 @dataclass
-class Tally:
+class ExportProgress:
     """Of runs or files. What is `due` and not `sent` was not sent."""
 
     noun: str = "run"

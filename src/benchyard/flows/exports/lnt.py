@@ -6,7 +6,7 @@ from typing import Any
 
 from benchyard.analysis.verdict.baseline import by_time, is_usable
 from benchyard.errors import InputError
-from benchyard.flows.exports.common import Exporting, Tally, secret
+from benchyard.flows.exports.common import ExportOptions, ExportProgress, secret
 from benchyard.flows.session import Session
 from benchyard.flows.stores import config_of, store_of
 from benchyard.git.repository import EVERYTHING, WHOLE_CLONE, Repository
@@ -18,7 +18,7 @@ from benchyard.services.lnt import MARK, LntSuite
 _LONGEST_NAME = 256
 
 
-def send(options: Exporting, tally: Tally, session: Session) -> None:
+def send(options: ExportOptions, tally: ExportProgress, session: Session) -> None:
     server, token = LntSuite.at(options.url or "", options.test_suite), secret("LNT_AUTH_TOKEN")
     store, config = store_of(options, session), config_of(options, session)
     store.require()

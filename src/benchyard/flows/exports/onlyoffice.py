@@ -3,12 +3,12 @@
 import time
 
 from benchyard.errors import InputError, ServiceError
-from benchyard.flows.exports.common import Exporting, Tally, secret
+from benchyard.flows.exports.common import ExportOptions, ExportProgress, secret
 from benchyard.flows.session import Session
 from benchyard.services.onlyoffice import OnlyOffice, title_of
 
 
-def send(options: Exporting, tally: Tally, session: Session) -> None:
+def send(options: ExportOptions, tally: ExportProgress, session: Session) -> None:
     options.needs("folder_id", "machine")
     server, paths = OnlyOffice(options.url or "", secret("ONLYOFFICE_TOKEN")), options.paths()
     if len({title_of(path.name).lower() for path in paths}) < len(paths):

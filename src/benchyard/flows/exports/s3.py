@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from benchyard.errors import InputError, ServiceError
-from benchyard.flows.exports.common import Exporting, Tally
+from benchyard.flows.exports.common import ExportOptions, ExportProgress
 from benchyard.flows.session import Session
 from benchyard.formats.reader import FormatError
 from benchyard.formats.text import decode
@@ -21,7 +21,7 @@ _LARGEST = 1 << 30
 _SPACE = re.compile(r"\s*")
 
 
-def _place(options: Exporting, session: Session) -> tuple[S3Backend, str]:
+def _place(options: ExportOptions, session: Session) -> tuple[S3Backend, str]:
     if bool(options.key) == bool(options.collection):
         raise InputError("give either collection, for JSON documents, or key, for one file")
     run, attempt, job = options.run_id, options.attempt, session.job
@@ -47,7 +47,7 @@ def _documents(path: Path) -> Iterator[Any]:
         raise InputError(f"{path} is not JSON ({error}); `key` sends a file as it is") from None
 
 
-def send(options: Exporting, tally: Tally, session: Session) -> None:
+def send(options: ExportOptions, tally: ExportProgress, session: Session) -> None:
     (bucket, key), paths = _place(options, session), options.paths()
     if options.key and len(paths) > 1:
         raise InputError(f"a key holds one file, and {len(paths)} were named")
@@ -64,7 +64,7 @@ def send(options: Exporting, tally: Tally, session: Session) -> None:
     tally.sent = tally.due
 
 
-def read(options: Exporting, session: Session) -> Iterator[Any]:
+def read(options: ExportOptions, session: Session) -> Iterator[Any]:
     bucket, key = _place(options, session)
     with closing(bucket):
         for _, stream in bucket.get([key]):

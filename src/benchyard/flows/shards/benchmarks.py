@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from benchyard.flows.benchmarks.reading import Reading, read_file, results_of, write_run
+from benchyard.flows.benchmarks.reading import ReadOptions, read_file, results_of, write_run
 from benchyard.flows.shards.splits import one_by_one, own_items
 from benchyard.flows.shards.worker import Worker
 from benchyard.model.measurement import Results, combined
@@ -11,23 +11,23 @@ from benchyard.model.run import Run, outcome_of
 from benchyard.model.shards import RUN_FILE
 from benchyard.runner import machine
 from benchyard.runner.harnesses.executables import Executables
-from benchyard.runner.workspace import Site
+from benchyard.runner.workspace import Workspace
 
 
 def benchmarks(worker: Worker) -> None:
     task = worker.shard.task
-    site = Site(
+    workspace = Workspace(
         worker.folder,
         worker.environment,
-        lambda path, label: results_of(read_file(path, label, Reading())),
+        lambda path, label: results_of(read_file(path, label, ReadOptions())),
         worker.log,
         stop=worker.stop,
     )
-    found = Executables(task.command, re.compile(task.items[0]), task.filter).tasks(site)
+    found = Executables(task.command, re.compile(task.items[0]), task.filter).tasks(workspace)
     programs, done = {program.name: program for program in found}, dict[str, Results]()
 
     def run(name: str) -> str:
-        done[name] = programs[name].measure(replace(site, timeout=worker.time_left))
+        done[name] = programs[name].measure(replace(workspace, timeout=worker.time_left))
         results = combined(list(done.values()))
         whole = Run(
             worker.shard.id,

@@ -12,13 +12,13 @@ from benchyard.errors import BAD_NEWS, OK, ServiceError
 from benchyard.flows import options as kinds
 from benchyard.flows.benchmarks.measuring import RUN_FILE as MERGED_FILE
 from benchyard.flows.benchmarks.measuring import save
-from benchyard.flows.benchmarks.reading import Reading, read_file, results_of
+from benchyard.flows.benchmarks.reading import ReadOptions, read_file, results_of
 from benchyard.flows.identity import new_run
 from benchyard.flows.options import option, optional
 from benchyard.flows.session import Outcome, Session
 from benchyard.flows.shards.results import Arrived, downloaded, zipped
-from benchyard.flows.testruns.finding import Found, find_reports
-from benchyard.flows.testruns.options import Reporting
+from benchyard.flows.testruns.finding import ReportFiles, find_reports
+from benchyard.flows.testruns.options import ReportOptions
 from benchyard.flows.testruns.outcome import Tested
 from benchyard.model.measurement import Results, combined
 from benchyard.model.run import Hardware, Run
@@ -32,7 +32,7 @@ _MOST_TRIES = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Collecting(Reporting):
+class CollectOptions(ReportOptions):
     machine: str | None = optional(str, "The machine's name for benchmarks. By default a shard's.")
     show: str = option(
         kinds.one_of("all", "failed", "none"),
@@ -93,7 +93,7 @@ class Collected(Outcome):
         return text
 
 
-def show_output(shard: Shard, each: Arrived, options: Collecting, session: Session) -> None:
+def show_output(shard: Shard, each: Arrived, options: CollectOptions, session: Session) -> None:
     has_passed, title = each.result.status == "passed", render.line(shard, each.result)
     if options.show == "none" or (options.show == "failed" and has_passed):
         return
@@ -110,7 +110,7 @@ def collect(
     arrived: Sequence[Arrived],
     store: ShardStore | None,
     scratch: Path,
-    options: Collecting,
+    options: CollectOptions,
     session: Session,
     *,
     jobs: str | None = None,
@@ -137,7 +137,9 @@ def collect(
             reused[task.name] = earlier[0].result.url or "an earlier run"
             counted += [(task, each) for each in earlier]
 
-    files = Found(problems=[*filter(None, (e.problem for e in found.entries)), *found.problems])
+    files = ReportFiles(
+        problems=[*filter(None, (e.problem for e in found.entries)), *found.problems]
+    )
     for task, each in counted:
         _add_reports(files, task, each, options)
     tested = None
@@ -157,7 +159,7 @@ def collect(
     return outcome
 
 
-def _add_reports(files: Found, task: Task, each: Arrived, options: Collecting) -> None:
+def _add_reports(files: ReportFiles, task: Task, each: Arrived, options: CollectOptions) -> None:
     result = each.result
     for number in range(1, min(result.tries, _MOST_TRIES) + 1):
         if (folder := each.folder / REPORTS / str(number)).is_dir() and any(folder.iterdir()):
@@ -176,13 +178,13 @@ def _add_reports(files: Found, task: Task, each: Arrived, options: Collecting) -
 
 
 def _merged_run(
-    found: Account, arrived: Sequence[Arrived], options: Collecting, session: Session
+    found: Account, arrived: Sequence[Arrived], options: CollectOptions, session: Session
 ) -> Path | None:
     entries = [entry for entry in found.entries if entry.shard.task.split == "benchmarks"]
     if not entries:
         return None
     paths = (arrived[e.newest].folder / RUN_FILE for e in entries if e.newest is not None)
-    parts = [read_file(path, str(path), Reading()) for path in paths if path.is_file()]
+    parts = [read_file(path, str(path), ReadOptions()) for path in paths if path.is_file()]
     runs = [part for part in parts if isinstance(part, Run)]
     lost = Results(problems=tuple(filter(None, (entry.problem for entry in entries))))
     is_alike = len({run.hardware.hardware_class for run in runs}) == 1

@@ -10,7 +10,7 @@ from benchyard.analysis.verdict.baseline import by_time
 from benchyard.errors import InputError, ServiceError
 from benchyard.files import split_patterns
 from benchyard.flows import options as kinds
-from benchyard.flows.archives import Archives
+from benchyard.flows.archives import ArchiveOptions
 from benchyard.flows.options import option, optional
 from benchyard.flows.session import Session
 from benchyard.flows.shards.tasks import TaskOptions, task_of, tasks_in
@@ -27,7 +27,7 @@ _RUNS, _MOST_CASES = 3, 500_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Planning(Archives, TaskOptions):
+class PlanOptions(ArchiveOptions, TaskOptions):
     tasks: str | None = optional(
         str,
         "Several tasks as TOML or JSON, or a file of it: a table for each, with the options of "
@@ -58,7 +58,7 @@ class Planning(Archives, TaskOptions):
     )
 
 
-def packed(options: Planning, store: ShardStore, skip: Sequence[Path], session: Session) -> str:
+def packed(options: PlanOptions, store: ShardStore, skip: Sequence[Path], session: Session) -> str:
     if options.bundle:
         if options.files:
             raise InputError("give either files or bundle")
@@ -83,7 +83,7 @@ def packed(options: Planning, store: ShardStore, skip: Sequence[Path], session: 
 
 
 def planned(
-    options: Planning, address: str | None, suite: str, session: Session
+    options: PlanOptions, address: str | None, suite: str, session: Session
 ) -> tuple[Task, ...]:
     """`address` is the store with the durations."""
     wishes = tasks_in(options.tasks, options)

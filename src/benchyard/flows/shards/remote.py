@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchyard.archives import Limits
 from benchyard.errors import InputError, ServiceError, Unanswered
-from benchyard.flows.github import OnGitHub, github_of
+from benchyard.flows.github import GitHubOptions, github_of
 from benchyard.flows.options import option
 from benchyard.flows.session import Session
 from benchyard.flows.shards.results import Arrived, downloaded
@@ -22,7 +22,7 @@ _LOOKS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
-class Remote(OnGitHub):
+class RemoteOptions(GitHubOptions):
     workflow: str = option(
         str,
         "benchyard-shards.yml",
@@ -32,7 +32,7 @@ class Remote(OnGitHub):
     )
 
 
-def api_of(options: Remote, session: Session) -> WorkflowApi:
+def api_of(options: RemoteOptions, session: Session) -> WorkflowApi:
     job, token = github_of(options, session)
     return WorkflowApi(job, options.workflow, token)
 

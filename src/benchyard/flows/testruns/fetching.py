@@ -8,7 +8,7 @@ from typing import Any
 from benchyard.analysis.testruns.artifacts import Artifact, JobRun
 from benchyard.errors import InputError
 from benchyard.flows import options as kinds
-from benchyard.flows.github import OnGitHub, github_of, job_of
+from benchyard.flows.github import GitHubOptions, github_of, job_of
 from benchyard.flows.options import option, optional
 from benchyard.flows.session import Session
 from benchyard.git.repository import full_id
@@ -20,7 +20,7 @@ from benchyard.store.s3 import S3Backend
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sourcing(OnGitHub):
+class SourceOptions(GitHubOptions):
     run_id: int | None = optional(
         kinds.at_least(1),
         "The run. By default the one that started this workflow, or this one.",
@@ -43,7 +43,7 @@ class Sourcing(OnGitHub):
 
 
 class Sources:
-    def __init__(self, options: Sourcing, session: Session) -> None:
+    def __init__(self, options: SourceOptions, session: Session) -> None:
         self._options, self._session, self._job = options, session, job_of(options)
         self._api = self._s3 = None
         if options.s3:

@@ -21,7 +21,7 @@ _MOST_NESTED = 3
 
 
 @dataclass(frozen=True)
-class Report:
+class ReportFile:
     """`members` lead into a zip. One that `is_named` must be a report; others are only tried."""
 
     path: Path
@@ -59,22 +59,24 @@ def close_archives() -> None:
 
 
 @dataclass
-class Found:
-    reports: list[Report] = field(default_factory=list)
+class ReportFiles:
+    reports: list[ReportFile] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     run: WorkflowRun | None = None
 
 
-def find_reports(patterns: Sequence[str], limits: Limits, configs: Sequence[str] = ()) -> Found:
+def find_reports(
+    patterns: Sequence[str], limits: Limits, configs: Sequence[str] = ()
+) -> ReportFiles:
     """A report under a folder that is called as one of `configs` belongs to that configuration."""
-    here, found, seen = Path.cwd(), Found(), set()
+    here, found, seen = Path.cwd(), ReportFiles(), set()
 
     def add(path: Path, **known: object) -> None:
         if path.resolve() not in seen:
             seen.add(path.resolve())
             label = label_of(path, here)
             config = next((part for part in Path(label).parts[::-1] if part in configs), "")
-            report = replace(Report(path, label, path.stat().st_size, config=config), **known)  # type: ignore[arg-type]
+            report = replace(ReportFile(path, label, path.stat().st_size, config=config), **known)  # type: ignore[arg-type]
             found.reports += _within(report, limits, found.problems)
 
     for pattern in split_patterns(patterns, here):
@@ -93,7 +95,7 @@ def find_reports(patterns: Sequence[str], limits: Limits, configs: Sequence[str]
     return found
 
 
-def _within(report: Report, limits: Limits, problems: list[Problem]) -> Iterator[Report]:
+def _within(report: ReportFile, limits: Limits, problems: list[Problem]) -> Iterator[ReportFile]:
     name = report.label.lower().removesuffix(".gz")
     if not (report.is_named or name.endswith(_ENDINGS)) or "__macosx/" in name:
         return

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from benchyard.errors import InputError, ServiceError
 from benchyard.flows.benchmarks.evidence import base_of
-from benchyard.flows.identity import Naming, new_run
+from benchyard.flows.identity import IdentityOptions, new_run
 from benchyard.flows.session import Session
 from benchyard.git.repository import full_id
 from benchyard.model.cases import TestRun
@@ -37,7 +37,7 @@ class Origin:
 
 
 def origin_of(
-    run: TestRun, fetched: WorkflowRun | None, options: Naming, session: Session
+    run: TestRun, fetched: WorkflowRun | None, options: IdentityOptions, session: Session
 ) -> Origin:
     job = session.job
     pull, order = job.pull if job else None, (job.run_id, job.attempt) if job else (0, 0)

@@ -1,19 +1,19 @@
-"""The options of `tests`. `Reporting` is the part that `collect` shares."""
+"""The options of `tests`. `ReportOptions` is the part that `collect` shares."""
 
 from dataclasses import dataclass
 
 from benchyard.flows import options as kinds
-from benchyard.flows.archives import Archives
-from benchyard.flows.identity import Naming
+from benchyard.flows.archives import ArchiveOptions
+from benchyard.flows.identity import IdentityOptions
 from benchyard.flows.options import option, optional
 from benchyard.flows.querying import OnClickHouse
-from benchyard.flows.stores import ACTION_STORE, Configured, Storing
+from benchyard.flows.stores import ACTION_STORE, ConfigOptions, StoreOptions
 
 MOST_CASES_IN_GIT = 20_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reporting(Archives, Configured, Naming, Storing):
+class ReportOptions(ArchiveOptions, ConfigOptions, IdentityOptions, StoreOptions):
     store: str | None = optional(
         str,
         "Where test runs are kept, as for benchmarks. Without it the CLI keeps none.",
@@ -58,7 +58,7 @@ class Reporting(Archives, Configured, Naming, Storing):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(OnClickHouse, Reporting):
+class Options(OnClickHouse, ReportOptions):
     LEFT_OUT = ("machine",)
 
     paths: tuple[str, ...] = option(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchyard.analysis.testruns.merging import Piece, merged, summed
 from benchyard.flows.identity import DEFAULT_SUITE
-from benchyard.flows.testruns.finding import Found
+from benchyard.flows.testruns.finding import ReportFiles
 from benchyard.flows.testruns.options import Options
 from benchyard.flows.testruns.spool import spool
 from benchyard.formats.testruns import TRIED
@@ -13,7 +13,9 @@ from benchyard.model.cases import TestRun
 from benchyard.model.measurement import Problem
 
 
-def read_all(files: Found, scratch: Path, options: Options) -> tuple[list[Piece], TestRun, bool]:
+def read_all(
+    files: ReportFiles, scratch: Path, options: Options
+) -> tuple[list[Piece], TestRun, bool]:
     repeats = "attempts" if options.merge_repeats else None
     spooled = spool(files.reports, scratch, options.max_report_size, repeats)  # type: ignore[arg-type]
     reports, problems = [each for each in spooled if each.read.format], list(files.problems)

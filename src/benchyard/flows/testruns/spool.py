@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO
 
 from benchyard.errors import ServiceError
-from benchyard.flows.testruns.finding import Report, close_archives
+from benchyard.flows.testruns.finding import ReportFile, close_archives
 from benchyard.formats.testruns import Read, read_report
 from benchyard.formats.testruns.source import Repeats, Stream
 from benchyard.model.cases import Case
@@ -26,7 +26,7 @@ _MOST_PROCESSES = 64
 
 @dataclass(frozen=True)
 class Spooled:
-    report: Report
+    report: ReportFile
     read: Read
     path: Path
     start: int
@@ -52,7 +52,7 @@ class _Output:
         self.start, self.sizes = self._file.tell(), []
 
 
-def _spool(folder: Path, max_bytes: int, repeats: Repeats | None, report: Report) -> Spooled:
+def _spool(folder: Path, max_bytes: int, repeats: Repeats | None, report: ReportFile) -> Spooled:
     path = folder / str(os.getpid())
     with path.open("ab") as file:
         output = _Output(file)
@@ -67,7 +67,7 @@ def _as_a_worker() -> None:
 
 
 def spool(
-    reports: Sequence[Report], folder: Path, max_bytes: int, repeats: Repeats | None
+    reports: Sequence[ReportFile], folder: Path, max_bytes: int, repeats: Repeats | None
 ) -> list[Spooled]:
     work = partial(_spool, folder, max_bytes, repeats)
     count = min(

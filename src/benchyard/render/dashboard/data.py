@@ -33,7 +33,7 @@ class Series:
 
 
 @dataclass(frozen=True)
-class Track:
+class MachineHistory:
     """A suite on one machine. `places` has each commit's number among the suite's measured ones."""
 
     suite: str
@@ -75,7 +75,7 @@ def _where(change: Change) -> dict[str, Any]:
     }
 
 
-def page(track: Track, series: Series) -> dict[str, Any]:
+def page(track: MachineHistory, series: Series) -> dict[str, Any]:
     kind = series.kind
     return {
         "suite": track.suite,
@@ -109,7 +109,7 @@ def _known(values: Sequence[float], most: int) -> list[float]:
     return found[::-1]
 
 
-def overview(track: Track, series: Series, last_whole: int) -> dict[str, Any]:
+def overview(track: MachineHistory, series: Series, last_whole: int) -> dict[str, Any]:
     """The trend is a letter for each point. Its scale spans at least 25%, so noise looks flat."""
     recent = _known(series.values, _TREND) or [0.0]
     low, high = min(recent), max(recent)
@@ -129,7 +129,7 @@ def overview(track: Track, series: Series, last_whole: int) -> dict[str, Any]:
     }
 
 
-def finding(track: Track, change: Change, times: Mapping[str, int]) -> dict[str, Any]:
+def finding(track: MachineHistory, change: Change, times: Mapping[str, int]) -> dict[str, Any]:
     shifts, where = render.benchmarks(change), _where(change)
     return {
         **where,
@@ -149,7 +149,7 @@ def finding(track: Track, change: Change, times: Mapping[str, int]) -> dict[str,
     }
 
 
-def columns(track: Track, mains: Sequence[Series]) -> list[dict[str, Any]]:
+def columns(track: MachineHistory, mains: Sequence[Series]) -> list[dict[str, Any]]:
     """`noise` is the usual relative gap between two runs of like code."""
 
     def noise(values: Sequence[float]) -> float | None:

@@ -13,7 +13,7 @@ from benchyard.runner.bench import Station
 from benchyard.runner.gpu.device import POWER_CAP, Device, Driver, Reading
 from benchyard.runner.gpu.watch import Watcher, in_the_way
 from benchyard.runner.process import Stopped
-from benchyard.runner.workspace import Site, Task
+from benchyard.runner.workspace import Program, Workspace
 
 POLL_SECONDS = 0.25
 
@@ -104,18 +104,20 @@ class GpuStation(Station):
         if found and (self._rules.max_temperature or "°C" not in found):
             raise DeviceError(f"{self.device} {found}, after waiting {self._rules.wait:g} s")
 
-    def measure(self, task: Task, site: Site, only: Collection[str] | None = None) -> Results:
+    def measure(
+        self, task: Program, workspace: Workspace, only: Collection[str] | None = None
+    ) -> Results:
         attempts, was_capped = 0, False
         while True:
             attempts += 1
             watcher = Watcher(self._driver, self.device, self._rules.ignored)
             environment = {
-                **self._driver.limited_to(self.device, site.environment),
+                **self._driver.limited_to(self.device, workspace.environment),
                 watcher.mark: "1",
             }
             with watcher.watching(self._stop):
                 results = task.measure(
-                    replace(site, environment=environment, stop=self._stop), only
+                    replace(workspace, environment=environment, stop=self._stop), only
                 )
 
             causes = [f"throttled by {name}" for name in sorted(watcher.throttles - {POWER_CAP})]
@@ -130,7 +132,9 @@ class GpuStation(Station):
             if not (causes or is_odd) or is_futile or attempts > self._rules.retries:
                 break
             why = " and ".join(causes) or "at its power cap"
-            site.log.info(f"Running {task.name} again, since GPU {self.device.index} was {why}")
+            workspace.log.info(
+                f"Running {task.name} again, since GPU {self.device.index} was {why}"
+            )
             self.prepare()
 
         results = replace(results, watches=(watcher.summary(task.name, attempts),))

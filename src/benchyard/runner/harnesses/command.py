@@ -12,7 +12,7 @@ from benchyard.model.measurement import Problem, Results, combined
 from benchyard.runner.go_rounds import least_disturbed
 from benchyard.runner.pacing import is_pytest_alone
 from benchyard.runner.shell import Script
-from benchyard.runner.workspace import Site, Task, with_failure
+from benchyard.runner.workspace import Program, Workspace, with_failure
 
 
 @dataclass(frozen=True)
@@ -28,58 +28,60 @@ class Command:
         is_shared = any(Path(os.path.expanduser(name)).is_absolute() for name in self.results)
         return is_pytest_alone(self.script) and not (is_shared or IS_WINDOWS)
 
-    def tasks(self, site: Site) -> Sequence[Task]:
+    def tasks(self, workspace: Workspace) -> Sequence[Program]:
         return [self]
 
     def share(self, names: Collection[str]) -> set[str]:
         return set(names)
 
-    def measure(self, site: Site, only: Collection[str] | None = None) -> Results:
+    def measure(self, workspace: Workspace, only: Collection[str] | None = None) -> Results:
         script = Script(self.script)
-        if site.pacer and site.is_brief:
-            script = Script(site.pacer.without_relinking(self.script))
-        if site.pacer and (only or site.is_brief):
-            paced = site.pacer.paced(site.environment, only, is_brief=site.is_brief)
-            paced["BENCHYARD_SAMPLES"] = str(site.samples)
-            paced["BENCHYARD_ONE_CORE"] = "1" if site.on_one_core else ""
-            site = replace(site, environment=paced)
-        results = self._run(script, site)
-        if site.pacer and site.pacer.has_run_go and site.is_brief:
+        if workspace.pacer and workspace.is_brief:
+            script = Script(workspace.pacer.without_relinking(self.script))
+        if workspace.pacer and (only or workspace.is_brief):
+            paced = workspace.pacer.paced(workspace.environment, only, is_brief=workspace.is_brief)
+            paced["BENCHYARD_SAMPLES"] = str(workspace.samples)
+            paced["BENCHYARD_ONE_CORE"] = "1" if workspace.on_one_core else ""
+            workspace = replace(workspace, environment=paced)
+        results = self._run(script, workspace)
+        if workspace.pacer and workspace.pacer.has_run_go and workspace.is_brief:
             return least_disturbed(results)
         return results
 
-    def _run(self, script: Script, site: Site) -> Results:
+    def _run(self, script: Script, workspace: Workspace) -> Results:
         if self.results:
-            return combined(list(self._written(script, site)))
+            return combined(list(self._written(script, workspace)))
         with tempfile.TemporaryDirectory(prefix="benchyard-") as scratch:
             out = Path(scratch, "output")
             with out.open("wb") as copy:
-                ended = site.run(script, self.name, copy)
+                ended = workspace.run(script, self.name, copy)
             label = "the command's output (name its files with --results)"
-            return with_failure(ended.problem, site.read(out, label, "output"))
+            return with_failure(ended.problem, workspace.read(out, label, "output"))
 
-    def _written(self, script: Script, site: Site) -> Iterator[Results]:
-        before = {path: _stamp(path) for paths in self._files(site).values() for path in paths}
-        problem = site.run(script, self.name).problem
+    def _written(self, script: Script, workspace: Workspace) -> Iterator[Results]:
+        before = {path: _stamp(path) for paths in self._files(workspace).values() for path in paths}
+        problem = workspace.run(script, self.name).problem
         if problem:
             yield Results(problems=(problem,))
-        files = self._files(site)
+        files = self._files(workspace)
         for pattern, paths in files.items():
             if not paths and not problem:
                 why = "the command wrote no such file; check the path"
                 yield Results(problems=(Problem("nothing", pattern, why),))
         for path in dict.fromkeys(path for paths in files.values() for path in paths):
-            label = label_of(path, site.folder)
+            label = label_of(path, workspace.folder)
             if before.get(path) != _stamp(path):
-                yield site.read(path, label, label.removesuffix(".json"))
-                if site.move and path.is_relative_to(site.folder):
+                yield workspace.read(path, label, label.removesuffix(".json"))
+                if workspace.move and path.is_relative_to(workspace.folder):
                     path.unlink()  # the next round may use another name
             elif not problem:
                 why = "it is left from before and the command did not write it; delete it first"
                 yield Results(problems=(Problem("stale", label, why),))
 
-    def _files(self, site: Site) -> dict[str, list[Path]]:
-        return {p: matching(p, site.folder) for p in split_patterns(self.results, site.folder)}
+    def _files(self, workspace: Workspace) -> dict[str, list[Path]]:
+        return {
+            p: matching(p, workspace.folder) for p in split_patterns(self.results, workspace.folder)
+        }
 
 
 def _stamp(path: Path) -> tuple[int, ...]:

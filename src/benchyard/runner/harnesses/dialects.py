@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchyard.files import marks_in
 from benchyard.runner.pacing import any_of
-from benchyard.runner.workspace import Site
+from benchyard.runner.workspace import Workspace
 
 
 class Dialect(ABC):
@@ -31,11 +31,11 @@ class Dialect(ABC):
         return []
 
     @abstractmethod
-    def matching(self, pattern: str, site: Site) -> list[str] | None:
+    def matching(self, pattern: str, workspace: Workspace) -> list[str] | None:
         """None if it is known that nothing matches."""
 
     @abstractmethod
-    def naming(self, names: Collection[str], site: Site) -> list[str] | None:
+    def naming(self, names: Collection[str], workspace: Workspace) -> list[str] | None:
         """Arguments that run these benchmarks and few others, or None if there are none."""
 
 
@@ -50,12 +50,12 @@ class GoogleBenchmark(Dialect):
     def repeating(self, count: int) -> list[str]:
         return [f"--benchmark_repetitions={count}"]
 
-    def matching(self, pattern: str, site: Site) -> list[str]:
+    def matching(self, pattern: str, workspace: Workspace) -> list[str]:
         return [f"--benchmark_filter={pattern}"]
 
-    def naming(self, names: Collection[str], site: Site) -> list[str] | None:
+    def naming(self, names: Collection[str], workspace: Workspace) -> list[str] | None:
         pattern = any_of(names, is_posix=True)
-        return self.matching(pattern, site) if pattern else None
+        return self.matching(pattern, workspace) if pattern else None
 
 
 class Primbench(Dialect):
@@ -66,12 +66,12 @@ class Primbench(Dialect):
     def writing(self, out: Path) -> list[str]:
         return ["--json-out", str(out)]
 
-    def matching(self, pattern: str, site: Site) -> list[str]:
+    def matching(self, pattern: str, workspace: Workspace) -> list[str]:
         return ["--filter", pattern]
 
-    def naming(self, names: Collection[str], site: Site) -> list[str] | None:
+    def naming(self, names: Collection[str], workspace: Workspace) -> list[str] | None:
         pattern = any_of({name.partition("/")[2] for name in names}, is_posix=False)
-        return self.matching(pattern, site) if pattern else None
+        return self.matching(pattern, workspace) if pattern else None
 
 
 class NVBench(Dialect):
@@ -84,15 +84,15 @@ class NVBench(Dialect):
     def writing(self, out: Path) -> list[str]:
         return ["--json", str(out)]
 
-    def matching(self, pattern: str, site: Site) -> list[str] | None:
-        if not (listed := self._listed(site)):
+    def matching(self, pattern: str, workspace: Workspace) -> list[str] | None:
+        if not (listed := self._listed(workspace)):
             return []  # the run itself will show what is wrong
         return self._choosing([name for name in listed if re.search(pattern, name)])
 
-    def naming(self, names: Collection[str], site: Site) -> list[str] | None:
+    def naming(self, names: Collection[str], workspace: Workspace) -> list[str] | None:
         if {"-b", "--benchmark"} & set(self.arguments):  # more of them would add, not narrow
             return None
-        listed = self._listed(site)
+        listed = self._listed(workspace)
         return self._choosing(
             [b for b in listed if any(f"{n}/".startswith(f"{b}/") for n in names)]
         )
@@ -100,10 +100,12 @@ class NVBench(Dialect):
     def _choosing(self, names: list[str]) -> list[str] | None:
         return [word for name in names for word in ("--benchmark", name)] or None
 
-    def _listed(self, site: Site) -> list[str]:
+    def _listed(self, workspace: Workspace) -> list[str]:
         if self._names is None:
             with tempfile.TemporaryFile() as out:
-                replace(site, echo=False).run([str(self.program), "--list"], self.program.name, out)
+                replace(workspace, echo=False).run(
+                    [str(self.program), "--list"], self.program.name, out
+                )
                 out.seek(0)
                 text = out.read().decode(errors="replace")
             self._names = re.findall(r"^## \[\d+\] `(.+)` \(\d+ configurations?\)", text, re.M)

@@ -13,7 +13,7 @@ from benchyard.files import is_binary_program
 from benchyard.model.measurement import Problem, Results, combined
 from benchyard.runner.harnesses.dialects import DIALECTS, GoogleBenchmark, dialect_of
 from benchyard.runner.pacing import briefly
-from benchyard.runner.workspace import Failed, Site, Task, with_failure
+from benchyard.runner.workspace import Failed, Program, Workspace, with_failure
 
 _NOT_OURS = re.compile(r"\..*|CMakeFiles|_deps|third.?party|extern(al)?|node_modules|vcpkg.*")
 
@@ -28,8 +28,8 @@ class Executables:
     dialect: str | None = None
     discover: bool = False
 
-    def tasks(self, site: Site) -> Sequence[Task]:
-        folder = site.folder / self.directory
+    def tasks(self, workspace: Workspace) -> Sequence[Program]:
+        folder = workspace.folder / self.directory
         try:
             named = sorted(
                 _discovered(folder)
@@ -41,7 +41,7 @@ class Executables:
                 f"cannot list {self.directory}: {error.strerror}. "
                 "Name the folder that holds the built benchmarks, or build them with --build."
             ) from None
-        tasks: list[Task] = []
+        tasks: list[Program] = []
         for path in named:
             if _is_executable(path):
                 is_twin = sum(other.name == path.name for other in named) > 1
@@ -71,32 +71,32 @@ class _Executable:
     def share(self, names: Collection[str]) -> set[str]:
         return {name for name in names if name.startswith(f"{self.name}/")}
 
-    def measure(self, site: Site, only: Collection[str] | None = None) -> Results:
-        if site.is_brief:
-            site = replace(site, environment=briefly(site.environment))
+    def measure(self, workspace: Workspace, only: Collection[str] | None = None) -> Results:
+        if workspace.is_brief:
+            workspace = replace(workspace, environment=briefly(workspace.environment))
         own = [name.removeprefix(f"{self.name}/") for name in only or ()]
-        if own and (choice := self._dialect.naming(own, site)):
-            return self._repeated(site, choice)
+        if own and (choice := self._dialect.naming(own, workspace)):
+            return self._repeated(workspace, choice)
         pattern = self._settings.filter
-        choice = self._dialect.matching(pattern, site) if pattern else []
-        return Results() if choice is None else self._repeated(site, choice)
+        choice = self._dialect.matching(pattern, workspace) if pattern else []
+        return Results() if choice is None else self._repeated(workspace, choice)
 
-    def _repeated(self, site: Site, choice: list[str]) -> Results:
+    def _repeated(self, workspace: Workspace, choice: list[str]) -> Results:
         count = self._settings.repetitions or 1
         if self._settings.repetitions and (repeating := self._dialect.repeating(count)):
-            return self._once(site, [*choice, *repeating])
-        parts = [self._once(site, choice)]
+            return self._once(workspace, [*choice, *repeating])
+        parts = [self._once(workspace, choice)]
         while len(parts) < count and parts[-1].measurements:
-            parts.append(self._once(site, choice))
+            parts.append(self._once(workspace, choice))
         return combined(parts)
 
-    def _once(self, site: Site, more: list[str]) -> Results:
+    def _once(self, workspace: Workspace, more: list[str]) -> Results:
         dialect, name = self._dialect, self.name
         # A fresh folder, so that no file of an earlier run can be taken for this one's.
         with tempfile.TemporaryDirectory(prefix="benchyard-") as scratch:
             out = Path(scratch, "results.json")
             argv = [str(dialect.program), *dialect.arguments, *dialect.writing(out), *more]
-            ended = site.run(argv, name)
+            ended = workspace.run(argv, name)
             said = "\n".join(ended.last_lines)
             if more and dialect.no_match and dialect.no_match in said:
                 return Results()  # the filter may be meant for another
@@ -106,7 +106,7 @@ class _Executable:
                 )
             results = Results()
             if out.exists() and out.stat().st_size:
-                results = site.read(out, name, name)
+                results = workspace.read(out, name, name)
         if not (results.measurements or results.problems or results.warnings):
             why = (
                 f"it gave no results; is it a {dialect.title} program (see --harness), "

@@ -18,7 +18,7 @@ from benchyard.runner.pacing import INJECTED, Pacer
 from benchyard.runner.trees.carrying import carry, new_files
 from benchyard.runner.trees.checkout import check_out, present_submodules
 from benchyard.runner.trees.moving import Move, spellings_of
-from benchyard.runner.workspace import Site
+from benchyard.runner.workspace import Workspace
 
 _PREFIX = "benchyard-"
 _CLOCK_TICK = 2  # seconds; git reads a file again if it is not older than the index by a tick
@@ -38,7 +38,7 @@ class Extras:
 
 @dataclass(frozen=True)
 class Tree:
-    site: Site
+    workspace: Workspace
     top: Path
     sources: frozenset[str]
     """Its files before anything was carried into it, relative to `top`."""
@@ -53,35 +53,45 @@ class Tree:
 
 @contextmanager
 def work_trees(
-    site: Site, repository: Repository, base_commit: str, extras: Extras, *, with_new_files: bool
+    workspace: Workspace,
+    repository: Repository,
+    base_commit: str,
+    extras: Extras,
+    *,
+    with_new_files: bool,
 ) -> Iterator[dict[str, Tree]]:
     """The base's and the head's."""
     with (
-        work_tree(site, repository, base_commit, extras, name="base") as base,
-        head_tree(site, repository, extras, with_new_files=with_new_files) as head,
+        work_tree(workspace, repository, base_commit, extras, name="base") as base,
+        head_tree(workspace, repository, extras, with_new_files=with_new_files) as head,
     ):
-        yield {"base": base, "head": replace(head, site=replace(head.site, keep=site.keep))}
+        yield {
+            "base": base,
+            "head": replace(head, workspace=replace(head.workspace, keep=workspace.keep)),
+        }
 
 
 @contextmanager
 def head_tree(
-    site: Site, repository: Repository, extras: Extras, *, with_new_files: bool
+    workspace: Workspace, repository: Repository, extras: Extras, *, with_new_files: bool
 ) -> Iterator[Tree]:
     """What the user sees: HEAD with its uncommitted edits, and perhaps its new files."""
     top, commit = repository.top, repository.resolve("HEAD")
     if not (top and commit):
-        raise InputError(f"this needs a git checkout with a commit, and {site.folder} has none")
+        raise InputError(
+            f"this needs a git checkout with a commit, and {workspace.folder} has none"
+        )
 
     def edit(tree: Path) -> None:
         _mirror_edits(top, tree, with_new_files)
 
-    with work_tree(site, repository, commit, extras, edit=edit) as head:
+    with work_tree(workspace, repository, commit, extras, edit=edit) as head:
         yield head
 
 
 @contextmanager
 def work_tree(
-    site: Site,
+    workspace: Workspace,
     repository: Repository,
     commit: str,
     extras: Extras,
@@ -92,8 +102,8 @@ def work_tree(
     """Its path always has one length, since even that can move a benchmark."""
     top, remote = repository.top, repository.remote
     if not (top and remote):
-        raise InputError(f"{site.folder} is not in a git checkout")
-    inside = site.folder.resolve().relative_to(top.resolve())
+        raise InputError(f"{workspace.folder} is not in a git checkout")
+    inside = workspace.folder.resolve().relative_to(top.resolve())
     scratch = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
     try:
         tree, ours = scratch / name, scratch / "benchyard"
@@ -105,16 +115,18 @@ def work_tree(
             edit(tree)
         (tree / inside).mkdir(parents=True, exist_ok=True)
         for path in extras.overlay:
-            _copy_in((site.folder / path).resolve(), top.resolve(), tree)
-        views = (site.environment.get(each) for each in ("PWD", "GITHUB_WORKSPACE"))
+            _copy_in((workspace.folder / path).resolve(), top.resolve(), tree)
+        views = (workspace.environment.get(each) for each in ("PWD", "GITHUB_WORKSPACE"))
         move = Move(spellings_of(top, *views), tree)
         sources = frozenset(files_in(tree))
         carry(top, extras.carried, move, extras.left_out)
         for index in (tree / ".git").glob("index"):
             os.utime(index, (time.time() + _CLOCK_TICK,) * 2)
 
-        environment = {**_environment(site, top, move, ours), "PWD": str(tree / inside)}
-        own = replace(site, folder=tree / inside, environment=environment, echo=False, keep=None)
+        environment = {**_environment(workspace, top, move, ours), "PWD": str(tree / inside)}
+        own = replace(
+            workspace, folder=tree / inside, environment=environment, echo=False, keep=None
+        )
         pacer = Pacer(tree, ours, environment)
         yield Tree(replace(own, move=move, pacer=pacer), tree, sources, ours)
     finally:
@@ -136,9 +148,9 @@ def files_in(top: Path, *, without: Path | None = None) -> Iterator[str]:
                     yield folder + entry.name
 
 
-def _environment(site: Site, top: Path, move: Move, ours: Path) -> dict[str, str]:
-    """The site's, with every way into the checkout turned to the tree."""
-    environment = {name: move.text(value) for name, value in site.environment.items()}
+def _environment(workspace: Workspace, top: Path, move: Move, ours: Path) -> dict[str, str]:
+    """The workspace's, with every way into the checkout turned to the tree."""
+    environment = {name: move.text(value) for name, value in workspace.environment.items()}
     hook = ours / "python"
     hook.mkdir(parents=True)
     (ours / "imports").mkdir()
@@ -151,10 +163,10 @@ def _environment(site: Site, top: Path, move: Move, ours: Path) -> dict[str, str
         BENCHYARD_OTHER_TREES=rf"(?:{move.any_spelling}|{other_tree})(?![^/\\])",
         BENCHYARD_IMPORTS=str(ours / "imports"),
     )
-    workspace = Path(site.environment.get("GITHUB_WORKSPACE") or top).resolve()
-    if workspace in top.resolve().parents:
+    job_folder = Path(workspace.environment.get("GITHUB_WORKSPACE") or top).resolve()
+    if job_folder in top.resolve().parents:
         with suppress(OSError):  # Windows may refuse links
-            _link_workspace(workspace, top.resolve(), move.tree, ours / "workspace")
+            _link_workspace(job_folder, top.resolve(), move.tree, ours / "workspace")
             environment["GITHUB_WORKSPACE"] = str(ours / "workspace")
     return environment
 
