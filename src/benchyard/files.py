@@ -1,10 +1,13 @@
-"""Finds files by name, folder or glob, looks into programs, and writes a file whole."""
+"""Finds files by name, folder or glob, looks into programs, writes a file whole, removes a tree."""
 
 import glob
 import mmap
 import os
+import shutil
+import stat
+import sys
 import uuid
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -67,3 +70,21 @@ def write_whole(path: Path, data: bytes) -> None:
 
 def label_of(path: Path, folder: Path) -> str:
     return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
+
+
+def remove_tree(folder: Path) -> None:
+    """Removes read-only files and folders too, as git and some build tools leave them."""
+
+    def force(function: Callable[..., object], path: str, _: object) -> None:
+        try:
+            os.chmod(os.path.dirname(path), stat.S_IRWXU)
+            if not os.path.islink(path):
+                os.chmod(path, stat.S_IRWXU)
+            function(path)
+        except (OSError, TypeError):
+            pass  # a leftover in the temporary folder is no reason to fail
+
+    if sys.version_info >= (3, 12):
+        shutil.rmtree(folder, onexc=force)
+    else:
+        shutil.rmtree(folder, onerror=force)

@@ -7,7 +7,7 @@ nothing of the executable's name that `run DIR` adds.
 import re
 from collections.abc import Collection, Iterator
 
-from benchyard.analysis.verdict.judge import Values
+from benchyard.model.measurement import Values
 
 _PREFIX_END = re.compile(r"/|\.(?=Benchmark)")
 

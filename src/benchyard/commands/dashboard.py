@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from benchyard.analysis.verdict.baseline import in_commit_order
+from benchyard.analysis.order import in_commit_order
 from benchyard.errors import ServiceError
 from benchyard.flows import options as kinds
 from benchyard.flows.benchmarks.publishing import ThresholdOptions, load_config

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from benchyard.analysis.verdict.baseline import in_commit_order
+from benchyard.analysis.order import in_commit_order
 from benchyard.errors import InputError
 from benchyard.flows.benchmarks.evidence import describe_contents, history_runs
 from benchyard.flows.changes.timeline import branch_line

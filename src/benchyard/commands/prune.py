@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from benchyard.analysis.verdict.baseline import by_time
+from benchyard.analysis.order import by_time
 from benchyard.errors import InputError, ServiceError
 from benchyard.flows import options as kinds
 from benchyard.flows.options import option

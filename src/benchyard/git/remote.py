@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from benchyard.folders import remove_tree
+from benchyard.files import remove_tree
 from benchyard.git.command import GitError, Settings, git, git_text, redact
 
 _DENIED = re.compile(

@@ -194,3 +194,6 @@ def combined(parts: Sequence[Results]) -> Results:
         host=min(hosts, default=None),
         watches=tuple({w.subject: w for part in parts for w in part.watches}.values()),
     )
+
+
+Values = dict[tuple[SeriesName, str], float]

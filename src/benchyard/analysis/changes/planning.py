@@ -8,7 +8,7 @@ from typing import Literal
 
 from benchyard.analysis.changes.detecting import Change
 from benchyard.analysis.changes.timeline import Timeline
-from benchyard.analysis.verdict.baseline import is_usable
+from benchyard.analysis.order import is_usable
 from benchyard.model.run import StoredRun
 from benchyard.model.work import WorkItem
 

@@ -1,12 +1,11 @@
-"""Puts stored runs in commit order and chooses a baseline, from a listing alone."""
+"""Chooses the stored runs that a head is judged against, from a listing alone."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 
+from benchyard.analysis.order import is_usable
 from benchyard.analysis.verdict.against_history import FEWEST_RUNS
-from benchyard.analysis.verdict.judge import Values
+from benchyard.model.measurement import Values
 from benchyard.model.run import UNKNOWN_HARDWARE, StoredRun
 
 WINDOW = 40
@@ -26,24 +25,6 @@ class Baseline:
     is_pooled: bool = False
     is_new_hardware: bool = False
     """All of `runs` are known to be of other hardware than the head's."""
-
-
-def by_time(run: StoredRun) -> tuple[int, str, str]:
-    return run.commit_time, run.commit, run.id
-
-
-def in_commit_order(runs: Sequence[StoredRun], line: Sequence[str]) -> list[StoredRun]:
-    """Oldest first along `line`, which is newest first. Other commits go where their time fits."""
-    depth = {commit: index for index, commit in enumerate(line)}
-    known = sorted((r for r in runs if r.commit in depth), key=lambda r: (-depth[r.commit], r.id))
-    times = list(accumulate((run.commit_time for run in known), max))
-    places = [(2 * index + 1, run) for index, run in enumerate(known)]
-    places += [(2 * bisect_right(times, r.commit_time), r) for r in runs if r.commit not in depth]
-    return [run for _, run in sorted(places, key=lambda pair: (pair[0], by_time(pair[1])))]
-
-
-def is_usable(run: StoredRun) -> bool:
-    return run.outcome in ("ok", "partial")
 
 
 def choose_baseline(

@@ -8,11 +8,10 @@ from benchyard.analysis.verdict.findings import Finding, finding
 from benchyard.analysis.verdict.paired import FEWEST_ROUNDS, judge_rounds
 from benchyard.analysis.verdict.two_files import judge_pair
 from benchyard.model.config import Config
-from benchyard.model.measurement import Measurement, SeriesName, main_series, pooled
+from benchyard.model.measurement import Measurement, SeriesName, Values, main_series, pooled
 from benchyard.model.run import Run
 from benchyard.model.units import conversion
 
-Values = dict[tuple[SeriesName, str], float]
 """A run cut down to a value per series and unit, which is all that a baseline needs."""
 
 _TREND = 12

@@ -3,24 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from benchyard.analysis.order import by_time, in_commit_order, is_usable
 from benchyard.analysis.renames import continued
 from benchyard.analysis.verdict.against_history import FEWEST_RUNS
-from benchyard.analysis.verdict.baseline import (
-    WINDOW,
-    Baseline,
-    by_time,
-    choose_baseline,
-    in_commit_order,
-    is_usable,
-    whole_runs,
-)
-from benchyard.analysis.verdict.judge import Values, judge_run, values_of
+from benchyard.analysis.verdict.baseline import WINDOW, Baseline, choose_baseline, whole_runs
+from benchyard.analysis.verdict.judge import judge_run, values_of
 from benchyard.analysis.verdict.report import Report
 from benchyard.errors import InputError
 from benchyard.flows.session import Session
 from benchyard.git.repository import EVERYTHING, Repository, full_id
 from benchyard.model.config import Config
-from benchyard.model.measurement import Better, SeriesName
+from benchyard.model.measurement import Better, SeriesName, Values
 from benchyard.model.run import IMPORTED_JOB, LOCAL_JOB, Run, StoredRun
 from benchyard.render.words import paired_rounds, plural
 from benchyard.store import Store

@@ -5,8 +5,8 @@ from array import array
 from collections.abc import Sequence
 
 from benchyard.analysis.changes.timeline import Column, Timeline
+from benchyard.analysis.order import by_time, is_usable
 from benchyard.analysis.renames import successors
-from benchyard.analysis.verdict.baseline import by_time, is_usable
 from benchyard.git.repository import EVERYTHING, Repository
 from benchyard.model.measurement import Measurement, SeriesName
 from benchyard.model.run import IMPORTED_JOB, Run, StoredRun

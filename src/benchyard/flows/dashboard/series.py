@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from benchyard.analysis.changes.detecting import Change, find_changes
-from benchyard.analysis.verdict.baseline import is_usable
+from benchyard.analysis.order import is_usable
 from benchyard.flows.changes.timeline import read_timeline, setup_of
 from benchyard.model.config import Config
 from benchyard.model.measurement import Measurement, SeriesName

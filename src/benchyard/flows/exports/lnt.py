@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
-from benchyard.analysis.verdict.baseline import by_time, is_usable
+from benchyard.analysis.order import by_time, is_usable
 from benchyard.errors import InputError
 from benchyard.flows.exports.common import ExportOptions, ExportProgress, secret
 from benchyard.flows.session import Session

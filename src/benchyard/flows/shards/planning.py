@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from benchyard.analysis.order import by_time
 from benchyard.analysis.shards.sizing import Times, sized, weighed
-from benchyard.analysis.verdict.baseline import by_time
 from benchyard.errors import InputError, ServiceError
 from benchyard.files import split_patterns
 from benchyard.flows import options as kinds

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchyard.errors import InputError
-from benchyard.folders import remove_tree
+from benchyard.files import remove_tree
 from benchyard.git.command import GitError, git_text, listed
 from benchyard.git.repository import Repository
 from benchyard.runner.pacing import INJECTED, Pacer
