@@ -13,9 +13,12 @@ from support.github import GitHub
 from support.gpus import Gpus, compile_nvml
 from support.programs import compile_benchmarks, need
 from support.project import Project
-from support.repos import Repo
+from support.repos import Repo, restart_clock
 from support.s3 import Minio
 from support.team import Team
+from support.transcript import Transcript
+
+pytest_plugins = ["support.golden"]
 
 settings.register_profile(
     "seeded",
@@ -43,6 +46,7 @@ def isolated(monkeypatch, tmp_path):
     monkeypatch.setenv("no_proxy", f"127.0.0.1,{os.environ.get('no_proxy', '')}")
     monkeypatch.setenv("BENCHMARK_MIN_TIME", "0.005")
     monkeypatch.chdir(tmp_path)
+    restart_clock()
 
 
 @pytest.fixture
@@ -104,6 +108,13 @@ def go(tmp_path, monkeypatch):
 @pytest.fixture
 def project(github, tmp_path):
     return Project(github, tmp_path / "project")
+
+
+@pytest.fixture
+def transcript(project, tmp_path, monkeypatch):
+    """Writes down what commands and actions show, in the clone of the project's author."""
+    monkeypatch.chdir(project.repo.path)
+    return Transcript(project, tmp_path)
 
 
 @pytest.fixture

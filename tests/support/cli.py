@@ -77,6 +77,12 @@ def with_defaults(action, inputs):
     return {**{k: "" if "${{" in v else v for k, v in defaults.items()}, **given}
 
 
+def input_variables(action, inputs):
+    """The environment variables in which a composite action's entrypoint gets its inputs."""
+    filled = with_defaults(action, inputs)
+    return {f"INPUT_{name.upper().replace('-', '_')}": value for name, value in filled.items()}
+
+
 def run_step(command, env, cwd=None):
     """As the runner starts a step, and reads its outputs and summary afterwards."""
     with tempfile.TemporaryDirectory() as folder:
@@ -93,7 +99,5 @@ def run_step(command, env, cwd=None):
 
 def action(name, /, code=0, **inputs):
     """A composite action's entrypoint, in the job that the environment describes."""
-    env = dict(os.environ)
-    for key, value in with_defaults(name, inputs).items():
-        env[f"INPUT_{key.upper().replace('-', '_')}"] = value
+    env = {**os.environ, **input_variables(name, inputs)}
     return run_step([sys.executable, ROOT / "entrypoints" / f"{name}.py"], env).expect(code)

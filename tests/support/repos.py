@@ -10,6 +10,12 @@ from support.data import START
 _clock = itertools.count(START, 3600)
 
 
+def restart_clock():
+    """Makes commits' times, and so their ids, independent of the tests that ran before."""
+    global _clock
+    _clock = itertools.count(START, 3600)
+
+
 class Repo:
     def __init__(self, path):
         self.path = Path(path)
