@@ -21,7 +21,7 @@ class ClickHouse(Front):
         self.session.close()
 
     def count(self, table, database):
-        """Without FINAL, so that a row that was sent twice shows."""
+        """The rows of a table, counted without FINAL, so that one that was sent twice shows."""
         with self.lock:
             return int(self.session.query(f"SELECT count() FROM {database}.{table}", "CSV").bytes())
 
@@ -31,7 +31,8 @@ class ClickHouse(Front):
         settings = dict(parse_qsl(urlsplit(path).query))
         body = gzip.decompress(body) if headers.get("Content-Encoding") == "gzip" else body
         sql = f"{settings.pop('query', '')}\n{body.decode()}"
-        form, database = settings.pop("default_format", "TSV"), settings.pop("database", "default")
+        form = settings.pop("default_format", "TSV")
+        database = settings.pop("database", "default")
         # These belong to HTTP, or could not be undone in one session.
         del settings["wait_end_of_query"]
         settings.pop("readonly", None)
@@ -40,7 +41,7 @@ class ClickHouse(Front):
             for name, value in settings.items():
                 self.session.query(f"SET {name} = '{value}'")
             reply = self.session.query(sql, form).bytes()
-            if table := re.search(r"NOT EXISTS (\S+\.\w+)", sql[:99]):
+            if table := re.match(r"\s*CREATE TABLE IF NOT EXISTS (\S+\.\w+)", sql):
                 self.session.query(f"SYSTEM STOP MERGES {table[1]}")  # they would hide a double
             return 200, {}, reply
         except RuntimeError as error:

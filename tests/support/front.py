@@ -13,8 +13,11 @@ class Front(ThreadingHTTPServer):
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.url, self.lock = f"http://127.0.0.1:{self.server_port}", threading.Lock()
-        self.faults, self.requests, self.page_size = [], [], None
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.lock = threading.Lock()
+        self.faults = []
+        self.requests = []
+        self.page_size = None
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -29,7 +32,7 @@ class Front(ThreadingHTTPServer):
 
 
 class Proxy(Front):
-    """Stands before a real server."""
+    """Passes requests on to a real server, so that faults can be put before it."""
 
     def __init__(self, url):
         super().__init__()
@@ -52,11 +55,14 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_GET(self):
-        server, size = self.server, int(self.headers.get("Content-Length", 0))
-        if len(body := self.rfile.read(size)) < size:
+        server = self.server
+        size = int(self.headers.get("Content-Length", 0))
+        body = self.rfile.read(size)
+        if len(body) < size:  # the client was killed
             return
+        request = f"{self.command} {self.path}"
         with server.lock:
-            server.requests.append(request := f"{self.command} {self.path}")
+            server.requests.append(request)
             fault = next_fault(server.faults, request)
             if not fault or fault.after or fault.drops:
                 status, headers, reply = server.answer(self.command, self.path, self.headers, body)
@@ -65,7 +71,9 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         if fault:
-            status, headers, reply = fault.status, fault.headers, b"A fault"
+            status = fault.status
+            headers = fault.headers
+            reply = fault.message.encode()
         self.send_response_only(status)
         for name, value in {**headers, "Content-Length": len(reply)}.items():
             self.send_header(name, value)

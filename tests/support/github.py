@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from support import openapi
-from support.github_parts import Issues, WorkflowRuns
+from support.github_parts import NOT_FOUND, Issues, WorkflowRuns, user
 from support.repos import Repo
 
 REPOSITORY = "acme/widgets"
@@ -41,6 +41,11 @@ _PERMISSIONS = (
 )
 
 
+_LONGEST_COMMENT = 65536
+_USUAL_PAGE = 30
+_LARGEST_PAGE = 100
+
+
 def token(kind):
     return f"stand-in-{kind}-token"
 
@@ -60,9 +65,11 @@ class Fault:
     """Seconds to wait first."""
     skips: int = 0
     """Matching requests to let pass first."""
+    message: str = "A fault"
 
 
 def next_fault(faults, request):
+    """The fault that this request meets, if any. It is counted as used."""
     for fault in (f for f in faults if f.times and re.search(f.request, request)):
         if not fault.skips:
             fault.times -= 1
@@ -71,20 +78,47 @@ def next_fault(faults, request):
     return None
 
 
+def _may(kind, method, path):
+    """Whether a token of this kind has the permission that a request needs."""
+    permission = next(name for part, name in _PERMISSIONS if re.search(part, path))
+    level = TOKENS[kind].get(permission)
+    return level == "write" or (level == "read" and method == "GET")
+
+
+def _check_run(number, check):
+    """GitHub puts every check run in a suite, and PyGithub cannot read one without."""
+    fields = {"id": number, "external_id": check["external_id"], "check_suite": {"id": 1}}
+    return openapi.instance("check-run", **fields)
+
+
 class GitHub(ThreadingHTTPServer):
     request_queue_size = 256
 
     def __init__(self, folder):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.folder, self.url = folder, f"http://127.0.0.1:{self.server_port}"
-        self.pulls, self.comments, self.faults = {}, [], []
-        self.requests, self.violations = [], []
-        self.sent, self.page_size = 0, None
-        self.test_run, self.checks = None, []
+        self.folder = folder
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.pulls = {}
+        self.comments = []
+        """A comment's `number` is its pull request's, or its commit."""
+        self.checks = []
+        self.merged = {}
+        """The pull request that merged each commit."""
+        self.faults = []
+        self.requests = []
+        self.violations = []
+        """Where an exchange broke GitHub's description of its API."""
+        self.sent = 0
+        """Bytes in all replies."""
+        self.page_size = None
+        """If set, the size of every page, whatever was asked for."""
+        self.test_run = None
         self.lfs = None
         """A folder of Git LFS objects to serve."""
-        self.issues, self.workflow_runs, self.merged = Issues(self), WorkflowRuns(), {}
-        self.lock, self.ids = threading.Lock(), itertools.count(1)
+        self.issues = Issues(self)
+        self.workflow_runs = WorkflowRuns()
+        self.lock = threading.Lock()
+        self.ids = itertools.count(1)
         self.origin = self.add_repository(REPOSITORY)
 
     def __enter__(self):
@@ -115,70 +149,90 @@ class GitHub(ThreadingHTTPServer):
         return comment
 
     def api(self, method, path, query, body, kind):
-        """The status, the reply and any headers."""
+        """The status, the reply and any headers. A reply that is a list is not yet in pages."""
+        denied = 403, {"message": "Resource not accessible by integration"}, {}
         if kind is None:
             return 401, {"message": "Bad credentials"}, {}
-        denied = 403, {"message": "Resource not accessible by integration"}, {}
         if path == "/user":
-            user = openapi.instance("public-user", login="person", type="User")
-            return (200, user, {}) if kind == "person" else denied
-        route = f"{method} {path.removeprefix(f'/repos/{REPOSITORY}/')}"
-        permission = next(name for part, name in _PERMISSIONS if re.search(part, path))
-        if TOKENS[kind].get(permission) not in (
-            ("read", "write") if method == "GET" else ("write",)
-        ):
+            person = openapi.instance("public-user", login="person", type="User")
+            return (200, person, {}) if kind == "person" else denied
+        if not _may(kind, method, path):
             return denied
-        if route.startswith(("GET actions/runs", "GET actions/artifacts")):
-            return self.test_run.answer(route, query)
         if path == f"/repos/{REPOSITORY}":
             return 200, openapi.instance("full-repository", default_branch="main"), {}
+        route = f"{method} {path.removeprefix(f'/repos/{REPOSITORY}/')}"
+        if route.startswith(("GET actions/runs", "GET actions/artifacts")):
+            return self.test_run.answer(route, query)
+        if "comments" in route:
+            status, reply = self._answer_comments(route, body, kind)
+        elif " issues" in route:
+            status, reply = self.issues.answer(route, query, body)
+        elif " actions/" in route:
+            status, reply = self.workflow_runs.answer(route, query, body)
+        elif "check-runs" in route:
+            status, reply = self._answer_checks(route, query, body)
+        elif "pulls" in route:
+            status, reply = self._answer_pulls(route, query)
+        elif found := re.fullmatch(r"GET commits/(\w+)", route):
+            status, reply = self._answer_commit(found[1])
+        else:
+            status, reply = NOT_FOUND
+        return status, reply, {}
+
+    def _answer_commit(self, name):
+        commit = self.origin.git("rev-list", "-1", "--ignore-missing", name)
+        return (200, openapi.instance("commit", sha=commit)) if commit else NOT_FOUND
+
+    def _answer_checks(self, route, query, body):
         if route == "POST check-runs":
             self.checks.append(body)
-            return 201, openapi.instance("check-run"), {}
-        if commit := re.fullmatch(r"GET commits/(\w+)/check-runs", route):
-            rows = [
-                openapi.instance("check-run", id=number, external_id=check["external_id"])
-                for number, check in enumerate(self.checks, 1)
-                if (check["head_sha"], check["name"]) == (commit[1], query["check_name"])
-            ]
-            return 200, {"total_count": len(rows), "check_runs": rows[-1:]}, {}
+            return 201, _check_run(len(self.checks), body)
+        commit = re.fullmatch(r"GET commits/(\w+)/check-runs", route)[1]
+        rows = [
+            _check_run(number, check)
+            for number, check in enumerate(self.checks, 1)
+            if check["head_sha"] == commit and check["name"] == query["check_name"]
+        ]
+        newest = rows[-1:]
+        return 200, {"total_count": len(newest), "check_runs": newest}
+
+    def _answer_pulls(self, route, query):
         if route == "GET pulls":
-            found = (n for n, pull in self.pulls.items() if pull.get("label") == query["head"])
-            rows = (
-                {"number": n, **{side: {"sha": self.pulls[n][side]} for side in ("head", "base")}}
-                for n in found
-            )
-            return 200, [openapi.instance("pull-request-simple", **row) for row in rows], {}
-        if permission in ("issues", "actions"):
-            part = self.issues if permission == "issues" else self.workflow_runs
-            return *part.answer(route, query, body), {}
-        if commit := re.fullmatch(r"GET commits/(\w+)/pulls", route):
-            numbers = [self.merged[commit[1]]] if commit[1] in self.merged else []
-            merged = {"merged_at": "2026-01-01T00:00:00Z"}
-            return (
-                200,
-                [openapi.instance("pull-request-simple", number=n, **merged) for n in numbers],
-                {},
-            )
-        if body and len(body.get("body", "")) > 65536:
-            return 422, {"message": "Body is too long (maximum is 65536 characters)"}, {}
-        number = int(next(iter(re.findall(r"/(\d+)", path)), 0))
-        if route == f"GET pulls/{number}" and number in self.pulls:
-            return 200, self._pull(number), {}
-        if route == f"GET issues/{number}/comments":
-            return self._page([c for c in self.comments if c["number"] == number], path, query)
-        if route == f"POST issues/{number}/comments":
+            return 200, [
+                openapi.instance(
+                    "pull-request-simple",
+                    number=number,
+                    head={"sha": pull["head"]},
+                    base={"sha": pull["base"]},
+                )
+                for number, pull in self.pulls.items()
+                if pull.get("label") == query["head"]
+            ]
+        if found := re.fullmatch(r"GET commits/(\w+)/pulls", route):
+            if found[1] not in self.merged:
+                return 200, []
+            fields = {"number": self.merged[found[1]], "merged_at": "2026-01-01T00:00:00Z"}
+            return 200, [openapi.instance("pull-request-simple", **fields)]
+        found = re.fullmatch(r"GET pulls/(\d+)", route)
+        if found and int(found[1]) in self.pulls:
+            return 200, self._pull(int(found[1]))
+        return NOT_FOUND
+
+    def _answer_comments(self, route, body, kind):
+        if len(body.get("body", "")) > _LONGEST_COMMENT:
+            return 422, {"message": f"Body is too long (maximum is {_LONGEST_COMMENT} characters)"}
+        if found := re.fullmatch(r"(GET|POST) (issues|commits)/(\w+)/comments", route):
+            method, parent, name = found.groups()
+            number = int(name) if parent == "issues" else name
+            if method == "GET":
+                return 200, [self._comment(c) for c in self.comments if c["number"] == number]
             login = "person" if kind == "person" else "github-actions[bot]"
-            return 201, self._comment(self.add_comment(number, body["body"], login)), {}
-        if commit := re.fullmatch(r"\w+ commits/(\w+)/comments", route):
-            if method == "POST":
-                return 201, self._comment(self.add_comment(commit[1], body["body"])), {}
-            return self._page([c for c in self.comments if c["number"] == commit[1]], path, query)
+            return 201, self._comment(self.add_comment(number, body["body"], login))
         for comment in self.comments:
             if route == f"PATCH {self._place(comment)}":
                 comment["body"] = body["body"]
-                return 200, self._comment(comment), {}
-        return 404, {"message": "Not Found"}, {}
+                return 200, self._comment(comment)
+        return NOT_FOUND
 
     def _pull(self, number):
         pull = self.pulls[number]
@@ -191,25 +245,35 @@ class GitHub(ThreadingHTTPServer):
         )
 
     def _place(self, comment):
-        """A comment's `number` is its pull request's, or its commit."""
-        return f"{'issues/' * isinstance(comment['number'], int)}comments/{comment['id']}"
+        folder = "issues/comments" if isinstance(comment["number"], int) else "comments"
+        return f"{folder}/{comment['id']}"
 
     def _comment(self, comment):
-        kind = "Bot" if comment["login"].endswith("[bot]") else "User"
         return openapi.instance(
             "issue-comment" if isinstance(comment["number"], int) else "commit-comment",
             id=comment["id"],
             body=comment["body"],
             url=f"{self.url}/api/repos/{REPOSITORY}/{self._place(comment)}",
             html_url=f"{self.url}/{REPOSITORY}/pull/{comment['number']}#comment-{comment['id']}",
-            user=openapi.instance("simple-user", login=comment["login"], type=kind),
+            user=user(comment["login"]),
         )
 
-    def _page(self, comments, path, query):
-        size, page = min(int(query.get("per_page", 30)), 100), int(query.get("page", 1))
-        link = f'<{self.url}/api{path}?per_page={size}&page={page + 1}>; rel="next"'
-        headers = {"Link": link} if page * size < len(comments) else {}
-        return 200, [self._comment(c) for c in comments[(page - 1) * size : page * size]], headers
+    def paged(self, reply, path, query):
+        """The page of a listing that was asked for, and the link to the next if there is one.
+
+        A listing with a `total_count` comes already cut to its page.
+        """
+        size = min(int(query.get("per_page", _USUAL_PAGE)), _LARGEST_PAGE)
+        page = int(query.get("page", 1))
+        if isinstance(reply, list):
+            total = len(reply)
+            reply = reply[(page - 1) * size : page * size]
+        else:
+            total = (reply or {}).get("total_count", 0)
+        if total <= page * size:
+            return reply, {}
+        following = urlencode({**query, "page": page + 1})
+        return reply, {"Link": f'<{self.url}/api{path}?{following}>; rel="next"'}
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -220,19 +284,24 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_GET(self):
-        server, url, data = self.server, urlsplit(self.path), self._body()
+        server = self.server
+        url = urlsplit(self.path)
+        data = self._body()
         request = f"{self.command} {self.path}"
         with server.lock:
             server.requests.append(request)
             fault = next_fault(server.faults, request)
         if not fault or fault.after or fault.drops:
-            serve = {"api": self._api, "blob": self._blob}.get(url.path.split("/")[1], self._git)
+            first_folder = url.path.split("/")[1]
+            serve = {"api": self._api, "blob": self._blob}.get(first_folder, self._git)
             status, reply, headers = serve(url, data)
         time.sleep(fault.stalls if fault else 0)
         if fault and fault.drops:
             self.close_connection = True
         elif fault:
-            status, reply, headers = fault.status, b'{"message": "A fault"}', fault.headers
+            status = fault.status
+            reply = json.dumps({"message": fault.message}).encode()
+            headers = fault.headers
         server.sent += len(reply)
         self.send_response(status)
         for name, value in {**headers, "Content-Length": len(reply)}.items():
@@ -246,7 +315,8 @@ class _Handler(BaseHTTPRequestHandler):
         data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         if self.headers.get("Transfer-Encoding") == "chunked":
             while size := int(self.rfile.readline(), 16):
-                data += self.rfile.read(size + 2)[:-2]
+                data += self.rfile.read(size)
+                self.rfile.readline()
             self.rfile.readline()
         return gzip.decompress(data) if self.headers.get("Content-Encoding") == "gzip" else data
 
@@ -257,22 +327,19 @@ class _Handler(BaseHTTPRequestHandler):
         return next((kind for kind in TOKENS if token(kind) == secret), None)
 
     def _api(self, url, data):
-        exchange = self.command, url.path[4:], dict(parse_qsl(url.query)), json.loads(data or "{}")
-        with self.server.lock:
-            if size := self.command == "GET" and self.server.page_size:
-                exchange[2].update({"per_page": str(size)} if "page=" in url.query else {})
-            status, reply, headers = self.server.api(*exchange, self._token_kind())
-            lists = [x for x in (reply.values() if isinstance(reply, dict) else [reply]) if x]
-            if "page" in exchange[2] and any(isinstance(x, list) and len(x) == size for x in lists):
-                query = {**exchange[2], "page": int(exchange[2]["page"]) + 1}
-                link = f'<{self.server.url}{url.path}?{urlencode(query)}>; rel="next"'
-                headers = {"Link": link, **headers}
-            self.server.violations += openapi.violations(*exchange, status, reply)
-        return (
-            status,
-            json.dumps(reply).encode() * (status not in (204, 302)),
-            {"Content-Type": "application/json", **headers},
-        )
+        server = self.server
+        method = self.command
+        path = url.path.removeprefix("/api")
+        query = dict(parse_qsl(url.query))
+        body = json.loads(data or "{}")
+        with server.lock:
+            if server.page_size and "per_page" in query:
+                query["per_page"] = str(server.page_size)
+            status, reply, headers = server.api(method, path, query, body, self._token_kind())
+            reply, link = server.paged(reply, path, query)
+            server.violations += openapi.violations(method, path, query, body, status, reply)
+        content = b"" if reply is None else json.dumps(reply).encode()
+        return status, content, {"Content-Type": "application/json", **headers, **link}
 
     def _blob(self, url, data):
         if "Authorization" in self.headers:

@@ -9,14 +9,26 @@ from benchyard.model.run import iso
 from support import ROOT, openapi
 
 WORKER = ROOT / "examples" / "backfill" / ".github" / "workflows" / "benchyard-worker.yml"
+NOT_FOUND = 404, {"message": "Not Found"}
+_LONGEST_TITLE = 256
+_LONGEST_BODY = 65536
+
+
+def user(login):
+    kind = "Bot" if login.endswith("[bot]") else "User"
+    return openapi.instance("simple-user", login=login, type=kind)
 
 
 def _page(rows, query):
-    size, page = min(int(query.get("per_page", 30)), 100), int(query.get("page", 1))
+    """The page that was asked for, newest first."""
+    size = min(int(query.get("per_page", 30)), 100)
+    page = int(query.get("page", 1))
     return rows[::-1][(page - 1) * size : page * size]
 
 
 class Issues(list):
+    """The repository's issues. One with `is_pull` is a pull request, which GitHub lists too."""
+
     def __init__(self, server):
         self.server = server
 
@@ -27,12 +39,16 @@ class Issues(list):
         return self[-1]
 
     def _shown(self, issue):
-        kind = "Bot" if issue["login"].endswith("[bot]") else "User"
+        is_pull = issue.get("is_pull", False)
+        extra = {}
+        if is_pull:
+            extra["pull_request"] = dict.fromkeys(("url", "html_url", "diff_url", "patch_url"))
         return openapi.instance(
             "issue",
             **{key: issue[key] for key in ("number", "title", "body", "state", "labels")},
-            html_url=f"{self.server.url}/issues/{issue['number']}",
-            user=openapi.instance("simple-user", login=issue["login"], type=kind),
+            html_url=f"{self.server.url}/{'pull' if is_pull else 'issues'}/{issue['number']}",
+            user=user(issue["login"]),
+            **extra,
         )
 
     def answer(self, route, query, body):
@@ -44,8 +60,8 @@ class Issues(list):
                 and query.get("creator", issue["login"]) == issue["login"]
                 and query.get("labels") in (None, *issue["labels"])
             ]
-            return 200, [self._shown(issue) for issue in _page(found, query)]
-        if len(body.get("title", "")) > 256 or len(body.get("body", "")) > 65536:
+            return 200, [self._shown(issue) for issue in reversed(found)]
+        if len(body.get("title", "")) > _LONGEST_TITLE or len(body.get("body", "")) > _LONGEST_BODY:
             return 422, {"message": "Validation Failed"}
         if route == "POST issues":
             return 201, self._shown(self.add(**body))
@@ -55,7 +71,7 @@ class Issues(list):
 
 
 class WorkflowRuns(list):
-    """Of the example worker, whose own file gives their inputs and names."""
+    """The runs of the example worker, whose own file gives their inputs and names."""
 
     def __init__(self):
         self.lag = 0
@@ -63,7 +79,8 @@ class WorkflowRuns(list):
         self.serve(WORKER)
 
     def serve(self, path):
-        self.file, self.worker = path.name, yaml.safe_load(path.read_text())
+        self.file = path.name
+        self.worker = yaml.safe_load(path.read_text())
 
     def add(self, inputs, **fields):
         name = self.worker.get("run-name", "Worker")
@@ -78,14 +95,16 @@ class WorkflowRuns(list):
 
     def answer(self, route, query, body):
         if f"/{self.file}/" not in route:
-            return 404, {"message": "Not Found"}
+            return NOT_FOUND
         if route.startswith("POST"):
-            if body["inputs"].keys() - self.worker[True]["workflow_dispatch"]["inputs"].keys():
+            triggers = self.worker[True]  # YAML reads the key `on` as true
+            if body["inputs"].keys() - triggers["workflow_dispatch"]["inputs"].keys():
                 return 422, {"message": "Unexpected inputs provided"}
             self.add(body["inputs"], ref=body["ref"])
             return 204, None
         for run in self:
             run["lag"] -= 1
+        visible = [run for run in self if run["lag"] < 0]
         listed = [
             openapi.instance(
                 "workflow-run",
@@ -93,6 +112,6 @@ class WorkflowRuns(list):
                 event="workflow_dispatch",
                 created_at=iso(int(time.time())),
             )
-            for run in _page([run for run in self if run["lag"] < 0], query)
+            for run in _page(visible, query)
         ]
-        return 200, {"total_count": len(self), "workflow_runs": listed}
+        return 200, {"total_count": len(visible), "workflow_runs": listed}

@@ -14,13 +14,15 @@ TOKEN = "lnt-secret"
 
 class Lnt:
     def __init__(self, port):
-        self.port, self.url = port, f"http://127.0.0.1:{port}"
+        self.port = port
+        self.url = f"http://127.0.0.1:{port}"
 
     def request(self, method, path, body=None):
+        """The reply's status, or None while the server is not listening."""
         connection = http.client.HTTPConnection("127.0.0.1", self.port)
         headers = {"AuthToken": TOKEN, "Content-Type": "application/json"}
         with suppress(ConnectionError):
-            connection.request(method, path, body and json.dumps(body), headers)
+            connection.request(method, path, json.dumps(body) if body else None, headers)
             return connection.getresponse().status
 
     def submit(self, machine, run, tests):

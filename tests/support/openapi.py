@@ -20,15 +20,17 @@ def description():
 
 
 def _follow(node):
+    """What a node refers to, or the node itself."""
     while "$ref" in node:
-        parts, node = node["$ref"].split("/")[1:], description()
+        parts = node["$ref"].removeprefix("#/").split("/")
+        node = description()
         for part in parts:
             node = node[part]
     return node
 
 
 def _plain(node):
-    """As JSON Schema, which has no `nullable`."""
+    """An OpenAPI schema as JSON Schema, which has no `nullable`."""
     if isinstance(node, list):
         return [_plain(item) for item in node]
     if not isinstance(node, dict):
@@ -38,6 +40,7 @@ def _plain(node):
 
 
 def _least(schema):
+    """The smallest value that fits a schema."""
     schema = _follow(schema)
     if schema.get("nullable"):
         return None
@@ -80,13 +83,16 @@ def violations(method, path, query, body, status, reply):
     ]
     if not fitting:
         return [f"{method} {path} is not in GitHub's API"]
-    operation = paths[min(fitting, key=lambda template: template.count("{"))][method.lower()]
+    closest = min(fitting, key=lambda template: template.count("{"))
+    operation = paths[closest][method.lower()]
     known = {_follow(parameter)["name"] for parameter in operation.get("parameters", ())}
     found = [f"unknown parameter {name}" for name in query if name not in known]
     if "requestBody" in operation:
         found += _errors(operation["requestBody"], body)
     if status < 300:
         response = operation["responses"].get(str(status))
-        if status != 204 or not response:
-            found += _errors(response, reply) if response else [f"it never answers {status}"]
+        if not response:
+            found.append(f"it never answers {status}")
+        elif status != 204:
+            found += _errors(response, reply)
     return [f"{method} {path}: {problem}" for problem in found]
