@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from benchyard.services import http
+from benchyard.services import retrying
 from support.act import Act
 from support.clickhouse import PASSWORD, ClickHouse
 from support.github import GitHub
@@ -153,5 +153,5 @@ def clickhouse(clickhouse_server, monkeypatch):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    """Retries of LNT, ClickHouse and ONLYOFFICE in this process do not wait."""
-    monkeypatch.setattr(http, "pause", lambda *_: None)
+    """Retries of requests in this process do not wait."""
+    monkeypatch.setattr(retrying, "pause", lambda *_: None)

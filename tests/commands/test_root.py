@@ -2,8 +2,6 @@
 
 import pytest
 
-from benchyard.flows.benchmarks import commenting
-from benchyard.services.github.comments import PullRequestApi
 from support.cli import action, benchyard
 from support.data import results_text, write_results
 from support.github import Fault, token
@@ -121,10 +119,10 @@ def test_only_our_own_comment_is_edited_however_far_down(team, github):
     ],
     ids=["lost reply", "lost requests", "rate limit", "outage"],
 )
+@pytest.mark.usefixtures("impatient")
 def test_a_failing_api_never_doubles_a_comment(team, github, monkeypatch, fault, comments, code):
     team.project.start_job(team.project.propose(), monkeypatch)
     monkeypatch.setenv("GITHUB_TOKEN", token("write"))
-    monkeypatch.setattr(commenting, "PullRequestApi", lambda *a: PullRequestApi(*a, pause=0))
     github.faults.append(fault)
     results = write_results({"a": 1})
     benchyard("compare", results, results, "--comment", "always", code=code)

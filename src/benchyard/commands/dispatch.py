@@ -16,7 +16,7 @@ from benchyard.flows.options import option, optional
 from benchyard.flows.session import Outcome, Session
 from benchyard.render import markdown, terminal
 from benchyard.services.github.api import Forbidden, Refused
-from benchyard.services.github.workflow_runs import WorkflowApi
+from benchyard.services.github.workflow_runs import ListedRun, WorkflowApi
 
 OUTPUTS = {
     "dispatched": "How many runs were started, or would be in a dry run.",
@@ -118,9 +118,7 @@ def execute(options: Options, session: Session) -> Dispatched:
     capacity = {item.machine: limits.get(item.machine, limits[""]) for item in items}
     try:
         runs = api.runs()
-        started = [
-            _started(run) for run in runs.values() if run.get("event") == "workflow_dispatch"
-        ]
+        started = [_started(run) for run in runs.values() if run.event == "workflow_dispatch"]
         decisions = list(decide(items, options.suite, started, capacity, options.attempts))
         done = Dispatched(decisions, options.dry_run)
         if not options.dry_run and any(each.action == "dispatch" for each in decisions):
@@ -140,11 +138,8 @@ def execute(options: Options, session: Session) -> Dispatched:
     return done
 
 
-def _started(run: dict[str, Any]) -> Started:
-    is_over = run.get("status") == "completed"
-    return Started(
-        run.get("display_title") or "", (run.get("conclusion") or "failure") if is_over else None
-    )
+def _started(run: ListedRun) -> Started:
+    return Started(run.title, (run.conclusion or "failure") if run.is_over else None)
 
 
 def _start(
@@ -159,9 +154,7 @@ def _start(
 
     def unlisted(titles: set[str]) -> set[str]:
         deadline, pause = time.monotonic() + options.wait, 0.5
-        while titles and (
-            titles := titles - {r.get("display_title") for r in api.runs(newest).values()}
-        ):
+        while titles and (titles := titles - {r.title for r in api.runs(newest).values()}):
             if time.monotonic() >= deadline:
                 break
             time.sleep(pause := min(pause * 1.5, 10))

@@ -27,7 +27,7 @@ from benchyard.model.fetched import MANIFEST, Fetched, Part
 from benchyard.model.measurement import Problem
 from benchyard.model.run import digest
 from benchyard.render.words import plural
-from benchyard.services.github.artifacts import Expired, TooLarge
+from benchyard.services.github.api import Expired, TooLarge
 
 OUTPUTS = {
     "path": "The run's folder, for `tests`. It is set also when some reports are missing.",

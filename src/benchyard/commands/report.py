@@ -5,7 +5,6 @@ import zipfile
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from benchyard.analysis.verdict.report import Report, worst_first
 from benchyard.archives import DAMAGE, ArchiveError, Limits, entries_of
@@ -24,8 +23,8 @@ from benchyard.model.fetched import WorkflowRun
 from benchyard.model.measurement import Problem
 from benchyard.model.run import Ref, Run
 from benchyard.render import markdown, words
-from benchyard.services.github.api import Forbidden
-from benchyard.services.github.artifacts import Expired, RunsApi, TooLarge
+from benchyard.services.github.api import Expired, Forbidden, TooLarge
+from benchyard.services.github.artifacts import ListedArtifact, RunsApi
 from benchyard.services.github.checks import ChecksApi
 from benchyard.services.github.job import Job, PullRequest
 
@@ -101,9 +100,9 @@ def _runs(api: RunsApi, source: WorkflowRun, options: Options) -> list[Run]:
         (
             row
             for row in api.artifacts(source.id)
-            if row["name"].startswith(options.prefix) and not row["name"].startswith(_NOT_RUN_FILES)
+            if row.name.startswith(options.prefix) and not row.name.startswith(_NOT_RUN_FILES)
         ),
-        key=lambda row: row["id"],
+        key=lambda row: row.id,
     )
     if not 0 < len(artifacts) <= _MOST_LEGS:
         why = (
@@ -115,15 +114,15 @@ def _runs(api: RunsApi, source: WorkflowRun, options: Options) -> list[Run]:
     return list({(run.suite, run.machine): run for run in runs}.values())
 
 
-def _run_in(api: RunsApi, most: int, artifact: dict[str, Any]) -> Run:
+def _run_in(api: RunsApi, most: int, artifact: ListedArtifact) -> Run:
     """It is read in memory and held to the schema. Nothing of it is unpacked or stored."""
-    name = artifact["name"]
+    name = artifact.name
     try:
-        if artifact.get("expired"):
+        if artifact.is_expired:
             raise Expired("it has expired")
         with tempfile.TemporaryDirectory(prefix="benchyard-") as scratch:
             path = Path(scratch, "zip")
-            api.download(artifact["id"], path, artifact.get("digest"), most, lambda _: None)
+            api.download(artifact.id, path, artifact.digest, most, lambda _: None)
             with zipfile.ZipFile(path) as archive:
                 entries = entries_of(archive, Limits(most, 1000, "max-fork-size"))
                 if len(entries) != 1:

@@ -6,6 +6,7 @@ import os
 import re
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
+from http import HTTPStatus
 from typing import Any
 from urllib.parse import urlencode
 
@@ -31,6 +32,9 @@ _ORDERS = {
 }
 _ERROR = "X-ClickHouse-Exception-Code"
 _READ_ONLY = "164"
+"""The error code for a user who may change no setting."""
+_CREDENTIALS = {"X-ClickHouse-User": "CLICKHOUSE_USER", "X-ClickHouse-Key": "CLICKHOUSE_PASSWORD"}
+_LONGEST_LINE = 300
 _READING = {
     "default_format": "JSONCompactEachRowWithNames",
     "output_format_json_quote_64bit_integers": "0",
@@ -41,6 +45,7 @@ _READING = {
 
 
 def definition(table: str, database: str) -> str:
+    """The statement that creates one of our tables."""
     columns = ", ".join(f"`{name}` {_TYPES[kind]}" for name, kind in TABLES[table].items())
     return (
         f"CREATE TABLE IF NOT EXISTS `{database}`.{table} ({columns}) ENGINE = ReplacingMergeTree "
@@ -53,9 +58,13 @@ class ClickHouse:
     def __init__(self, url: str, database: str) -> None:
         if not re.fullmatch(r"\w+", database, re.ASCII):
             raise InputError(f"database is {database!r}; name it with letters, digits and _")
-        self.url, self._database = http.checked(url, "ClickHouse"), database
-        names = {"X-ClickHouse-User": "CLICKHOUSE_USER", "X-ClickHouse-Key": "CLICKHOUSE_PASSWORD"}
-        self._headers = {h: os.environ[name] for h, name in names.items() if os.environ.get(name)}
+        self.url = http.checked(url, "ClickHouse")
+        self._database = database
+        self._headers = {
+            header: os.environ[variable]
+            for header, variable in _CREDENTIALS.items()
+            if os.environ.get(variable)
+        }
         if self._headers:  # it refuses a password with no user
             self._headers.setdefault("X-ClickHouse-User", "default")
 
@@ -65,30 +74,31 @@ class ClickHouse:
         # Without wait_end_of_query, an error could follow a 200.
         query = urlencode({"wait_end_of_query": "1", **settings})
         sent = {**self._headers, **(headers or {})}
-        reply = http.request(f"{self.url}/?{query}", sent, body, is_final=_ERROR)
-        if reply.headers.get(_ERROR) == _READ_ONLY and "final" in settings:
+        reply = http.request(f"{self.url}/?{query}", sent, body, final_header=_ERROR)
+        is_reading = "final" in settings
+        if reply.headers.get(_ERROR) == _READ_ONLY and is_reading:
             raise ServiceError(
                 f"{self.url} answered: {reply.text()} A user who only reads needs `readonly = 2`, "
                 "which lets a query choose its settings."
             )
-        if reply.status in (401, 403):
+        if reply.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
             raise ServiceError(
                 f"{self.url} answered {reply.status}: {reply.text()} "
                 "Check CLICKHOUSE_USER, CLICKHOUSE_PASSWORD and that user's grants."
             )
-        if reply.status != 200 or _ERROR in reply.headers:
-            kind = (
-                InputError if reply.status in (400, 404) and "final" in settings else ServiceError
-            )
+        if reply.status != HTTPStatus.OK or _ERROR in reply.headers:
+            is_wrong = reply.status in (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND)
+            kind = InputError if is_wrong and is_reading else ServiceError
             raise kind(f"{self.url} answered {reply.status}: {reply.text()}")
         return reply
 
     def _do(self, body: bytes, settings: Mapping[str, str], **headers: str) -> None:
+        """Runs a statement that has no result."""
         if said := self._send(body, settings, headers).text():
             raise ServiceError(f"{self.url} did not answer as ClickHouse does on success: {said}")
 
     def create_tables(self) -> None:
-        """Only what is absent, so that a user who may only insert can export."""
+        """Creates only what is absent, so that a user who may only insert can export."""
         known = f"SELECT name FROM system.tables WHERE database = '{self._database}'"
         present = {row[0] for row in self._answer(known, {}).rows}
         if not present:
@@ -97,7 +107,7 @@ class ClickHouse:
             self._do(definition(table, self._database).encode(), {})
 
     def insert(self, table: str, lines: Sequence[str]) -> None:
-        """Whole or not at all. The token makes a retry after a lost reply harmless."""
+        """Inserts all of the JSON lines or none. By the token, the server ignores a repeat."""
         settings = {
             "query": f"INSERT INTO {table} FORMAT JSONEachRow",
             "database": self._database,
@@ -105,7 +115,7 @@ class ClickHouse:
             "input_format_skip_unknown_fields": "0",
             "async_insert": "0",
         }
-        body = gzip.compress("\n".join(lines).encode(), 1)
+        body = gzip.compress("\n".join(lines).encode(), compresslevel=1)
         self._do(body, settings, **{"Content-Encoding": "gzip"})
 
     def ask(self, sql: str) -> Answer:
@@ -119,8 +129,9 @@ class ClickHouse:
                 try:
                     yield [*json.loads(line.decode(errors="replace"))]
                 except (ValueError, TypeError):
+                    start = line[:_LONGEST_LINE].decode(errors="replace")
                     raise ServiceError(
-                        f"{self.url} answered {line[:300].decode(errors='replace')!r}. Check "
+                        f"{self.url} answered {start!r}. Check "
                         "that it is ClickHouse, and leave FORMAT out of the query."
                     ) from None
 

@@ -1,36 +1,42 @@
 """Requests to a service that a user names: retried where that is safe, and never redirected."""
 
-import http.client
 import json
 import re
-import shutil
 import tempfile
-import time
-import urllib.error
-import urllib.request
 from collections.abc import Mapping
 from dataclasses import dataclass
-from email.message import Message
+from http import HTTPStatus
 from typing import IO, Any
 
 from benchyard.errors import InputError, ServiceError, Unanswered
+from benchyard.services.retrying import Exhausted, until_answered
 
-TRIES, _LONGEST_WAIT, _TIMEOUT = 4, 120, 300
+_TIMEOUT = 300
+"""Seconds of silence after which a try fails."""
+_IN_MEMORY = 4 << 20
+"""Bytes of a reply past which it is kept in a file."""
+_CHUNK = 1 << 16
+LONGEST_QUOTE = 600
+"""Characters of a reply that a message may show."""
+_QUOTED_BYTES = 2000
 
 
 @dataclass(frozen=True)
 class Reply:
+    """A reply that has come in whole."""
+
     status: int
-    headers: Message
+    headers: Mapping[str, str]
     body: IO[bytes]
 
     def text(self) -> str:
-        """Its start, for a message."""
+        """The start of the body on one line, for a message."""
         self.body.seek(0)
-        return " ".join(self.body.read(2000).decode(errors="replace").split())[:600]
+        start = self.body.read(_QUOTED_BYTES).decode(errors="replace")
+        return " ".join(start.split())[:LONGEST_QUOTE]
 
     def json(self) -> Any:
-        """None if it is not JSON."""
+        """The body as a JSON value, or None if it is not JSON."""
         self.body.seek(0)
         try:
             return json.load(self.body)
@@ -38,24 +44,13 @@ class Reply:
             return None
 
 
-class _Unredirected(urllib.request.HTTPRedirectHandler):
-    """A redirect would carry the token to another host, and turn a POST into a GET."""
-
-    def redirect_request(self, *_: Any) -> None:
-        return None
-
-
 def checked(url: str, service: str) -> str:
+    """Returns a service's address without a final slash. It must be safe to show in a message."""
     if not re.fullmatch(r"https?://[^@?#\s]+", url):
         raise InputError(
             f"{service}'s address must look like https://HOST, with no password or query in it"
         )
     return url.rstrip("/")
-
-
-def pause(attempt: int, reply: Reply | None = None) -> None:
-    asked = reply.headers.get("Retry-After", "") if reply else ""
-    time.sleep(min(int(asked), _LONGEST_WAIT) if asked.isdecimal() else 0.5 * 2**attempt)
 
 
 def request(
@@ -64,37 +59,50 @@ def request(
     body: bytes | None = None,
     *,
     repeatable: bool = True,
-    is_final: str | None = None,
+    final_header: str | None = None,
 ) -> Reply:
-    """Any reply but 429 and 5xx. With the header `is_final`, a 5xx is an answer too."""
-    opener, place = urllib.request.build_opener(_Unredirected), url.partition("?")[0]
+    """Sends a GET, or a POST of `body`, and returns any reply but a 429 or a 5xx.
+
+    A 5xx with `final_header` is returned too. A POST that is not `repeatable` is sent again only
+    after a 429, and raises `Unanswered` where it may have taken effect.
+    """
+    from benchyard.services import transport
+
+    place = url.partition("?")[0]
     if not all(value.isprintable() and value.isascii() for value in headers.values()):
         raise InputError(f"the credentials for {place} have a line break or an odd character")
-    for attempt in range(TRIES):
-        reply = None
+    method = "GET" if body is None else "POST"
+    session = transport.session(
+        transport.service_retry(method if repeatable else "GET", final_header)
+    )
+    failure = Exhausted if repeatable else Unanswered
+
+    def attempt() -> Reply:
         try:
+            response = session.request(method, url, data=body, headers=headers, timeout=_TIMEOUT)
+        except (*transport.ERRORS, OSError, ValueError) as error:
+            raise failure(transport.reason(error)) from None
+        with response:
+            status = response.status_code
+            is_final = final_header is not None and final_header in response.headers
+            if status == HTTPStatus.TOO_MANY_REQUESTS:
+                raise Exhausted(f"it answered {status}")
+            if status in transport.SERVER_ERRORS and not is_final:
+                raise failure(f"it answered {status}")
+            copy = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115 - the reply owns it
             try:
-                answer = opener.open(
-                    urllib.request.Request(url, body, dict(headers)), None, _TIMEOUT
-                )
-            except urllib.error.HTTPError as error:
-                answer = error
-            with answer:
-                copy = tempfile.SpooledTemporaryFile(4 << 20)  # noqa: SIM115 - the reply owns it
-                shutil.copyfileobj(answer, copy)
-                if int(answer.headers.get("Content-Length") or 0) > copy.tell():
-                    raise ConnectionError("the reply was cut off")
+                for chunk in response.iter_content(_CHUNK):
+                    copy.write(chunk)
                 copy.seek(0)
-                reply = Reply(answer.status, answer.headers, copy)
-            cause = f"it answered {reply.status}"
-            if reply.status != 429 and (
-                reply.status < 500 or (is_final and is_final in reply.headers)
-            ):
-                return reply
-        except (OSError, ValueError, http.client.HTTPException) as error:
-            cause = str(getattr(error, "reason", error)) or type(error).__name__
-        if not repeatable and not (reply and reply.status == 429):
-            raise Unanswered(f"{place} gave no clear answer ({cause})")
-        if attempt < TRIES - 1:
-            pause(attempt, reply)
-    raise ServiceError(f"cannot reach {place} ({cause}). Check the address, or try again later.")
+            except OSError as error:
+                raise Unanswered(transport.reason(error)) from None
+        return Reply(status, response.headers, copy)
+
+    try:
+        return until_answered(attempt, repeatable=repeatable)
+    except (Exhausted, Unanswered) as cause:
+        if isinstance(cause, Unanswered) and not repeatable:
+            raise Unanswered(f"{place} gave no clear answer ({cause})") from None
+        raise ServiceError(
+            f"cannot reach {place} ({cause}). Check the address, or try again later."
+        ) from None

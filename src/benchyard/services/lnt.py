@@ -4,43 +4,55 @@ import json
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote, unquote
 
 from benchyard.errors import InputError, ServiceError, Unanswered
 from benchyard.services import http
+from benchyard.services.retrying import write_once
 
 _MACHINE = re.compile(
-    r"(https?://[^@]+?)(?:/api)?(/db_[^/]+)?/v4/([^/]+)/machines?/([^?#]+?)/?([?#].*)?"
+    r"(?P<server>https?://[^@]+?)(?:/api)?(?P<database>/db_[^/]+)?/v4/(?P<suite>[^/]+)"
+    r"/machines?/(?P<machine>[^?#]+?)/?([?#].*)?"
 )
+_MOST_LISTED = 20
 MARK = "benchyard_run"
 """The field by which a run that was exported is known again."""
 
 
 def machine_at(url: str) -> tuple["LntSuite", str]:
-    """From a machine's page or its address in the API: its suite, and its id or name."""
+    """The suite and the machine's id or name, from its page's address or that in the API."""
     found = _MACHINE.fullmatch(url)
     if not found:
         raise InputError(
             "an LNT machine's address looks like https://HOST/db_default/v4/SUITE/machine/ID, "
             "with no password in it. Download any other file first."
         )
-    return LntSuite.at(found[1], unquote(found[3]), found[2] or "/db_default"), unquote(found[4])
+    database = found["database"] or "/db_default"
+    suite = LntSuite.at(found["server"], unquote(found["suite"]), database)
+    return suite, unquote(found["machine"])
 
 
 class LntSuite:
+    """One test suite on an LNT server."""
+
     def __init__(self, url: str, name: str) -> None:
-        self.url, self.name = url, name
+        self.url = url
+        self.name = name
 
     @classmethod
     def at(cls, server: str, name: str, database: str = "/db_default") -> "LntSuite":
         return cls(f"{http.checked(server, 'LNT')}/api{database}/v4/{quote(name, safe='')}", name)
 
     def _get(self, path: str, key: str) -> Any:
+        """The document at `path`, which must have a list of objects under `key`."""
         url = f"{self.url}/{path}"
         reply = http.request(url, {})
-        if reply.status != 200:
-            moved = f" and points to {reply.headers['Location']}" if reply.status < 400 else ""
+        if reply.status != HTTPStatus.OK:
+            moved = ""
+            if reply.status < HTTPStatus.BAD_REQUEST:
+                moved = f" and points to {reply.headers.get('Location')}"
             raise InputError(
                 f"{url} answered {reply.status}{moved}; check the address and the suite"
             )
@@ -68,27 +80,29 @@ class LntSuite:
         found = [machine for machine in self._machines if str(machine.get(key)) == wanted]
         if len(found) != 1:
             listed = ", ".join(
-                f"{m.get('id')} ({m.get('name')})" for m in (found or self._machines)[:20]
+                f"{m.get('id')} ({m.get('name')})" for m in (found or self._machines)[:_MOST_LISTED]
             )
             remedy = "give one of these ids" if may_be_id else "rename or merge them; their ids are"
             raise InputError(
                 f"{self.url} has {len(found)} machines called {wanted}; {remedy}: {listed}"
             )
-        return str(found[0].get("name")), self._get(f"machines/{found[0].get('id')}", "runs")[
-            "runs"
-        ]
+        (machine,) = found
+        runs = self._get(f"machines/{machine.get('id')}", "runs")["runs"]
+        return str(machine.get("name")), runs
 
     def distinct(self, runs: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-        """A report that was submitted twice has the same fields and results, and counts once."""
+        """The runs without doubles: a report that was submitted twice counts once."""
         alike: dict[str, list[dict[str, Any]]] = {}
         for run in runs:
             alike.setdefault(_without_ids(run), []).append(run)
         for group in alike.values():
-            tests = (
-                sorted(map(_without_ids, self.report(run)["tests"])) if group[1:] else []
-                for run in group
-            )
-            yield from dict(zip(map(str, tests), group, strict=True)).values()
+            if len(group) == 1:
+                yield from group
+            else:
+                yield from {self._results_of(run): run for run in group}.values()
+
+    def _results_of(self, run: dict[str, Any]) -> tuple[str, ...]:
+        return tuple(sorted(map(_without_ids, self.report(run)["tests"])))
 
     def report(self, run: dict[str, Any]) -> dict[str, Any]:
         return dict(self._get(f"runs/{run.get('id')}", "tests"))
@@ -101,29 +115,44 @@ class LntSuite:
         return next(iter(orders), "llvm_project_revision"), {each["name"] for each in numeric}
 
     def marks(self, machine: str) -> set[str]:
+        """The marks of the runs that we have exported to a machine, read afresh."""
         vars(self).pop("_machines", None)
-        runs = self.runs(machine)[1] if machine in self.machine_names() else []
+        if machine not in self.machine_names():
+            return set()
+        _, runs = self.runs(machine)
         return {str(run[MARK]) for run in runs if MARK in run}
 
     def submit(self, report: dict[str, Any], token: str) -> None:
-        """LNT appends a run as often as it is sent, so each further try looks for it first."""
-        url, body = f"{self.url}/runs?merge=append", json.dumps(report).encode()
+        """Adds a run. LNT appends one as often as it is sent, so a retry looks for it first."""
+        url = f"{self.url}/runs?merge=append"
+        body = json.dumps(report).encode()
         headers = {"AuthToken": token, "Content-Type": "application/json"}
-        for attempt in range(http.TRIES):
-            try:
-                reply = http.request(url, headers, body, repeatable=False)
-            except Unanswered:
-                http.pause(attempt)
-                if report["run"][MARK] in self.marks(report["machine"]["name"]):
-                    return
-                continue
-            said = reply.json()
-            if reply.status < 400 and isinstance(said, dict) and said.get("success"):
-                return  # with status 301
-            why = said.get("error") if isinstance(said, dict) else None
-            why = "check LNT_AUTH_TOKEN" if reply.status == 401 else why or reply.text()
-            raise ServiceError(f"{self.url} answered {reply.status} to a run: {str(why)[:600]}")
-        raise ServiceError(f"{self.url} gave no clear answer to a run; export again later")
+        mark: str = report["run"][MARK]
+
+        def write() -> str:
+            self._check_accepted(http.request(url, headers, body, repeatable=False))
+            return mark
+
+        def find() -> str | None:
+            return mark if mark in self.marks(report["machine"]["name"]) else None
+
+        try:
+            write_once(write, find)
+        except Unanswered:
+            raise ServiceError(
+                f"{self.url} gave no clear answer to a run; export again later"
+            ) from None
+
+    def _check_accepted(self, reply: http.Reply) -> None:
+        document = reply.json()
+        said = document if isinstance(document, dict) else {}
+        if reply.status < HTTPStatus.BAD_REQUEST and said.get("success"):
+            return  # with status 301
+        if reply.status == HTTPStatus.UNAUTHORIZED:
+            why = "check LNT_AUTH_TOKEN"
+        else:
+            why = str(said.get("error") or reply.text())[: http.LONGEST_QUOTE]
+        raise ServiceError(f"{self.url} answered {reply.status} to a run: {why}")
 
 
 def _without_ids(row: dict[str, Any]) -> str:

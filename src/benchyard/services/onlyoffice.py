@@ -2,22 +2,23 @@
 
 import json
 import re
-import uuid
 from collections.abc import Iterator
+from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote
 
 from benchyard.errors import ServiceError, Unanswered
 from benchyard.services import http
+from benchyard.services.retrying import until_answered, write_once
 
-_PAGE, _LONGEST_TITLE = 100, 160
+_PAGE = 100
+_LONGEST_TITLE = 160
+_NOT_KEPT = re.compile(r"""[\x00-\x1f@#$%&*+:;"'<>?|\\/]|[^\x00-\uffff]""")
 
 
 def title_of(text: str) -> str:
-    """One that the server keeps as it is, so that it can be found again."""
-    return re.sub(r"""[\x00-\x1f@#$%&*+:;"'<>?|\\/]|[^\x00-\uffff]""", "_", text)[
-        :_LONGEST_TITLE
-    ].strip()
+    """`text` as a title that the server keeps unchanged, so that it can be found again."""
+    return _NOT_KEPT.sub("_", text)[:_LONGEST_TITLE].strip()
 
 
 class OnlyOffice:
@@ -27,12 +28,17 @@ class OnlyOffice:
         self._headers = {"Authorization": token, "Accept": "application/json"}
 
     def _call(self, route: str, body: bytes | None = None, kind: str = "") -> Any:
-        headers = {**self._headers, **({"Content-Type": kind} if kind else {})}
+        """The `response` of a GET, or of a POST of `body`, whose media type is `kind`."""
+        headers = dict(self._headers)
+        if kind:
+            headers["Content-Type"] = kind
         reply = http.request(f"{self._url}/{route}", headers, body, repeatable=body is None)
         document = reply.json()
-        if reply.status in (200, 201) and isinstance(document, dict) and document.get("response"):
+        is_success = reply.status in (HTTPStatus.OK, HTTPStatus.CREATED)
+        if is_success and isinstance(document, dict) and document.get("response"):
             return document["response"]
-        remedy = "ONLYOFFICE_TOKEN" if reply.status in (401, 403) else "the address and folder-id"
+        is_denied = reply.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
+        remedy = "ONLYOFFICE_TOKEN" if is_denied else "the address and folder-id"
         raise ServiceError(
             f"{self._url}/{route.partition('?')[0]} answered {reply.status}; check {remedy}"
         )
@@ -44,40 +50,39 @@ class OnlyOffice:
             yield from page.get("folders") or ()
             count = len(page.get("folders") or ()) + len(page.get("files") or ())
             start += count
-            if not count or start >= page.get("total", start + (count >= _PAGE)):
+            is_last = start >= page["total"] if "total" in page else count < _PAGE
+            if is_last or not count:
                 return
 
     def folder(self, parent: str, title: str) -> str:
-        """Its id. Titles may repeat, so it is looked for before each try to make it."""
-        for attempt in range(http.TRIES + 1):
-            if found := [f["id"] for f in self._folders(parent) if f.get("title") == title]:
-                return str(min(found))
-            if attempt == http.TRIES:
-                break
-            try:
-                route = f"files/folder/{quote(parent, safe='')}"
-                body = json.dumps({"title": title}).encode()
-                return str(self._call(route, body, "application/json")["id"])
-            except Unanswered:
-                http.pause(attempt)
-        raise ServiceError(f"cannot create the folder {title} at {self._url}; try again later")
+        """The id of the folder with this title, which is made if there is none.
+
+        Titles may repeat, so it is looked for before each try to make it.
+        """
+
+        def find() -> str | None:
+            ids = [each["id"] for each in self._folders(parent) if each.get("title") == title]
+            return str(min(ids)) if ids else None
+
+        def create() -> str:
+            route = f"files/folder/{quote(parent, safe='')}"
+            body = json.dumps({"title": title}).encode()
+            return str(self._call(route, body, "application/json")["id"])
+
+        try:
+            return find() or write_once(create, find)
+        except Unanswered:
+            raise ServiceError(
+                f"cannot create the folder {title} at {self._url}; try again later"
+            ) from None
 
     def upload(self, folder: str, title: str, data: bytes) -> None:
-        """It replaces a file of that title, and so can be repeated."""
-        mark = uuid.uuid4().hex
-        start = (
-            f'--{mark}\r\nContent-Disposition: form-data; name="createNewIfExist"\r\n\r\nfalse\r\n'
-            f'--{mark}\r\nContent-Disposition: form-data; name="file"; filename="{title}"\r\n'
-            "Content-Type: application/octet-stream\r\n\r\n"
+        """Stores a file in place of any with that title, so a retry cannot double it."""
+        from urllib3 import encode_multipart_formdata
+
+        name = title.encode(errors="replace").decode()
+        body, kind = encode_multipart_formdata(
+            {"createNewIfExist": "false", "file": (name, data, "application/octet-stream")}
         )
-        body = b"".join((start.encode(errors="replace"), data, f"\r\n--{mark}--\r\n".encode()))
         route = f"files/{quote(folder, safe='')}/upload?createNewIfExist=false"
-        for attempt in range(http.TRIES):
-            try:
-                self._call(route, body, f"multipart/form-data; boundary={mark}")
-            except Unanswered:
-                if attempt == http.TRIES - 1:
-                    raise
-                http.pause(attempt)
-            else:
-                return
+        until_answered(lambda: self._call(route, body, kind))

@@ -85,7 +85,7 @@ def wait(
             asked = elapsed
             with suppress(ServiceError):
                 run = api.newest_titled(plan.id)
-                if is_over := bool(run and run["status"] == "completed"):
-                    session.log.info(f"The workflow run is over: {run and run['html_url']}")
+                if is_over := bool(run and run.is_over):
+                    session.log.info(f"The workflow run is over: {run and run.url}")
                     continue
         time.sleep(pause := min(pause * 1.5, _LONGEST_PAUSE))

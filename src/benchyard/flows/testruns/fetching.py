@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from benchyard.analysis.testruns.artifacts import Artifact, JobRun
 from benchyard.errors import InputError
@@ -13,10 +13,11 @@ from benchyard.flows.options import option, optional
 from benchyard.flows.session import Session
 from benchyard.git.repository import full_id
 from benchyard.model.fetched import WorkflowRun
-from benchyard.services.github.api import Forbidden, Refused
-from benchyard.services.github.artifacts import RunsApi, TooLarge
-from benchyard.services.github.job import workflow_run_in
+from benchyard.services.github.api import Forbidden, Refused, TooLarge
+from benchyard.services.github.artifacts import CommitRun, ListedArtifact, ListedJob, RunsApi
 from benchyard.store.s3 import S3Backend
+
+_CHUNK = 1 << 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,10 +43,21 @@ class SourceOptions(GitHubOptions):
     allow_unfinished: bool = option(kinds.boolean, "false", "Take what a run has so far.")
 
 
+class Listing(NamedTuple):
+    run: WorkflowRun
+    artifacts: list[Artifact]
+    jobs: list[JobRun]
+
+
 class Sources:
+    """The places where a run's artifacts lie: GitHub, a bucket, or both."""
+
     def __init__(self, options: SourceOptions, session: Session) -> None:
-        self._options, self._session, self._job = options, session, job_of(options)
-        self._api = self._s3 = None
+        self._options = options
+        self._session = session
+        self._job = job_of(options)
+        self._api: RunsApi | None = None
+        self._s3: S3Backend | None = None
         if options.s3:
             self._s3 = S3Backend(options.s3 if "://" in options.s3 else f"s3://{options.s3}")
         elif not options.github_artifacts:
@@ -57,87 +69,83 @@ class Sources:
         if self._s3:
             self._s3.close()
 
-    def listed(self) -> tuple[WorkflowRun, list[Artifact], list[JobRun]]:
-        options, job = self._options, self._job
+    def listed(self) -> Listing:
+        """The run that the options mean, with its artifacts and jobs."""
+        options = self._options
         if options.run_id and options.commit:
             raise InputError("give either run-id or commit")
-        cause = job.started_by
-        run_id = options.run_id or (
-            cause.id if cause else job.run_id if self._session.job else None
-        )
-        attempt = options.attempt or (
-            cause.attempt if cause and cause.id == run_id and not options.commit else None
-        )
-        if not (run_id or options.commit):
-            raise InputError("name the run with --run-id, or with --commit and --workflow")
         if not self._api:
-            artifacts = self._in_s3(run_id or 0)
-            newest = max((artifact.attempt or 1 for artifact in artifacts), default=1)
-            return WorkflowRun(run_id or 0, attempt or newest), artifacts, []
+            return self._listed_in_s3()
         try:
-            run_id = self._run_of(self._api, options.commit) if options.commit else run_id or 0
-            run = self._run(self._api.run(run_id, attempt))
-            jobs = list(map(_job_run, self._api.jobs(run_id)))
-            rows = self._api.artifacts(run_id) if options.github_artifacts else []
+            return self._listed_on_github(self._api)
         except (Forbidden, Refused) as error:
             raise InputError(
                 f"{error}. Check the run, and that the job has\n  permissions:\n    actions: read"
             ) from None
-        return run, [*map(_artifact, rows), *self._in_s3(run_id)], jobs
+
+    def _listed_in_s3(self) -> Listing:
+        run_id = self._run_id()
+        artifacts = self._in_s3(run_id)
+        newest = max((artifact.attempt or 1 for artifact in artifacts), default=1)
+        return Listing(WorkflowRun(run_id, self._attempt(run_id) or newest), artifacts, [])
+
+    def _listed_on_github(self, api: RunsApi) -> Listing:
+        options = self._options
+        run_id = self._run_of(api, options.commit) if options.commit else self._run_id()
+        state = api.run(run_id, self._attempt(run_id))
+        is_own = self._session.job is not None and run_id == self._job.run_id
+        if state.status != "completed" and not (is_own or options.allow_unfinished):
+            raise InputError(f"run {run_id} is still {state.status}; wait, or set allow-unfinished")
+        jobs = [_job_run(job) for job in api.jobs(run_id)]
+        on_github = api.artifacts(run_id) if options.github_artifacts else []
+        return Listing(state.run, [*map(_artifact, on_github), *self._in_s3(run_id)], jobs)
+
+    def _run_id(self) -> int:
+        """The run that is named, or else the one that started this workflow, or else this one."""
+        if self._options.run_id:
+            return self._options.run_id
+        if self._job.started_by:
+            return self._job.started_by.id
+        if self._session.job:
+            return self._job.run_id
+        raise InputError("name the run with --run-id, or with --commit and --workflow")
+
+    def _attempt(self, run_id: int) -> int | None:
+        """The attempt that is named, or that started this workflow. None stands for the newest."""
+        if self._options.attempt:
+            return self._options.attempt
+        cause = self._job.started_by
+        if cause and cause.id == run_id and not self._options.commit:
+            return cause.attempt
+        return None
 
     def _run_of(self, api: RunsApi, name: str) -> int:
+        """The id of a commit's newest run. It must be clear which workflow is meant."""
         commit = full_id(name) or self._session.repository.resolve(name) or api.full_commit(name)
-        runs, wanted = api.runs_of(commit), self._options.workflow
-        files = {
-            run["id"]: run.get("path", "").partition("@")[0].rpartition("/")[2] for run in runs
-        }
-        chosen = [
-            r
-            for r in runs
-            if wanted
-            in (
-                None,
-                r.get("name"),
-                r.get("path"),
-                files[r["id"]],
-                files[r["id"]].rpartition(".")[0],
-            )
-        ]
-        if len({files[run["id"]] for run in chosen}) != 1:
-            have = (
-                f"Name one of {', '.join(sorted(set(files.values())))} with --workflow."
-                if runs
-                else ""
-            )
-            raise InputError(
-                f"commit {commit[:12]} has "
-                f"{'several workflows' if chosen else 'no such run'}. {have}"
-            )
-        return int(max(run["id"] for run in chosen))
-
-    def _run(self, row: dict[str, Any]) -> WorkflowRun:
-        is_own = self._session.job and row["id"] == self._job.run_id
-        if row.get("status") != "completed" and not (is_own or self._options.allow_unfinished):
-            raise InputError(
-                f"run {row['id']} is still {row.get('status')}; wait, or set allow-unfinished"
-            )
-        return workflow_run_in(row, self._job.repository) or WorkflowRun(row["id"], 1)
+        runs = api.runs_of(commit)
+        chosen = [run for run in runs if _is_of_workflow(run, self._options.workflow)]
+        if len({run.file for run in chosen}) == 1:
+            return max(run.id for run in chosen)
+        fault = "several workflows" if chosen else "no such run"
+        files = ", ".join(sorted({run.file for run in runs}))
+        remedy = f"Name one of {files} with --workflow." if runs else ""
+        raise InputError(f"commit {commit[:12]} has {fault}. {remedy}")
 
     def _in_s3(self, run_id: int) -> list[Artifact]:
+        if not self._s3:
+            return []
         prefix = f"{self._job.repository}/{run_id}/"
-        parts = (
-            (key, key.removeprefix(prefix).split("/", 2))
-            for key in (self._s3.keys(prefix) if self._s3 else ())
-        )
-        return [
-            Artifact(key, p[2], int(p[0]))
-            for key, p in parts
-            if p[0].isdecimal() and p[1:2] == ["artifact"] and p[2:]
-        ]
+        artifacts = []
+        for key in self._s3.keys(prefix):
+            attempt, is_artifact, name = key.removeprefix(prefix).partition("/artifact/")
+            if is_artifact and attempt.isdecimal():
+                artifacts.append(Artifact(key, name, int(attempt)))
+        return artifacts
 
     def download(
         self, artifact: Artifact, path: Path, most: int, advance: Callable[[int], None]
     ) -> None:
+        """Saves an artifact of at most `most` bytes. `advance` hears the size of each piece."""
         if isinstance(artifact.id, int) and self._api:
             if artifact.size > most:
                 raise TooLarge
@@ -145,28 +153,28 @@ class Sources:
         elif self._s3:
             for _, stream in self._s3.get([str(artifact.id)]):
                 with path.open("wb") as file:
-                    while chunk := stream.read(1 << 20):
+                    while chunk := stream.read(_CHUNK):
                         advance(file.write(chunk))
                         if file.tell() > most:
                             raise TooLarge
 
 
-def _artifact(row: dict[str, Any]) -> Artifact:
-    details = (
-        row.get("created_at") or "",
-        bool(row.get("expired")),
-        row.get("size_in_bytes") or 0,
-        row.get("digest"),
-    )
-    return Artifact(row["id"], row["name"], None, *details)
+def _is_of_workflow(run: CommitRun, wanted: str | None) -> bool:
+    stem = run.file.rpartition(".")[0]
+    return wanted is None or wanted in (run.name, run.path, run.file, stem)
 
 
-def _job_run(row: dict[str, Any]) -> JobRun:
-    is_left_out = row.get("conclusion") == "skipped" or row.get("status") != "completed"
-    return JobRun(
-        row["id"],
-        row["name"],
-        row.get("run_attempt") or 1,
-        row.get("started_at") or "",
-        is_left_out,
+def _artifact(listed: ListedArtifact) -> Artifact:
+    return Artifact(
+        id=listed.id,
+        name=listed.name,
+        created=listed.created,
+        is_expired=listed.is_expired,
+        size=listed.size,
+        digest=listed.digest,
     )
+
+
+def _job_run(job: ListedJob) -> JobRun:
+    is_left_out = job.conclusion == "skipped" or job.status != "completed"
+    return JobRun(job.id, job.name, job.attempt, job.started, is_left_out)

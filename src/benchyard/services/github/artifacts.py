@@ -1,50 +1,136 @@
 """A workflow run, its jobs and its artifacts."""
 
-import hashlib
-import http.client
-import time
-import urllib.error
-import urllib.request
 from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote
+from typing import TYPE_CHECKING, TypeVar
 
-from benchyard.errors import ServiceError
-from benchyard.services.github.api import LONGEST_WAIT, TRIES, Api, Forbidden, rate_limit
+from benchyard.model.fetched import WorkflowRun
+from benchyard.model.run import iso
+from benchyard.services.github.api import Api
+from benchyard.services.github.job import workflow_run_in
+
+if TYPE_CHECKING:
+    from github.Artifact import Artifact
+    from github.WorkflowJob import WorkflowJob
+
+Part = TypeVar("Part", "Artifact", "WorkflowJob")
 
 
-class Expired(ServiceError):
-    """GitHub no longer has the artifact."""
+@dataclass(frozen=True)
+class RunState:
+    run: WorkflowRun
+    status: str | None
 
 
-class TooLarge(ServiceError):
-    """The download was stopped at its limit."""
+@dataclass(frozen=True)
+class CommitRun:
+    """One of a commit's runs. `path` is its workflow's, and may end in `@REF`."""
+
+    id: int
+    name: str | None
+    path: str
+
+    @property
+    def file(self) -> str:
+        """The name of the workflow's file."""
+        return self.path.partition("@")[0].rpartition("/")[2]
+
+
+@dataclass(frozen=True)
+class ListedJob:
+    id: int
+    name: str
+    attempt: int
+    started: str
+    status: str
+    conclusion: str | None
+
+
+@dataclass(frozen=True)
+class ListedArtifact:
+    id: int
+    name: str
+    created: str
+    is_expired: bool
+    size: int
+    digest: str | None
 
 
 class RunsApi(Api):
-    def run(self, run_id: int, attempt: int | None) -> dict[str, Any]:
-        route = f"actions/runs/{run_id}" + (f"/attempts/{attempt}" if attempt else "")
-        return dict(self.call(f"read run {run_id}", lambda: self.send("GET", route)))
+    def run(self, run_id: int, attempt: int | None) -> RunState:
+        """A run as it was in `attempt`, or else in its newest."""
 
-    def runs_of(self, commit: str) -> list[dict[str, Any]]:
-        return self._all("list the commit's runs", "actions/runs", "workflow_runs", head_sha=commit)
+        def request() -> RunState:
+            run = self._repository.get_workflow_run(run_id)
+            fields = (run.get_attempt(attempt) if attempt else run).raw_data
+            found = workflow_run_in(fields, self._job.repository)
+            return RunState(found or WorkflowRun(run_id, 1), fields.get("status"))
+
+        return self.call(f"read run {run_id}", request)
+
+    def runs_of(self, commit: str) -> list[CommitRun]:
+        def request() -> list[CommitRun]:
+            runs = self._repository.get_workflow_runs(head_sha=commit)
+            return [CommitRun(run.id, run.name, run.path or "") for run in runs]
+
+        return self.call("list the commit's runs", request)
 
     def full_commit(self, name: str) -> str:
-        route = f"commits/{quote(name, safe='')}"
-        return str(self.call(f"find commit {name}", lambda: self.send("GET", route))["sha"])
-
-    def jobs(self, run_id: int) -> list[dict[str, Any]]:
-        return self._all("list the run's jobs", f"actions/runs/{run_id}/jobs", "jobs", filter="all")
-
-    def artifacts(self, run_id: int) -> list[dict[str, Any]]:
-        return self._all(
-            "list the run's artifacts", f"actions/runs/{run_id}/artifacts", "artifacts"
+        """The id of the commit that a short id, a branch or a tag names."""
+        # Until it is completed, the object would give the name back as its id.
+        return self.call(
+            f"find commit {name}", lambda: self._repository.get_commit(name).complete().sha
         )
 
-    def _all(self, purpose: str, route: str, key: str, **query: str) -> list[dict[str, Any]]:
-        pages = self.pages(purpose, route, query, key, most=1000)
-        return list({row["id"]: row for page in pages for row in page}.values())
+    def jobs(self, run_id: int) -> list[ListedJob]:
+        """The jobs of all of a run's attempts."""
+        from github.WorkflowJob import WorkflowJob
+
+        def request() -> list[ListedJob]:
+            return [
+                ListedJob(
+                    id=job.id,
+                    name=job.name,
+                    attempt=job.run_attempt or 1,
+                    started=_as_text(job.started_at),
+                    status=job.status,
+                    conclusion=job.conclusion,
+                )
+                for job in self._parts(run_id, "jobs", WorkflowJob, filter="all")
+            ]
+
+        return self.call("list the run's jobs", request)
+
+    def artifacts(self, run_id: int) -> list[ListedArtifact]:
+        from github.Artifact import Artifact
+
+        def request() -> list[ListedArtifact]:
+            return [
+                ListedArtifact(
+                    id=artifact.id,
+                    name=artifact.name,
+                    created=_as_text(artifact.created_at),
+                    is_expired=bool(artifact.expired),
+                    size=artifact.size_in_bytes or 0,
+                    digest=artifact.digest,
+                )
+                for artifact in self._parts(run_id, "artifacts", Artifact)
+            ]
+
+        return self.call("list the run's artifacts", request)
+
+    def _parts(self, run_id: int, name: str, kind: type[Part], **query: str) -> list[Part]:
+        """A run's jobs or artifacts, each once, though pages shift while the run adds more.
+
+        The run's own methods would first fetch the run, only to learn this address.
+        """
+        from github.PaginatedList import PaginatedList
+
+        url = f"{self._repository.url}/actions/runs/{run_id}/{name}"
+        parts = PaginatedList(kind, self._github.requester, url, query, list_item=name)
+        return list({part.id: part for part in parts}.values())
 
     def download(
         self,
@@ -54,59 +140,13 @@ class RunsApi(Api):
         most: int,
         advance: Callable[[int], None],
     ) -> None:
-        """Each try starts at the API, since the address that it gives lasts only a minute."""
-        url = (
-            f"{self._job.api_url}/repos/{self._job.repository}/actions/artifacts/{artifact_id}/zip"
-        )
-        for attempt in range(1, TRIES + 1):
-            request = urllib.request.Request(url, headers={"X-GitHub-Api-Version": "2022-11-28"})
-            request.add_unredirected_header("Authorization", f"Bearer {self._token}")
-            wait = self._pause * 2 ** (attempt - 1)
-            try:
-                if not (cause := _saved(request, path, digest, most, advance)):
-                    return
-            except urllib.error.HTTPError as error:
-                cause, is_api = f"it answered {error.code}", error.url == url
-                said = error.read(2000).decode(errors="replace")
-                if (
-                    limited := rate_limit(error.code, dict(error.headers), said)
-                ) is not None and is_api:
-                    wait, cause = limited, "the rate limit is reached"
-                elif error.code == 410:
-                    raise Expired("it has expired") from None
-                elif is_api and error.code < 500:
-                    raise Forbidden(
-                        f"GitHub answered {error.code}; the job needs `actions: read`"
-                    ) from None
-            except (
-                urllib.error.URLError,
-                ConnectionError,
-                TimeoutError,
-                http.client.HTTPException,
-            ) as error:
-                cause = type(error).__name__  # its text could hold the signed address
-            if attempt == TRIES or wait > LONGEST_WAIT:
-                break
-            time.sleep(wait)
-        raise ServiceError(f"it could not be downloaded ({cause}); fetch it again later")
+        """Saves an artifact of at most `most` bytes. `advance` hears the size of each piece."""
+        from benchyard.services.github.download import download
+
+        job = self._job
+        url = f"{job.api_url}/repos/{job.repository}/actions/artifacts/{artifact_id}/zip"
+        download(url, self._token, path, digest, most, advance)
 
 
-def _saved(
-    request: urllib.request.Request,
-    path: Path,
-    digest: str | None,
-    most: int,
-    advance: Callable[[int], None],
-) -> str | None:
-    """What is wrong with the copy, if anything."""
-    total, sha = 0, hashlib.sha256()
-    with urllib.request.urlopen(request, timeout=60) as reply, path.open("wb") as file:
-        while chunk := reply.read(1 << 20):
-            if (total := total + file.write(chunk)) > most:
-                raise TooLarge
-            sha.update(chunk)
-            advance(len(chunk))
-        if reply.headers.get("Content-Length", str(total)) != str(total):
-            return "the connection was dropped"
-    is_wrong = digest and digest.startswith("sha256:") and digest != f"sha256:{sha.hexdigest()}"
-    return "its digest is wrong" if is_wrong else None
+def _as_text(time: datetime | None) -> str:
+    return iso(int(time.timestamp())) if time else ""

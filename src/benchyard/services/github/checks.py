@@ -21,25 +21,38 @@ class ChecksApi(Api):
         summary: str,
         annotations: Sequence[dict[str, Any]] = (),
     ) -> None:
-        """Unless the newest of this name says the same, as it does after a lost reply."""
+        """Creates a check run, unless the newest of this name says the same.
+
+        So a try whose reply was lost is not doubled by the next.
+        """
         output = {"title": title, "summary": summary, "annotations": annotations[:MOST_ANNOTATIONS]}
-        body = {"name": name, "head_sha": commit, "conclusion": conclusion, "output": output}
-        body["external_id"] = mark = digest(body)
+        fields: dict[str, Any] = {
+            "name": name,
+            "head_sha": commit,
+            "conclusion": conclusion,
+            "output": output,
+        }
+        mark = digest(fields)
 
         def request() -> None:
-            found = self.send("GET", f"commits/{commit}/check-runs", query={"check_name": name})
-            marks = {check["id"]: check["external_id"] for check in found["check_runs"]}
-            if not marks or marks[max(marks)] != mark:
-                self.send("POST", "check-runs", body)
+            checks = self._repository.get_commit(commit).get_check_runs(check_name=name).get_page(0)
+            newest = max(checks, key=lambda check: check.id, default=None)
+            if newest is None or newest.external_id != mark:
+                self._repository.create_check_run(**fields, external_id=mark)
 
         self.call("create the check run", request)
 
     def pull_at(self, source: str, branch: str, commit: str) -> PullRequest | None:
-        """A fork's run does not name its pull request, and its artifacts cannot be believed."""
-        query = {"head": f"{source.partition('/')[0]}:{branch}", "state": "open"}
-        for page in self.pages("find the pull request", "pulls", query):
-            for pull in (pull for pull in page if pull["head"]["sha"] == commit):
-                return PullRequest(
-                    pull["number"], commit, pull["base"]["sha"], pull["base"]["ref"], ()
-                )
-        return None
+        """The open pull request from a branch of the repository `source`, if `commit` is its head.
+
+        A fork's run does not name its pull request, and its artifacts cannot be believed.
+        """
+        owner = source.partition("/")[0]
+
+        def request() -> PullRequest | None:
+            for pull in self._repository.get_pulls(state="open", head=f"{owner}:{branch}"):
+                if pull.head.sha == commit:
+                    return PullRequest(pull.number, commit, pull.base.sha, pull.base.ref, ())
+            return None
+
+        return self.call("find the pull request", request)

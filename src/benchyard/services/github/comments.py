@@ -27,13 +27,16 @@ class Comment:
 
 
 class _Thread(Api, ABC):
+    """Something that can be commented on."""
+
     _what: str
 
     @abstractmethod
     def _comments(self) -> "Iterable[IssueComment | CommitComment]": ...
 
     @abstractmethod
-    def _add(self, body: str) -> str: ...
+    def _add(self, body: str) -> str:
+        """Posts a comment, and returns its URL."""
 
     def _find(self, marker: str) -> "IssueComment | CommitComment | None":
         for comment in self._comments():
@@ -55,9 +58,8 @@ class _Thread(Api, ABC):
 
         def request() -> str | None:
             existing = self._find(marker)
-            body = compose(
-                Comment(existing.id, existing.body, existing.html_url) if existing else None
-            )
+            current = Comment(existing.id, existing.body, existing.html_url) if existing else None
+            body = compose(current)
             if body is None:
                 return None
             if existing is None:
@@ -72,37 +74,37 @@ class _Thread(Api, ABC):
 class PullRequestApi(_Thread):
     _what = "pull request"
 
-    def __init__(self, job: Job, number: int, token: str, pause: float = 1.0) -> None:
-        super().__init__(job, token, pause)
+    def __init__(self, job: Job, number: int, token: str) -> None:
+        super().__init__(job, token)
         self._number = number
 
     def state(self) -> PullState:
-        """As it is now: the event's labels and head go stale, on a re-run most of all."""
+        """The current head and labels. Those in the event go stale, on a re-run most of all."""
 
         def request() -> PullState:
-            pull = self._github.get_repo(self._job.repository).get_pull(self._number)
+            pull = self._repository.get_pull(self._number)
             return PullState(pull.head.sha, tuple(label.name for label in pull.labels))
 
         return self.call("read the pull request", request)
 
     def _comments(self) -> "Iterable[IssueComment]":
-        return self._github.get_repo(self._job.repository).get_issue(self._number).get_comments()
+        return self._repository.get_issue(self._number).get_comments()
 
     def _add(self, body: str) -> str:
-        issue = self._github.get_repo(self._job.repository).get_issue(self._number)
+        issue = self._repository.get_issue(self._number)
         return issue.create_comment(body).html_url
 
 
 class CommitApi(_Thread):
     _what = "commit"
 
-    def __init__(self, job: Job, commit: str, token: str, pause: float = 1.0) -> None:
-        super().__init__(job, token, pause)
+    def __init__(self, job: Job, commit: str, token: str) -> None:
+        super().__init__(job, token)
         self._commit = commit
 
     def _comments(self) -> "Iterable[CommitComment]":
-        return self._github.get_repo(self._job.repository).get_commit(self._commit).get_comments()
+        return self._repository.get_commit(self._commit).get_comments()
 
     def _add(self, body: str) -> str:
-        commit = self._github.get_repo(self._job.repository).get_commit(self._commit)
+        commit = self._repository.get_commit(self._commit)
         return commit.create_comment(body).html_url

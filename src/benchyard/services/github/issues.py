@@ -1,9 +1,12 @@
 """The issues that benchyard keeps in a repository."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from benchyard.services.github.api import Api, Forbidden
+
+if TYPE_CHECKING:
+    from github.Issue import Issue as GitHubIssue
 
 _JOBS_LOGIN = "github-actions[bot]"
 
@@ -17,52 +20,67 @@ class Issue:
     url: str
 
 
-def _issue(row: dict[str, Any]) -> Issue:
-    return Issue(
-        row["number"], row["title"], row.get("body") or "", row["state"] == "open", row["html_url"]
-    )
-
-
 class IssuesApi(Api):
     def ours(self, label: str) -> list[Issue]:
-        """By label and by author, so that taking the label off loses none."""
-        found = {}
-        for query in ({"labels": label}, {"creator": self.login or _JOBS_LOGIN}):
-            for page in self.pages("list the issues", "issues", {**query, "state": "all"}):
-                for row in page:
-                    author = row.get("user") or {}
-                    is_ours = author.get("type") == "Bot" or author.get("login") == (
-                        self.login or ""
-                    )
-                    if is_ours and "pull_request" not in row:
-                        found[row["number"]] = _issue(row)
-        return list(found.values())
+        """Our issues, open or closed. They are sought by author too, as a label can be removed."""
+        login = self.login
+
+        def request() -> list[Issue]:
+            labelled = self._repository.get_issues(state="all", labels=[label])
+            authored = self._repository.get_issues(state="all", creator=login or _JOBS_LOGIN)
+            found = {
+                issue.number: _plain(issue)
+                for issue in (*labelled, *authored)
+                if _is_by(issue, login) and not _is_pull_request(issue)
+            }
+            return list(found.values())
+
+        return self.call("list the issues", request)
 
     def open(self, title: str, body: str, label: str) -> Issue:
-        """After a lost reply it looks for the issue, before it tries again."""
-        tries = 0
+        """Opens an issue. After a lost reply it looks for the issue, before it tries again."""
+        was_sent = False
 
         def request() -> Issue:
-            nonlocal tries
-            tries += 1
-            if tries > 1 and (made := [issue for issue in self.ours(label) if issue.body == body]):
-                return made[0]
-            return _issue(
-                self.send("POST", "issues", {"title": title, "body": body, "labels": [label]})
-            )
+            nonlocal was_sent
+            if was_sent:
+                for issue in self.ours(label):
+                    if issue.body == body:
+                        return issue
+            was_sent = True
+            return _plain(self._repository.create_issue(title, body, labels=[label]))
 
         return self.call("open an issue", request)
 
-    def edit(self, number: int, **fields: str) -> None:
-        self.call(f"update issue {number}", lambda: self.send("PATCH", f"issues/{number}", fields))
+    def edit(self, number: int, **fields: Any) -> None:
+        """Sets any of an issue's `title`, `body`, `state` and `state_reason`."""
+        self.call(
+            f"update issue {number}", lambda: self._repository.get_issue(number).edit(**fields)
+        )
 
     def pull_of(self, commit: str) -> int | None:
-        """The pull request that merged it, if the token may know."""
+        """The number of the pull request that merged a commit, if the token may know it."""
+
+        def request() -> int | None:
+            pulls = self._repository.get_commit(commit).get_pulls()
+            return next((pull.number for pull in pulls if pull.merged_at), None)
+
         try:
-            pulls = self.call(
-                "find the pull request", lambda: self.send("GET", f"commits/{commit}/pulls")
-            )
+            return self.call("find the pull request", request)
         except Forbidden:
             return None
-        merged = [pull for pull in pulls if pull.get("merged_at")]
-        return next((int(pull["number"]) for pull in merged), None)
+
+
+def _is_by(issue: "GitHubIssue", login: str | None) -> bool:
+    """Whether a bot or the user `login` opened it."""
+    author = issue.user
+    return author is not None and (author.type == "Bot" or author.login == login)
+
+
+def _is_pull_request(issue: "GitHubIssue") -> bool:
+    """Tells by the address, since reading `pull_request` costs a request for each true issue."""
+    return issue.html_url.endswith(f"/pull/{issue.number}")
+
+
+def _plain(issue: "GitHubIssue") -> Issue:
+    return Issue(issue.number, issue.title, issue.body or "", issue.state == "open", issue.html_url)

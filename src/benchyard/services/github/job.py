@@ -14,7 +14,7 @@ from benchyard.model.run import Ref
 
 @dataclass(frozen=True)
 class PullRequest:
-    """As the event gave it, which may be long ago."""
+    """A pull request as the event gave it, which may be long ago."""
 
     number: int
     head: str | None
@@ -25,6 +25,8 @@ class PullRequest:
 
 @dataclass(frozen=True)
 class Job:
+    """The job that we run in."""
+
     server_url: str
     api_url: str
     repository: str
@@ -36,11 +38,11 @@ class Job:
     default_branch: str | None
     pull: PullRequest | None
     started_by: WorkflowRun | None = None
-    """For a `workflow_run` event."""
+    """In a `workflow_run` event, the run that caused it."""
     is_fork: bool = False
     """It was started for code from another repository."""
     is_read_only: bool = False
-    """A fork's or Dependabot's, whose token cannot write and which has none of our secrets."""
+    """It is a fork's or Dependabot's, so its token cannot write and it has no secrets."""
     queued: PullRequest | None = None
     """In a merge queue, the newest pull request of the group, and the commit that it builds on."""
 
@@ -50,16 +52,21 @@ class Job:
 
 
 def current_job(env: Mapping[str, str]) -> Job | None:
+    """The job that the environment describes, or None outside GitHub Actions."""
     if not env.get("GITHUB_REPOSITORY") or not env.get("GITHUB_SERVER_URL"):
         return None
     event = _event(env.get("GITHUB_EVENT_PATH"))
     default_branch = _at(event, "repository", "default_branch")
     if env.get("GITHUB_EVENT_NAME") == "schedule":  # it runs nowhere else, and may not name it
         default_branch = default_branch or env.get("GITHUB_REF", "").removeprefix("refs/heads/")
-    pull, repository = _pull(event), env["GITHUB_REPOSITORY"]
+    pull = _pull(event)
+    repository = env["GITHUB_REPOSITORY"]
     source = _at(event, "pull_request", "head", "repo", "full_name") or ""
     started_by = workflow_run_in(_at(event, "workflow_run"), repository)
-    is_fork = (pull and source.lower() != repository.lower()) or (started_by and started_by.fork)
+    is_pull_of_fork = pull is not None and source.lower() != repository.lower()
+    is_run_of_fork = started_by is not None and bool(started_by.fork)
+    is_fork = is_pull_of_fork or is_run_of_fork
+    is_untrusted = is_fork or env.get("GITHUB_ACTOR") == "dependabot[bot]"
     return Job(
         server_url=env["GITHUB_SERVER_URL"].rstrip("/"),
         api_url=env.get("GITHUB_API_URL", "").rstrip("/"),
@@ -72,26 +79,25 @@ def current_job(env: Mapping[str, str]) -> Job | None:
         default_branch=default_branch,
         pull=pull,
         started_by=started_by,
-        is_read_only=env.get("GITHUB_EVENT_NAME") == "pull_request"
-        and bool(is_fork or env.get("GITHUB_ACTOR") == "dependabot[bot]"),
+        is_read_only=env.get("GITHUB_EVENT_NAME") == "pull_request" and is_untrusted,
         queued=_queued(_at(event, "merge_group")),
         # A comment's event does not say whose pull request it is on.
-        is_fork=bool(is_fork or _at(event, "issue", "pull_request")),
+        is_fork=is_fork or bool(_at(event, "issue", "pull_request")),
     )
 
 
 def workflow_run_in(run: Any, repository: str) -> WorkflowRun | None:
+    """Reads a workflow run, as an event or the API describes one."""
     if not _at(run, "id"):
         return None
     source = _at(run, "head_repository", "full_name") or "a deleted repository"
     fork = None if source.lower() == repository.lower() else source
-    commit, branch, event = (_at(run, key) for key in ("head_sha", "head_branch", "event"))
     return WorkflowRun(
         run["id"],
         run.get("run_attempt") or 1,
-        commit,
-        branch,
-        event,
+        run.get("head_sha"),
+        run.get("head_branch"),
+        run.get("event"),
         fork,
         _workflow_of(run),
         run.get("html_url"),
@@ -100,15 +106,15 @@ def workflow_run_in(run: Any, repository: str) -> WorkflowRun | None:
 
 
 def _workflow_of(run: Any) -> str | None:
-    """By its file. The run's `name` follows `run-name`, which may differ in every run."""
+    """The workflow's name, from its file. A run's `name` follows `run-name`, and so varies."""
     file = (run.get("path") or "").partition("@")[0].rpartition("/")[2]
     return re.sub(r"\.ya?ml$", "", file) or run.get("name")
 
 
 def ref_named(name: str, default_branch: str | None) -> Ref:
-    """A branch name or a full ref. With no default branch known, the usual names stand for it."""
+    """Reads a branch name or a full ref. With no default branch known, the usual names are it."""
     if name.startswith("refs/pull/"):
-        return Ref("pull", name.split("/")[2])
+        return Ref("pull", name.removeprefix("refs/pull/").partition("/")[0])
     if name.startswith("refs/tags/"):
         return Ref("tag", name.removeprefix("refs/tags/"))
     name = name.removeprefix("refs/heads/")
@@ -134,8 +140,8 @@ def _ref(env: Mapping[str, str], event: Any, default_branch: str | None) -> Ref:
 
 def _pull(event: Any) -> PullRequest | None:
     pull = _at(event, "pull_request")
-    number = pull and (_at(pull, "number") or _at(event, "number"))
-    if not number:
+    number = _at(pull, "number") or _at(event, "number")
+    if not pull or not number:
         return None
     labels = tuple(_at(label, "name") or "" for label in _at(pull, "labels") or ())
     base = _at(pull, "base")
@@ -159,6 +165,7 @@ def _event(path: str | None) -> Any:
 
 
 def _at(value: Any, *path: str) -> Any:
+    """The value under these keys in nested objects, or None."""
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None
     return value
