@@ -20,8 +20,8 @@ from benchyard.store.testruns import TestStore
 
 OURS = (sys.executable, "-m", "benchyard")
 WHOLE = """import sys
-from benchyard.commands.querying import is_packed
-from benchyard.commands.timelines import read_timeline
+from benchyard.flows.stores import is_packed
+from benchyard.flows.changes.timeline import read_timeline
 from benchyard.store import open_store, tables
 store = open_store(sys.argv[1], None)
 runs = store.listing()

@@ -12,6 +12,11 @@ def strip_colours(text: str) -> str:
     return _COLOUR.sub("", text)
 
 
+def printable(text: str) -> str:
+    """Removes colours and control characters, which a terminal would obey."""
+    return _CONTROL.sub("", strip_colours(text).replace("\r\n", "\n").replace("\r", "\n"))
+
+
 def inert(text: str) -> str:
     """Text that neither a terminal nor the Actions runner will take for a command.
 
@@ -19,8 +24,7 @@ def inert(text: str) -> str:
     those up needs no state, unlike `::stop-commands::`, so it holds when we are killed and when
     the runner reads our two streams out of order.
     """
-    text = _CONTROL.sub("", strip_colours(text).replace("\r\n", "\n").replace("\r", "\n"))
-    return _COMMAND.sub(r"\1: ", text).replace("##[", "## [")
+    return _COMMAND.sub(r"\1: ", printable(text)).replace("##[", "## [")
 
 
 class Log:

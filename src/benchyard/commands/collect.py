@@ -5,86 +5,66 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchyard.commands import tests
 from benchyard.errors import InputError
-from benchyard.flows import options as kinds
-from benchyard.flows.options import option, optional
+from benchyard.flows.options import duration, group, lines, one_of, option, optional
 from benchyard.flows.session import Session
-from benchyard.flows.shards import remote
-from benchyard.flows.shards.collecting import Collected, CollectOptions, collect, show_output
-from benchyard.flows.shards.results import Arrived, read_plan, results_in
-from benchyard.model.shards import Plan
-from benchyard.render import shards as render
-from benchyard.services.github.workflow_runs import WorkflowApi
-from benchyard.store.shards import ShardStore
+from benchyard.flows.shards.collecting import CollectOptions, collect, wait_and_collect
+from benchyard.flows.shards.outcome import Collected
+from benchyard.flows.shards.remote import RemoteOptions, api_of
+from benchyard.flows.shards.results import open_shard_store, read_plan, results_in
+from benchyard.flows.testruns import reporting
 
 OUTPUTS = {
     "verdict": "`passed` or `failed`.",
     "failed-shards": "The shards that did not pass, split by spaces.",
     "run-file": "With benchmarks: their one run, for `record` and `compare`.",
-    **tests.OUTPUTS,
+    **reporting.OUTPUTS,
 }
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(remote.RemoteOptions, CollectOptions):
-    LEFT_OUT = ("suite", "matrix")  # the plan has the name
-
+class Options:
+    # The plan names the suite.
+    collecting: CollectOptions = group(CollectOptions, without=("suite", "matrix"))
+    remote: RemoteOptions = group(RemoteOptions)
     name: str | None = optional(
         str, "The suite or the plan's id that `shard --trigger` had.", positional=True, only="cli"
     )
     plan: str = option(str, "benchyard-plan", "The folder with the plan.", metavar="DIR")
     results: tuple[str, ...] = option(
-        kinds.lines, "benchyard-shards", "Folders that hold the shards' results.", metavar="DIR"
+        lines, "benchyard-shards", "Folders that hold the shards' results.", metavar="DIR"
     )
     jobs_result: str | None = optional(
-        kinds.one_of("success", "failure", "cancelled", "skipped"),
+        one_of("success", "failure", "cancelled", "skipped"),
         "The `needs.<job>.result` of the shards, which shows a re-run that left no result.",
         metavar="WORD",
     )
     bundles: str | None = optional(str, "As `shard` had it, if it did.", metavar="STORE")
     timeout: float = option(
-        kinds.duration, "80m", "How long to wait for a name; 0 is forever.", only="cli"
+        duration, "80m", "How long to wait for a name; 0 is forever.", only="cli"
     )
 
 
 def execute(options: Options, session: Session) -> Collected:
     if options.name:
-        if not (address := options.bundles or options.store):
-            raise InputError("give the --store that `shard --trigger` had")
-        shared = ShardStore(session.open_store(address).backend)
-        api = remote.api_of(options, session) if options.repository else None
-        return waited(shared.plan(options.name), shared, api, options.timeout, options, session)
+        return _of_a_trigger(options.name, options, session)
     plan, _ = read_plan(options.plan)
-    address = plan.bundles and (options.bundles or plan.bundles)
-    store = ShardStore(session.open_store(address).backend) if address else None
-    folders = {os.path.realpath(folder) for folder in options.results}
-    arrived = [each for at in sorted(folders) for each in results_in(Path(at), session.log)]
-    with tempfile.TemporaryDirectory(prefix="benchyard-") as scratch:
-        jobs = options.jobs_result
-        return collect(plan, arrived, store, Path(scratch), options, session, jobs=jobs)
-
-
-def waited(
-    plan: Plan,
-    store: ShardStore,
-    api: WorkflowApi | None,
-    seconds: float,
-    options: CollectOptions,
-    session: Session,
-) -> Collected:
-    shards = {shard.id: shard for shard in plan.shards}
-
-    def show(each: Arrived) -> None:
-        if shard := shards.get(each.result.shard):
-            if options.show == "all" or (
-                options.show == "failed" and each.result.status != "passed"
-            ):
-                show_output(shard, each, options, session)
-            else:
-                session.log.info(render.line(shard, each.result))
-
+    store = open_shard_store(options.bundles or plan.bundles, session) if plan.bundles else None
+    folders = sorted({os.path.realpath(folder) for folder in options.results})
+    arrived = [each for folder in folders for each in results_in(Path(folder), session.log)]
     with tempfile.TemporaryDirectory(prefix="benchyard-") as name:
         scratch = Path(name)
-        arrived = remote.wait(plan, store, api, seconds, scratch, options.limits, show, session)
-        return collect(plan, arrived, store, scratch, options, session, is_shown=True)
+        return collect(
+            plan, arrived, store, scratch, options.collecting, session, jobs=options.jobs_result
+        )
+
+
+def _of_a_trigger(name: str, options: Options, session: Session) -> Collected:
+    """Collects a plan that `shard --trigger` sent, whose shards report to the store."""
+    address = options.bundles or options.collecting.reporting.store
+    if not address:
+        raise InputError("give the --store that `shard --trigger` had")
+    store = open_shard_store(address, session)
+    api = api_of(options.remote, session) if options.remote.repository else None
+    plan = store.plan(name)
+    return wait_and_collect(plan, store, api, options.timeout, options.collecting, session)

@@ -39,18 +39,19 @@ class Copied(Outcome):
         yield vars(self)
 
     def text(self) -> str:
-        differ = f", {len(self.conflicts)} different there" if self.conflicts else ""
-        differ += f", {len(self.damaged)} damaged" if self.damaged else ""
-        return f"{plural(self.copied, 'run')} copied, {self.present} already there{differ}"
+        parts = [f"{plural(self.copied, 'run')} copied", f"{self.present} already there"]
+        if self.conflicts:
+            parts.append(f"{len(self.conflicts)} different there")
+        if self.damaged:
+            parts.append(f"{len(self.damaged)} damaged")
+        return ", ".join(parts)
 
 
 def execute(options: Options, session: Session) -> Copied:
     if not (options.source and options.destination):
         raise InputError("name both stores: benchyard copy SOURCE DESTINATION")
-    source, destination = (
-        session.open_store(options.source),
-        session.open_store(options.destination),
-    )
+    source = session.open_store(options.source)
+    destination = session.open_store(options.destination)
     source.require()
     keys = source.object_keys()
     if not keys:
@@ -62,15 +63,11 @@ def execute(options: Options, session: Session) -> Copied:
     def whole(batch: list[str]) -> Iterator[tuple[str, IO[bytes]]]:
         for key, stream in source.backend.get(batch):
             data = stream.read()
-            try:
-                with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
-                    file.read(1)[0]
-                    file.seek(0, io.SEEK_END)
-            except (OSError, EOFError, IndexError, zlib.error):
+            if _is_whole(data):
+                yield key, io.BytesIO(data)
+            else:
                 damaged.append(key)
                 session.log.error(f"{key} is damaged and was not copied. Restore or delete it.")
-            else:
-                yield key, io.BytesIO(data)
 
     for start in range(0, len(wanted), _BATCH):
         present.update(destination.backend.put(whole(wanted[start : start + _BATCH])))
@@ -86,6 +83,15 @@ def execute(options: Options, session: Session) -> Copied:
         )
     copied = len(keys) - len(both) - len(damaged)
     return Copied(copied, len(both) - len(conflicts), conflicts, tuple(damaged))
+
+
+def _is_whole(data: bytes) -> bool:
+    """Whether this is gzip that holds something, and whose checksum is right."""
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
+            return file.seek(0, io.SEEK_END) > 0
+    except (OSError, EOFError, zlib.error):
+        return False
 
 
 def _digests(store: Store, keys: list[str]) -> list[bytes]:

@@ -8,16 +8,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from benchyard.analysis.order import in_commit_order
+from benchyard.analysis.order import in_commit_order, place
 from benchyard.errors import ServiceError
-from benchyard.flows import options as kinds
-from benchyard.flows.benchmarks.publishing import ThresholdOptions, load_config
-from benchyard.flows.changes.timeline import branch_line, on_the_line
+from benchyard.flows.commits import branch_line
 from benchyard.flows.dashboard.series import described, read_series
-from benchyard.flows.options import option, optional
-from benchyard.flows.querying import tables_of
+from benchyard.flows.options import at_least, boolean, group, option, optional
 from benchyard.flows.session import Outcome, Session
-from benchyard.flows.stores import StoreOptions, store_of
+from benchyard.flows.stores import (
+    SettingsOptions,
+    is_history,
+    load_settings,
+    open_store,
+    open_tables,
+    store_option,
+)
 from benchyard.flows.testruns import tables as test_tables
 from benchyard.git.command import GitError, git_text
 from benchyard.model.config import Config
@@ -35,18 +39,18 @@ _FIRST_ROWS, _MOST_FINDINGS = 1000, 100  # on the first page, which keeps it sma
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(ThresholdOptions, StoreOptions):
+class Options:
+    store: str | None = store_option()
+    settings: SettingsOptions = group(SettingsOptions)
     out: str = option(str, "benchyard-site", "The folder for the site.", metavar="DIR")
     title: str | None = optional(str, "Its heading. By default the repository's name.")
     repository_url: str | None = optional(
         str, "What commits link to. By default the job's repository, or the runs'.", metavar="URL"
     )
     branch: str | None = optional(str, "The branch to follow, if not the default one.")
-    test_runs: int = option(
-        kinds.at_least(1), "100", "How many runs a test page covers.", metavar="N"
-    )
+    test_runs: int = option(at_least(1), "100", "How many runs a test page covers.", metavar="N")
     pack: bool = option(
-        kinds.boolean,
+        boolean,
         "false",
         "First bring the packs of a folder or S3 store up to date.",
         action_default="true",
@@ -77,31 +81,31 @@ class Built(Outcome):
 
 
 def execute(options: Options, session: Session) -> Built:
-    config, store = load_config(options, session), store_of(options, session)
+    config = load_settings(options.settings, session)
+    store = open_store(options.store, session)
     if not session.is_action:  # a workflow's first run finds no store yet
         store.require()
     if options.pack and not store.backend.is_git and store.backend.exists():
         try:
-            tables_of(store, session).packs.renew()
+            open_tables(store, session).packs.renew()
         except ServiceError as error:
             session.log.warning(f"{error}\nThe site is built without new packs; see `pack`.")
-    tables, built = tables_of(store, session, memory=500 << 20), Built()
+    tables, built = open_tables(store, session, memory=500 << 20), Built()
 
     def by_suite(listed: Sequence[StoredRun]) -> dict[str, list[StoredRun]]:
         found: dict[str, list[StoredRun]] = {}
         for run in listed:
-            is_followed = run.ref.kind == "branch" and run.ref.name == options.branch
-            if (config.makes_history(run.ref) or is_followed) and str(run.outcome) != "rerun":
+            if is_history(run, config, options.branch):
                 found.setdefault(run.suite, []).append(run)
         return dict(sorted(found.items()))
 
     with closing(Site(Path(options.out))) as site:
         for runs in by_suite(store.listing()).values():
-            line = branch_line(session.repository, options.branch, runs)
+            line = branch_line(options.branch, runs, session.repository)
             _add_suite(runs, line, site, built, tables, config, session)
         for suite, runs in by_suite(TestStore(store.backend).listing()).items():
-            line = branch_line(session.repository, options.branch, runs)
-            runs = on_the_line(runs, line)[2][-options.test_runs :]
+            line = branch_line(options.branch, runs, session.repository)
+            runs = place(runs, line).runs[-options.test_runs :]
             page = data.test_page(test_tables.read(tables.narrow((), runs), runs))
             site.add(f"tests/{data.suite_id(suite)}", page)
             brief = {name: page[name] for name in ("suite", "failingCount", "flakyCount")}
@@ -126,12 +130,12 @@ def _add_suite(
 ) -> None:
     suite = runs[0].suite
     own = {
-        machine: on_the_line([run for run in runs if run.machine == machine], line)[2]
+        machine: place([run for run in runs if run.machine == machine], line).runs
         for machine in sorted({run.machine for run in runs})
     }
     shown = in_commit_order([run for some in own.values() for run in some], line)
     times = {run.commit: run.commit_time for run in shown}
-    places = {commit: place for place, commit in enumerate(times)}
+    places = {commit: number for number, commit in enumerate(times)}
     subjects = _subjects(line[0], session) if line else {}
     site.add(
         f"commits/{data.suite_id(suite)}",

@@ -7,57 +7,77 @@ from typing import Any
 
 from benchyard.analysis.changes.detecting import Change, find_changes
 from benchyard.analysis.changes.planning import confirming, holdings, narrowing
+from benchyard.analysis.changes.timeline import Timeline
 from benchyard.errors import BAD_NEWS, OK, InputError, ServiceError
-from benchyard.flows import options as kinds
-from benchyard.flows.benchmarks.evidence import describe_contents, history_runs
-from benchyard.flows.benchmarks.publishing import ThresholdOptions, load_config
 from benchyard.flows.changes.issues import Keeper
-from benchyard.flows.changes.timeline import branch_line, read_timeline
+from benchyard.flows.changes.timeline import read_timeline
 from benchyard.flows.changes.work_items import write_items
-from benchyard.flows.github import GitHubOptions, github_of
-from benchyard.flows.options import option, optional
-from benchyard.flows.querying import is_packed, tables_of
+from benchyard.flows.commits import branch_line
+from benchyard.flows.github import github_of, repository_option
+from benchyard.flows.options import (
+    at_least,
+    boolean,
+    comma_separated,
+    group,
+    lines,
+    one_of,
+    option,
+    optional,
+)
 from benchyard.flows.session import Outcome, Session
-from benchyard.flows.stores import StoreOptions, store_of
+from benchyard.flows.stores import (
+    SettingsOptions,
+    benchmark_history,
+    describe_contents,
+    is_packed,
+    load_settings,
+    open_store,
+    open_tables,
+    store_option,
+)
 from benchyard.flows.yardstick import Lines, detect_series
+from benchyard.model.run import StoredRun
 from benchyard.model.work import WorkItem
 from benchyard.render import changes as render
 from benchyard.render.words import plural
 from benchyard.services.github.api import Forbidden
+from benchyard.store import Store
 
 OUTPUTS = {
     "work-file": "The work items, for the `first` input of `plan`.",
     "changes": "How many changes there are.",
     "regressions": "How many of them are regressions that still stand.",
 }
+_LARGEST_Z = 1000  # in JSON, which has no infinity for a step in a series without noise
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(GitHubOptions, ThresholdOptions, StoreOptions):
+class Options:
+    store: str | None = store_option()
+    settings: SettingsOptions = group(SettingsOptions)
+    repository: str | None = repository_option()
     suite: str | None = optional(str, "Only this suite.")
-    machine: tuple[str, ...] = option(
-        kinds.lines, "", "Only these machines, split by lines or commas."
-    )
+    machine: tuple[str, ...] = option(lines, "", "Only these machines, split by lines or commas.")
     branch: str | None = optional(str, "The branch to follow, if not the default one.")
-    last: int | None = optional(kinds.at_least(5), "Only the newest N runs of each.", metavar="N")
+    last: int | None = optional(at_least(5), "Only the newest N runs of each.", metavar="N")
     narrow: str = option(
-        kinds.one_of("all", "regressions"),
+        one_of("all", "regressions"),
         "all",
         "Ask for runs that narrow `all` changes, or only standing `regressions`.",
     )
     probes: int = option(
-        kinds.at_least(1),
+        at_least(1),
         "1",
         "Commits to ask for at a time for each change. More take fewer rounds and more runs.",
         metavar="N",
     )
     output: str | None = optional(str, "Write the work items here.", metavar="FILE")
     issues: bool = option(
-        kinds.boolean, "false", "Keep a GitHub issue for each regression.", action_default="true"
+        boolean, "false", "Keep a GitHub issue for each regression.", action_default="true"
     )
     label: str = option(str, "benchyard", "The label of those issues.")
     fail_on_regression: bool = option(
-        kinds.boolean, "true", "Fail while a regression stands.", action_default="false"
+        boolean, "true", "Fail while a regression stands.", action_default="false"
     )
     series: str | None = optional(
         str, "Find the changes in each line of a yardstick file.", metavar="FILE", only="cli"
@@ -69,7 +89,11 @@ class Detected(Outcome):
     is_gate: bool
     changes: list[Change] = field(default_factory=list)
     work: dict[str, list[WorkItem]] = field(default_factory=dict)
+    """The runs that would narrow each change, by its id."""
+    doubts: list[WorkItem] = field(default_factory=list)
+    """The runs that would tell a spike from a change."""
     urls: dict[str, str] = field(default_factory=dict)
+    """Each change's issue, by its id."""
 
     @property
     def exit_code(self) -> int:
@@ -77,29 +101,37 @@ class Detected(Outcome):
 
     def json_lines(self) -> Iterator[dict[str, Any]]:
         for change in self.changes:
-            timeline, shifts = change.timeline, render.benchmarks(change)
+            timeline = change.timeline
+            confidence = None
+            if change.location and timeline.is_whole:
+                _, confidence = change.location.likeliest
+            series = [
+                {
+                    "name": shift.item.name,
+                    "metric": shift.item.metric,
+                    "unit": shift.item.unit,
+                    "before": shift.before,
+                    "after": shift.after,
+                    "change": shift.change,
+                }
+                for shift in change.shifts
+            ]
             yield {
                 "id": change.id,
                 "suite": timeline.suite,
                 "machine": timeline.machine,
                 "direction": change.direction,
-                "change": shifts[0].change,
-                "z": min(change.shifts[0].z, 1000),
+                "change": render.benchmarks(change)[0].change,
+                "z": min(change.shifts[0].z, _LARGEST_Z),
                 "cause": "setup" if change.setups else "commit",
                 "setups": change.setups,
                 "good": timeline.commits[change.good],
                 "bad": timeline.commits[change.bad],
                 "commits": change.bad - change.good if timeline.is_whole else None,
                 "culprit": change.culprit,
-                "confidence": change.location.likeliest[1]
-                if change.location and timeline.is_whole
-                else None,
+                "confidence": confidence,
                 "recovered": change.has_recovered,
-                "series": [
-                    {"name": s.item.name, "metric": s.item.metric, "unit": s.item.unit}
-                    | {"before": s.before, "after": s.after, "change": s.change}
-                    for s in change.shifts
-                ],
+                "series": series,
                 "work": [item.as_json() for item in self.work[change.id]],
                 "issue": self.urls.get(change.id),
             }
@@ -118,16 +150,56 @@ class Detected(Outcome):
 def execute(options: Options, session: Session) -> Detected | Lines:
     if options.series:
         return detect_series(Path(options.series))
-    config, store = load_config(options, session), store_of(options, session)
-    github = github_of(options, session) if options.issues else None
+    config = load_settings(options.settings, session)
+    store = open_store(options.store, session)
+    github = github_of(options.repository, session) if options.issues else None
     if not session.is_action:  # a schedule's first round finds no store yet
         store.require()
-    machines = {part.strip() for name in options.machine for part in (name, *name.split(","))}
+
+    done = Detected(options.fail_on_regression)
+    found = []
+    for suite, machine in _chosen(store, options, session):
+        runs = benchmark_history(store, suite, machine, config, options.branch)
+        timeline = _timeline(store, runs, options.branch, options.last, session)
+        if not timeline:
+            continue
+        changes, odd = find_changes(timeline, config)
+        held = holdings(runs)
+        found.append((timeline, changes))
+        done.changes += changes
+        done.work.update({change.id: narrowing(change, held, options.probes) for change in changes})
+        done.doubts += confirming(timeline, odd, held)
+
+    dismissed: set[str] = set()
+    try:
+        if github:
+            keeper = Keeper(*github, options.label, config.dashboard, session)
+            being_narrowed = {change_id for change_id, items in done.work.items() if items}
+            for timeline, changes in found:
+                keeper.keep(timeline, changes, being_narrowed)
+            done.urls = keeper.urls
+            dismissed = keeper.dismissed
+    except Forbidden as error:
+        raise ServiceError(
+            f"{error}. Set `issues: false`, or give the job\n  permissions:\n    issues: write"
+        ) from None
+    finally:  # the search goes on while GitHub's issues fail
+        _hand_on(_work_items(done, dismissed, options.narrow), options.output, session)
+        session.set_output("changes", str(len(done.changes)))
+        regressions = [change for change in done.changes if change.is_regression]
+        session.set_output("regressions", str(len(regressions)))
+    return done
+
+
+def _chosen(store: Store, options: Options, session: Session) -> list[tuple[str, str]]:
+    """Each suite and machine to look at. A name that matches nothing is reported."""
     listed = {(run.suite, run.machine) for run in store.listing(options.suite)}
-    chosen = sorted(pair for pair in listed if not machines or pair[1] in machines)
     known = {machine for _, machine in listed}
-    typos = {p.strip() for n in options.machine if n not in known for p in n.split(",")} - known
-    if chosen and typos:
+    wanted = set(comma_separated(options.machine, known))
+    chosen = sorted(
+        (suite, machine) for suite, machine in listed if not wanted or machine in wanted
+    )
+    if chosen and (typos := wanted - known):
         session.log.warning(
             f"There are no runs of {', '.join(sorted(typos))}. {describe_contents(store)}"
         )
@@ -138,64 +210,52 @@ def execute(options: Options, session: Session) -> Detected | Lines:
         if not session.is_action:
             raise InputError(message)
         session.log.warning(message)
+    return chosen
 
-    done, found = Detected(options.fail_on_regression), []
-    doubts: list[WorkItem] = []
-    for suite, machine in chosen:
-        runs = history_runs(store, suite, machine, config, options.branch)
-        line = branch_line(session.repository, options.branch, runs) if runs else []
-        source = tables_of(store, session) if is_packed(store, runs) else store
-        if not (timeline := read_timeline(source, runs, line, options.last)):
-            continue
-        session.log.info(
-            f"Suite {suite} on {machine}: {len(timeline.columns)} series in "
-            f"{plural(len(timeline.places), 'run')}"
+
+def _timeline(
+    store: Store, runs: list[StoredRun], branch: str | None, last: int | None, session: Session
+) -> Timeline | None:
+    """Reads the runs of one suite and machine. Returns None if none is usable."""
+    if not runs:
+        return None
+    line = branch_line(branch, runs, session.repository)
+    source = open_tables(store, session) if is_packed(store, runs) else store
+    timeline = read_timeline(source, runs, line, last)
+    if not timeline:
+        return None
+    session.log.info(
+        f"Suite {timeline.suite} on {timeline.machine}: {len(timeline.columns)} series in "
+        f"{plural(len(timeline.places), 'run')}"
+    )
+    if not timeline.is_whole:
+        session.log.warning(
+            "No clone here has these commits, so they are in order of time and no commit can "
+            "be named. Run in the repository."
         )
-        if not timeline.is_whole:
-            session.log.warning(
-                "No clone here has these commits, so they are in order of time and no commit can "
-                "be named. Run in the repository."
-            )
-        (changes, odd), held = find_changes(timeline, config), holdings(runs)
-        found.append((timeline, changes))
-        done.changes += changes
-        done.work.update({change.id: narrowing(change, held, options.probes) for change in changes})
-        doubts += confirming(timeline, odd, held)
-
-    dismissed: set[str] = set()
-    try:
-        if github:
-            keeper = Keeper(*github, options.label, config.dashboard, session)
-            for timeline, changes in found:
-                keeper.keep(timeline, changes, {name for name, items in done.work.items() if items})
-            done.urls, dismissed = keeper.urls, keeper.dismissed
-    except Forbidden as error:
-        raise ServiceError(
-            f"{error}. Set `issues: false`, or give the job\n  permissions:\n    issues: write"
-        ) from None
-    finally:  # the search goes on while GitHub's issues fail
-        _hand_on(done, doubts, dismissed, options, session)
-    return done
+    return timeline
 
 
-def _hand_on(
-    done: Detected, doubts: list[WorkItem], dismissed: set[str], options: Options, session: Session
-) -> None:
-    """The largest regression first. One whose issue a person closed is not worth more runs."""
-    wanted = sorted((c for c in done.changes if c.id not in dismissed), key=lambda c: -c.weight)
+def _work_items(done: Detected, dismissed: set[str], narrow: str) -> list[WorkItem]:
+    """The runs to ask for, those of the largest regression first.
+
+    A change whose issue a person closed is not worth more runs.
+    """
+    wanted = [change for change in done.changes if change.id not in dismissed]
+    wanted.sort(key=lambda change: -change.weight)
     items = [item for change in wanted if change.is_regression for item in done.work[change.id]]
-    items += doubts
-    if options.narrow == "all":
-        items += [
-            item for change in wanted if not change.is_regression for item in done.work[change.id]
-        ]
-    items = list({(item.suite, item.machine, item.commit): item for item in items}.values())
-    path = Path(options.output) if options.output else None
-    if path := path or (session.place_for("benchyard-work.jsonl") if session.is_action else None):
+    items += done.doubts
+    if narrow == "all":
+        others = [change for change in wanted if not change.is_regression]
+        items += [item for change in others for item in done.work[change.id]]
+    return list({(item.suite, item.machine, item.commit): item for item in items}.values())
+
+
+def _hand_on(items: list[WorkItem], output: str | None, session: Session) -> None:
+    path = session.output_file(output, "benchyard-work.jsonl")
+    if path:
         write_items(items, path)
         session.set_output("work-file", str(path))
     if items:
         advice = f"they are in {path}" if path else "--output writes them, for `plan --first`"
         session.log.info(f"{plural(len(items), 'more run')} would tell more; {advice}")
-    session.set_output("changes", str(len(done.changes)))
-    session.set_output("regressions", str(sum(change.is_regression for change in done.changes)))

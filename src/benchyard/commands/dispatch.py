@@ -8,11 +8,10 @@ from typing import Any
 
 from benchyard.analysis.changes.dispatching import RUN_NAME, Decision, Started, decide
 from benchyard.errors import OK, SERVICE_FAILED, InputError, ServiceError, Unanswered
-from benchyard.flows import options as kinds
 from benchyard.flows.changes.work_items import read_items
-from benchyard.flows.github import GitHubOptions, github_of
+from benchyard.flows.github import github_of, repository_option
 from benchyard.flows.identity import DEFAULT_SUITE
-from benchyard.flows.options import option, optional
+from benchyard.flows.options import at_least, boolean, duration, option, optional
 from benchyard.flows.session import Outcome, Session
 from benchyard.render import markdown, terminal
 from benchyard.services.github.api import Forbidden, Refused
@@ -28,7 +27,7 @@ _COLUMNS = ("action", "commit", "machine", "run", "reason")
 
 
 def _capacities(text: str) -> dict[str, int]:
-    """By machine; under the empty name, for any other."""
+    """Parses capacities by machine. The empty name stands for any other machine."""
     found = {"": _USUAL_CAPACITY}
     for part in filter(str.strip, text.replace(",", "\n").split("\n")):
         name, _, count = part.rpartition("=")
@@ -39,7 +38,8 @@ def _capacities(text: str) -> dict[str, int]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(GitHubOptions):
+class Options:
+    repository: str | None = repository_option()
     plan: str | None = optional(
         str,
         "The work items from `plan`. By default standard input.",
@@ -61,15 +61,15 @@ class Options(GitHubOptions):
         metavar="N",
     )
     attempts: int = option(
-        kinds.at_least(1), "3", "Give up on a commit after this many failed runs.", metavar="N"
+        at_least(1), "3", "Give up on a commit after this many failed runs.", metavar="N"
     )
     wait: float = option(
-        kinds.duration,
+        duration,
         "1m",
         "The most time to wait until GitHub lists a started run.",
         metavar="TIME",
     )
-    dry_run: bool = option(kinds.boolean, "false", "Only say what would be started.")
+    dry_run: bool = option(boolean, "false", "Only say what would be started.")
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ def execute(options: Options, session: Session) -> Dispatched:
     if session.is_action and not options.plan:
         raise InputError("give the input `plan`, which is the `plan-file` output of plan")
     items = read_items(options.plan or "-")
-    job, token = github_of(options, session)
+    job, token = github_of(options.repository, session)
     api = WorkflowApi(job, options.workflow, token)
     limits = options.capacity or _capacities("")
     capacity = {item.machine: limits.get(item.machine, limits[""]) for item in items}

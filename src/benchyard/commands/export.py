@@ -6,19 +6,50 @@ from typing import Any
 
 from benchyard.errors import OK, SERVICE_FAILED, InputError, ServiceError
 from benchyard.flows.exports import clickhouse, lnt, onlyoffice, s3
-from benchyard.flows.exports.common import ExportOptions, ExportProgress
-from benchyard.flows.options import one_of, optional
+from benchyard.flows.exports.common import ExportProgress, Selection, required
+from benchyard.flows.exports.lnt import LntOptions
+from benchyard.flows.exports.onlyoffice import OnlyOfficeOptions
+from benchyard.flows.exports.s3 import S3Options
+from benchyard.flows.options import at_least, group, lines, one_of, option, optional
 from benchyard.flows.session import Outcome, Session
+from benchyard.flows.stores import (
+    config_option,
+    database_option,
+    load_config,
+    open_store,
+    store_option,
+)
 from benchyard.log import inert
 from benchyard.render import markdown
 from benchyard.render.words import plural
+from benchyard.services.clickhouse import ClickHouse
 
 OUTPUTS = {"sent": "How many runs or files were sent.", "not-sent": "How many are still due."}
-TARGETS = {"clickhouse": clickhouse, "lnt": lnt, "onlyoffice": onlyoffice, "s3": s3}
+TARGETS = ("clickhouse", "lnt", "onlyoffice", "s3")
+_MOST_SHOWN = 10
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(ExportOptions):
+class Options:
+    store: str | None = store_option()
+    config: str | None = config_option()
+    database: str = database_option()
+    url: str | None = optional(str, "The target's address, or `s3://BUCKET/PREFIX`.")
+    files: tuple[str, ...] = option(
+        lines,
+        "",
+        "ONLYOFFICE and S3: files, folders or globs, split by lines or commas.",
+        metavar="PATH",
+        positional=True,
+    )
+    suite: str | None = optional(str, "ClickHouse and LNT: only this suite.")
+    machine: str | None = optional(
+        str, "ClickHouse and LNT: only this machine. ONLYOFFICE: the GPU in the folder's name."
+    )
+    batch_size: int = option(at_least(1), "5000", "ClickHouse: rows to an insert.", metavar="N")
+    lnt: LntOptions = group(LntOptions)
+    onlyoffice: OnlyOfficeOptions = group(OnlyOfficeOptions)
+    s3: S3Options = group(S3Options)
     to: str | None = optional(
         one_of(*TARGETS), f"{', '.join(f'`{name}`' for name in TARGETS)}.", metavar="TARGET"
     )
@@ -26,7 +57,7 @@ class Options(ExportOptions):
 
 @dataclass(frozen=True)
 class Exported(Outcome):
-    tally: ExportProgress
+    progress: ExportProgress
     has_failed: bool
 
     @property
@@ -35,21 +66,26 @@ class Exported(Outcome):
 
     @property
     def left(self) -> list[str]:
-        sent = set(self.tally.sent)
-        return [name for name in self.tally.due if name not in sent]
+        sent = set(self.progress.sent)
+        return [name for name in self.progress.due if name not in sent]
+
+    @property
+    def skipped(self) -> dict[str, int]:
+        return {why: count for why, count in self.progress.skipped.items() if count}
 
     def json_lines(self) -> Iterator[dict[str, Any]]:
-        tally = self.tally
-        counts = {"sent": len(tally.sent), "present": tally.present}
-        yield {**counts, "not_sent": self.left, "skipped": dict(+tally.skipped)}
+        progress = self.progress
+        counts = {"sent": len(progress.sent), "present": progress.present}
+        yield {**counts, "not_sent": self.left, "skipped": self.skipped}
 
     def _lines(self) -> Iterator[str]:
-        tally, left = self.tally, self.left
-        yield f"{plural(len(tally.sent), tally.noun)} sent, {tally.present:,} already there"
-        yield from (f"Left out: {count:,} {why}" for why, count in (+tally.skipped).items())
+        progress, left = self.progress, self.left
+        sent = plural(len(progress.sent), progress.noun)
+        yield f"{sent} sent, {progress.present:,} already there"
+        yield from (f"Left out: {count:,} {why}" for why, count in self.skipped.items())
         if left:
-            yield f"Not sent, and due in the next export: {plural(len(left), tally.noun)}"
-            yield from (f"  {name}" for name in left[:10])
+            yield f"Not sent, and due in the next export: {plural(len(left), progress.noun)}"
+            yield from (f"  {name}" for name in left[:_MOST_SHOWN])
 
     def text(self) -> str:
         return inert("\n".join(self._lines()))
@@ -67,19 +103,41 @@ class Documents(Outcome):
 
 
 def execute(options: Options, session: Session) -> Exported | Documents:
-    options.needs("to", "url")
-    if options.read:
-        if options.to != "s3":
+    target = required(options.to, "to")
+    url = required(options.url, "url")
+    if options.s3.read:
+        if target != "s3":
             raise InputError("--read is for --to s3; `query --clickhouse` reads ClickHouse")
-        return Documents(s3.read(options, session))
-    if options.files and options.to in ("clickhouse", "lnt"):
-        raise InputError(f"{options.to} gets the runs of a store; `record` the files first")
-    done = Exported(ExportProgress(), has_failed=False)
+        return Documents(s3.read(url, options.s3, session))
+    if options.files and target in ("clickhouse", "lnt"):
+        raise InputError(f"{target} gets the runs of a store; `record` the files first")
+    progress = ExportProgress()
+    has_failed = False
     try:
-        TARGETS[options.to or ""].send(options, done.tally, session)
+        _send(target, url, options, progress, session)
     except ServiceError as error:
         session.log.error(str(error))
-        done = Exported(done.tally, has_failed=True)
-    session.set_output("sent", str(len(done.tally.sent)))
+        has_failed = True
+    done = Exported(progress, has_failed)
+    session.set_output("sent", str(len(progress.sent)))
     session.set_output("not-sent", str(len(done.left)))
     return done
+
+
+def _send(
+    target: str, url: str, options: Options, progress: ExportProgress, session: Session
+) -> None:
+    if target == "s3":
+        s3.send(url, options.s3, options.files, progress, session)
+    elif target == "onlyoffice":
+        onlyoffice.send(url, options.onlyoffice, options.files, options.machine, progress, session)
+    elif target == "lnt":
+        config = load_config(options.config, session)
+        lnt.send(url, options.lnt, _selection(options, session), config, progress, session)
+    else:
+        server = ClickHouse(url, options.database)
+        clickhouse.send(server, _selection(options, session), options.batch_size, progress, session)
+
+
+def _selection(options: Options, session: Session) -> Selection:
+    return Selection(open_store(options.store, session), options.suite, options.machine)

@@ -17,9 +17,8 @@ from benchyard.analysis.testruns.artifacts import Rules, Wanted, choose
 from benchyard.archives import ArchiveError, Limits, safe_name, unpack
 from benchyard.errors import BAD_NEWS, OK, SERVICE_FAILED, InputError, ServiceError
 from benchyard.files import write_whole
-from benchyard.flows import options as kinds
 from benchyard.flows.archives import ArchiveOptions
-from benchyard.flows.options import option, optional
+from benchyard.flows.options import boolean, group, lines, option, optional, regex, size
 from benchyard.flows.session import Outcome, Session
 from benchyard.flows.testruns.fetching import SourceOptions, Sources
 from benchyard.log import inert
@@ -38,12 +37,12 @@ _AT_ONCE = 8
 
 def _named_patterns(text: str) -> tuple[tuple[str, re.Pattern[str]], ...]:
     found = []
-    for line in kinds.lines(text):
+    for line in lines(text):
         name, _, pattern = (part.strip() for part in line.partition("="))
         if not (name and pattern):
             raise ValueError("write NAME=REGEX, one to a line")
         try:
-            found.append((name, kinds.regex(pattern)))
+            found.append((name, regex(pattern)))
             found[-1][1].sub(name, "")
         except (re.error, IndexError) as error:
             raise ValueError(f"{name} does not fit its pattern ({error})") from None
@@ -51,10 +50,12 @@ def _named_patterns(text: str) -> tuple[tuple[str, re.Pattern[str]], ...]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(ArchiveOptions, SourceOptions):
+class Options:
+    source: SourceOptions = group(SourceOptions)
+    archives: ArchiveOptions = group(ArchiveOptions)
     prefix: str | None = optional(str, "Only artifacts whose name starts with this.")
     pattern: tuple[str, ...] = option(
-        kinds.lines, "", "Only artifacts whose name matches; `*` and `?` are wild.", metavar="GLOB"
+        lines, "", "Only artifacts whose name matches; `*` and `?` are wild.", metavar="GLOB"
     )
     configs: tuple[tuple[str, re.Pattern[str]], ...] = option(
         _named_patterns,
@@ -72,7 +73,7 @@ class Options(ArchiveOptions, SourceOptions):
         repeats=True,
     )
     all_attempts: bool = option(
-        kinds.boolean,
+        boolean,
         "false",
         "Also take a job's earlier attempts, which show flaky tests.",
         action_default="true",
@@ -81,7 +82,7 @@ class Options(ArchiveOptions, SourceOptions):
         str, "Each run gets a folder in this one. By default `benchyard-reports`.", metavar="DIR"
     )
     max_fork_size: int = option(
-        kinds.size, "16MiB", "The most that an artifact of a fork may unpack to.", metavar="SIZE"
+        size, "16MiB", "The most that an artifact of a fork may unpack to.", metavar="SIZE"
     )
 
 
@@ -112,7 +113,7 @@ class Downloaded(Outcome):
 
 
 def execute(options: Options, session: Session) -> Downloaded:
-    with closing(Sources(options, session)) as sources:
+    with closing(Sources(options.source, session)) as sources:
         run, artifacts, jobs = sources.listed()
         patterns = [part.strip() for line in options.pattern for part in line.split(",")]
         named = [a for a in artifacts if a.name.startswith(options.prefix or "")]
@@ -139,7 +140,7 @@ def execute(options: Options, session: Session) -> Downloaded:
             "cut-off", f"run {run.id}", "its download was interrupted; fetch it again"
         )
         _write(Fetched(run, (), (unfinished,)), folder)
-        limits = options.limits
+        limits = options.archives.limits
         if run.fork:
             limits = Limits(
                 min(options.max_fork_size, limits.size), limits.entries, "max-fork-size"

@@ -6,12 +6,18 @@ from typing import Any
 
 from benchyard.analysis.order import in_commit_order
 from benchyard.errors import InputError
-from benchyard.flows.benchmarks.evidence import describe_contents, history_runs
-from benchyard.flows.changes.timeline import branch_line
+from benchyard.flows.commits import branch_line
 from benchyard.flows.identity import DEFAULT_SUITE
 from benchyard.flows.options import at_least, option, optional
 from benchyard.flows.session import Outcome, Session
-from benchyard.flows.stores import ConfigOptions, StoreOptions, config_of, store_of
+from benchyard.flows.stores import (
+    benchmark_history,
+    config_option,
+    describe_contents,
+    existing_store,
+    load_config,
+    store_option,
+)
 from benchyard.model.config import matches
 from benchyard.model.measurement import Measurement
 from benchyard.model.run import StoredRun, iso
@@ -19,9 +25,13 @@ from benchyard.render import terminal
 from benchyard.runner.machine import default_machine
 from benchyard.store import Store
 
+_NAMES_SUGGESTED = 3
+
 
 @dataclass(frozen=True, kw_only=True)
-class Options(ConfigOptions, StoreOptions):
+class Options:
+    store: str | None = store_option()
+    config: str | None = config_option()
     suite: str = option(str, DEFAULT_SUITE, "The suite to list.")
     machine: str | None = optional(str, "The machine to list. By default this one's name.")
     name: str = option(str, "*", "Only benchmarks whose name matches.", metavar="PATTERN")
@@ -38,18 +48,18 @@ class History(Outcome):
     pattern: str
 
     def _points(self) -> Iterator[tuple[StoredRun, Measurement]]:
-        others, is_found = {}, False
+        others: dict[str, None] = {}
+        is_found = False
         for entry, run in zip(self.runs, self.store.read(self.runs), strict=True):
             for item in run.measurements:
                 if matches(self.pattern, item.name):
                     is_found = True
                     yield entry, item
                 else:
-                    others[item.name] = True
+                    others[item.name] = None
         if others and not is_found:
-            raise InputError(
-                f"--name {self.pattern} matches no whole name. Some are: {', '.join([*others][:3])}"
-            )
+            some = ", ".join(list(others)[:_NAMES_SUGGESTED])
+            raise InputError(f"--name {self.pattern} matches no whole name. Some are: {some}")
 
     def json_lines(self) -> Iterator[dict[str, Any]]:
         for run, item in self._points():
@@ -72,9 +82,8 @@ class History(Outcome):
 
 def execute(options: Options, session: Session) -> History:
     machine = options.machine or default_machine()
-    store = store_of(options, session)
-    store.require()
-    runs = history_runs(store, options.suite, machine, config_of(options, session))
+    store = existing_store(options.store, session)
+    runs = benchmark_history(store, options.suite, machine, load_config(options.config, session))
     if options.branch and options.branch != (session.repository.default_branch() or "main"):
         listed = store.listing(options.suite, machine, "branch")
         runs = [run for run in listed if run.ref.name == options.branch]
@@ -83,5 +92,7 @@ def execute(options: Options, session: Session) -> History:
             f"{store.address} has no history of suite {options.suite} on machine {machine}. "
             f"{describe_contents(store)}"
         )
-    runs = in_commit_order(runs, branch_line(session.repository, options.branch, runs))
-    return History(store, runs[-(options.last or len(runs)) :], options.name)
+    runs = in_commit_order(runs, branch_line(options.branch, runs, session.repository))
+    if options.last:
+        runs = runs[-options.last :]
+    return History(store, runs, options.name)

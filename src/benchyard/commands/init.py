@@ -13,13 +13,15 @@ from typing import Any
 from benchyard.analysis.recipes import Recipe, Tree, recipes
 from benchyard.errors import BAD_NEWS, OK, InputError
 from benchyard.files import write_whole
-from benchyard.flows.benchmarks.checking import Checked, checked
+from benchyard.flows.benchmarks.checking import Checked, check
 from benchyard.flows.options import boolean, option, optional
 from benchyard.flows.session import Outcome, Session
 from benchyard.git.command import git
 from benchyard.log import inert
 from benchyard.render import workflow
 
+_BENCHMARKS = ".github/workflows/benchmarks.yml"
+_VERDICT = ".github/workflows/benchmark-verdict.yml"
 _UNKNOWN = "OWNER/benchyard@v1"
 _NOT_OURS = re.compile(
     r"(^|/)(third.?party|vendor|external|extern|_?deps|node_modules|\.?venv|\.benchyard-\w+)/"
@@ -66,13 +68,13 @@ class Written(Outcome):
 
     @property
     def exit_code(self) -> int:
-        return BAD_NEWS if any(check.faults for check in self.checks) else OK
+        return BAD_NEWS if any(each.faults for each in self.checks) else OK
 
     def json_lines(self) -> Iterator[dict[str, Any]]:
         yield {
             "files": list(self.files),
             "harnesses": [recipe.name for recipe in self.found],
-            "checks": [check.as_json() for check in self.checks],
+            "checks": [each.as_json() for each in self.checks],
         }
 
     def text(self) -> str:
@@ -84,7 +86,7 @@ class Written(Outcome):
             )
         if any(recipe.is_gpu for recipe in self.found):
             lines.append("Register a runner with the label gpu, as docs/gpu.md describes.")
-        lines += [check.text() for check in self.checks]
+        lines += [each.text() for each in self.checks]
         if not self.checks:
             lines.append("To try it on this machine first, add --check.")
         if self.exit_code == OK:
@@ -93,12 +95,39 @@ class Written(Outcome):
 
 
 def execute(options: Options, session: Session) -> Written:
-    if not (top := session.repository.top):
+    repository = session.repository
+    top = repository.top
+    if not top:
         raise InputError("run this in your repository's checkout")
+    found = _recipes(options, top)
+    if not options.command and "${{" in str([(each.folder, each.inputs) for each in found]):
+        raise InputError("a file's name holds ${{, which a workflow would evaluate; give --command")
+
+    source = options.benchyard or _installed_from()
+    branch = repository.default_branch() or repository.branch() or "main"
+    files = {_BENCHMARKS: workflow.benchmarks(found, branch, source, forks=options.forks)}
+    if options.forks:
+        files[_VERDICT] = workflow.report(source)
+    for name, text in files.items():
+        differs = (top / name).exists() and (top / name).read_bytes() != text.encode()
+        if differs and not options.force:
+            raise InputError(f"{name} is there already and differs; --force replaces it")
+    for name, text in files.items():
+        write_whole(top / name, text.encode())
+    checks = tuple(check(recipe, top, session) for recipe in found) if options.check else ()
+    return Written(files, found, source, checks)
+
+
+def _recipes(options: Options, top: Path) -> list[Recipe]:
+    """How to run the benchmarks: as the options say, or else as the repository's files do."""
     if options.command:
-        given = {"command": options.command, "results": options.results}
-        found = [Recipe("benchmark", "", "", {k: v for k, v in given.items() if v})]
-    elif not (found := recipes(_tree(top))):
+        inputs = {"command": options.command}
+        if options.results:
+            inputs["results"] = options.results
+        found = [Recipe("benchmark", "", "", inputs)]
+    else:
+        found = recipes(_tree(top))
+    if not found:
         raise InputError(
             "found no Google Benchmark, NVBench or primbench with CMake or make, and no "
             "pytest-benchmark, pytest-codspeed, pyperf, Go, Criterion, vitest, JMH or "
@@ -106,27 +135,10 @@ def execute(options: Options, session: Session) -> Written:
             "if it writes files."
         )
     build = {"build": options.build} if options.build else {}
-    found = [
-        replace(r, inputs={**r.inputs, **build}, is_gpu=r.is_gpu or options.gpu) for r in found
+    return [
+        replace(each, inputs={**each.inputs, **build}, is_gpu=each.is_gpu or options.gpu)
+        for each in found
     ]
-    source, repository = options.benchyard or _installed_from(), session.repository
-    branch = repository.default_branch() or repository.branch() or "main"
-    if "${{" in str([(recipe.folder, recipe.inputs) for recipe in found]) and not options.command:
-        raise InputError("a file's name holds ${{, which a workflow would evaluate; give --command")
-    texts = {"benchmarks.yml": workflow.benchmarks(found, branch, source, forks=options.forks)}
-    texts |= {"benchmark-verdict.yml": workflow.report(source)} if options.forks else {}
-    files = {f".github/workflows/{name}": text for name, text in texts.items()}
-    for name, text in files.items():
-        if (
-            (top / name).exists()
-            and (top / name).read_bytes() != text.encode()
-            and not options.force
-        ):
-            raise InputError(f"{name} is there already and differs; --force replaces it")
-    for name, text in files.items():
-        write_whole(top / name, text.encode())
-    checks = tuple(checked(recipe, top, session) for recipe in found) if options.check else ()
-    return Written(files, found, source, checks)
 
 
 def _tree(top: Path) -> Tree:
@@ -143,10 +155,10 @@ def _tree(top: Path) -> Tree:
 
 
 def _installed_from() -> str:
+    """The repository that pip installed us from, as OWNER/NAME@REF."""
     with suppress(metadata.PackageNotFoundError, ValueError):
-        url = json.loads(metadata.distribution("benchyard").read_text("direct_url.json") or "")[
-            "url"
-        ]
+        origin = metadata.distribution("benchyard").read_text("direct_url.json")
+        url = json.loads(origin or "")["url"]
         if found := re.match(r"(?:https|ssh)://[^/]+/([\w.-]+/[\w.-]+?)(\.git)?/?$", url):
             return f"{found[1]}@v1"
     return _UNKNOWN

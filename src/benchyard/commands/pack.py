@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from benchyard.errors import InputError
-from benchyard.flows.querying import tables_of
 from benchyard.flows.session import Outcome, Session
-from benchyard.flows.stores import StoreOptions, store_of
+from benchyard.flows.stores import open_store, open_tables, store_option
 from benchyard.render.words import plural
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(StoreOptions):
-    pass
+class Options:
+    store: str | None = store_option()
 
 
 @dataclass(frozen=True)
@@ -29,8 +28,9 @@ class Packed(Outcome):
 
 
 def execute(options: Options, session: Session) -> Packed:
-    store = store_of(options, session)
+    store = open_store(options.store, session)
     if store.backend.is_git:
         raise InputError("packs never go into git, which needs none: it sends many runs at once")
     store.require()
-    return Packed(*tables_of(store, session).packs.renew())
+    added, packs = open_tables(store, session).packs.renew()
+    return Packed(added, packs)

@@ -5,19 +5,31 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Any
 
 from benchyard.analysis.changes.planning import Holding, Line, holdings, plan
 from benchyard.errors import InputError
-from benchyard.flows import options as kinds
-from benchyard.flows.benchmarks.evidence import history_runs
 from benchyard.flows.changes.selection import SelectionOptions, wanted_commits
 from benchyard.flows.changes.work_items import read_items, write_items
 from benchyard.flows.identity import DEFAULT_SUITE
-from benchyard.flows.options import option, optional
+from benchyard.flows.options import (
+    at_least,
+    boolean,
+    comma_separated,
+    group,
+    lines,
+    option,
+    optional,
+)
 from benchyard.flows.session import Outcome, Session
-from benchyard.flows.stores import ConfigOptions, StoreOptions, config_of, store_of
+from benchyard.flows.stores import (
+    benchmark_history,
+    config_option,
+    load_config,
+    open_store,
+    store_option,
+)
+from benchyard.git.repository import full_id
 from benchyard.model.work import WorkItem
 from benchyard.render import markdown, terminal
 from benchyard.render.words import plural
@@ -30,15 +42,19 @@ OUTPUTS = {
     "GitHub refuses an empty one, so guard the job with `runs != '0'`.",
 }
 _LARGEST_MATRIX = 256
+_NAMES_SUGGESTED = 5
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(ConfigOptions, SelectionOptions, StoreOptions):
+class Options:
+    store: str | None = store_option()
+    selection: SelectionOptions = group(SelectionOptions)
+    config: str | None = config_option()
     machine: tuple[str, ...] = option(
-        kinds.lines, "", "The machines to plan for, split by lines or commas. Required."
+        lines, "", "The machines to plan for, split by lines or commas. Required."
     )
     suite: str | None = optional(str, f"The suite. By default `{DEFAULT_SUITE}`.")
-    samples: int = option(kinds.at_least(1), "3", "Runs wanted of each commit.", metavar="N")
+    samples: int = option(at_least(1), "3", "Runs wanted of each commit.", metavar="N")
     first: str | None = optional(str, "Work items from `detect`, which go first.", metavar="FILE")
     lnt_url: str | None = optional(
         str, "Ask this LNT server what exists, not the store.", metavar="URL"
@@ -50,13 +66,13 @@ class Options(ConfigOptions, SelectionOptions, StoreOptions):
         str, "git_sha", "The field of LNT's runs that holds the commit.", metavar="NAME"
     )
     allow_missing_machine: bool = option(
-        kinds.boolean,
+        boolean,
         "false",
         "Plan for a machine that has no runs yet, which is otherwise taken for a typo.",
     )
     output: str | None = optional(str, "Write the work items here instead.", metavar="FILE")
-    quiet: bool = option(kinds.boolean, "false", "Leave out the table.", short="q")
-    verbose: bool = option(kinds.boolean, "false", "List complete commits too.", short="v")
+    quiet: bool = option(boolean, "false", "Leave out the table.", short="q")
+    verbose: bool = option(boolean, "false", "List complete commits too.", short="v")
 
 
 @dataclass(frozen=True)
@@ -71,13 +87,13 @@ class Planned(Outcome):
         return f"Plan: {plural(runs, 'run')} across {plural(commits, 'commit')}"
 
     def json_lines(self) -> Iterator[dict[str, Any]]:
-        return (item.as_json() for item in self.items if not self.is_written)
+        if not self.is_written:
+            yield from (item.as_json() for item in self.items)
 
     def summary(self) -> str:
         rows = [(i.commit[:12], i.machine, str(len(i.samples)), i.reason) for i in self.items]
-        return f"### {self.total}\n\n" + markdown.table(
-            ("commit", "machine", "runs", "reason"), rows
-        )
+        table = markdown.table(("commit", "machine", "runs", "reason"), rows)
+        return f"### {self.total}\n\n{table}"
 
 
 def execute(options: Options, session: Session) -> Planned:
@@ -88,120 +104,129 @@ def execute(options: Options, session: Session) -> Planned:
         raise InputError("--lnt-url needs --test-suite, such as nts")
     suite = suite or DEFAULT_SUITE
     first = read_items(options.first) if options.first else []
-    commits = wanted_commits(options, session, may_be_none=bool(options.first))
-    held = (_on_lnt if options.lnt_url else _in_store)(suite, options, session)
+    commits = wanted_commits(options.selection, session, may_be_none=bool(options.first))
+    if options.lnt_url:
+        held = _on_lnt(LntSuite.at(options.lnt_url, suite), suite, options, session)
+    else:
+        held = _in_store(suite, options, session)
 
     first = [item for item in first if item.machine in held and item.suite in (None, suite)]
-    lines = plan(first, commits, options.samples, held)
-    items = [item for line in lines if (item := line.item)]
-    path = Path(options.output) if options.output and options.output != "-" else None
-    if path := path or (session.place_for("benchyard-plan.jsonl") if session.is_action else None):
+    wanted = plan(first, commits, options.samples, held)
+    items = [line.item for line in wanted if line.item]
+    output = None if options.output == "-" else options.output
+    path = session.output_file(output, "benchyard-plan.jsonl")
+    if path:
         write_items(items, path)
         session.set_output("plan-file", str(path))
     runs = [
-        {"commit": i.commit, "machine": i.machine, "sample": n} for i in items for n in i.samples
+        {"commit": item.commit, "machine": item.machine, "sample": sample}
+        for item in items
+        for sample in item.samples
     ]
     session.set_output("runs", str(len(runs)))
     session.set_output("matrix", json.dumps({"include": runs[:_LARGEST_MATRIX]}))
 
     planned = Planned(items, is_written=path is not None)
     if not options.quiet:
-        session.log.info("\n".join((*_table(lines, len(held) > 1, options.verbose), planned.total)))
+        table = _table(wanted, with_machine=len(held) > 1, verbose=options.verbose)
+        session.log.info("\n".join((*table, planned.total)))
     return planned
 
 
-def _table(lines: list[Line], with_machine: bool, verbose: bool) -> Iterator[str]:
-    def state(line: Line) -> str:
-        if line.item:
-            return "partial" if line.holding.good else "no data"
-        return "complete" if line.holding.good >= line.want else "given up"
+def _state(line: Line) -> str:
+    if line.item:
+        return "partial" if line.holding.good else "no data"
+    return "complete" if line.holding.good >= line.want else "given up"
 
-    def action(line: Line) -> str:
-        if line.item:
-            return f"request {len(line.item.samples)}" + (f", {line.reason}" if line.reason else "")
-        why = "it is broken" if line.holding.broken else "it has failed too often"
-        return "ok" if state(line) == "complete" else f"none, {why}"
 
-    counts = Counter(map(state, lines))
-    names = ("no data", "partial", "complete", *(["given up"] if counts["given up"] else []))
-    yield f"{len(lines)} wanted: {', '.join(f'{counts[name]} {name}' for name in names)}"
+def _action(line: Line) -> str:
+    if line.item:
+        request = f"request {len(line.item.samples)}"
+        return f"{request}, {line.reason}" if line.reason else request
+    if _state(line) == "complete":
+        return "ok"
+    return "none, it is broken" if line.holding.broken else "none, it has failed too often"
+
+
+def _table(wanted: list[Line], *, with_machine: bool, verbose: bool) -> Iterator[str]:
+    counts = Counter(map(_state, wanted))
+    states = ["no data", "partial", "complete"]
+    if counts["given up"]:
+        states.append("given up")
+    yield f"{len(wanted)} wanted: {', '.join(f'{counts[state]} {state}' for state in states)}"
     rows = [
         (
             line.commit[:12],
-            line.machine * with_machine,
+            line.machine if with_machine else "",
             str(line.holding.good),
             str(line.want),
-            action(line),
+            _action(line),
         )
-        for line in lines
-        if verbose or state(line) != "complete"
+        for line in wanted
+        if verbose or _state(line) != "complete"
     ]
     if rows:
         yield terminal.table(("COMMIT", "MACHINE", "HAVE", "WANT", "ACTION"), rows)
 
 
-def _machines(options: Options, known: Collection[str]) -> list[str]:
-    """Commas part a list, unless they are part of a name that exists."""
-    parts = (
-        part for name in options.machine for part in ([name] if name in known else name.split(","))
-    )
-    return list(dict.fromkeys(filter(None, map(str.strip, parts))))
-
-
-def _missing(
+def _report_unknown(
     kind: str, name: str, known: Collection[str], where: str, options: Options, session: Session
 ) -> None:
+    """Refuses a suite or machine that has no runs, or only warns of it if that is allowed."""
     by_lower = {other.lower(): other for other in known}
-    near = [by_lower[other] for other in get_close_matches(name.lower(), by_lower, 5, 0)]
-    message = f"{where} has no {kind} {name}." + (
-        f" The nearest are: {', '.join(near)}." if near else ""
-    )
+    near = get_close_matches(name.lower(), by_lower, _NAMES_SUGGESTED, cutoff=0)
+    message = f"{where} has no {kind} {name}."
+    if near:
+        message += f" The nearest are: {', '.join(by_lower[other] for other in near)}."
     if not options.allow_missing_machine:
         raise InputError(f"{message} If it is new, set --allow-missing-machine.")
     session.log.warning(f"{message} Planning as if it were new.")
 
 
 def _in_store(suite: str, options: Options, session: Session) -> dict[str, dict[str, Holding]]:
-    store, config = store_of(options, session), config_of(options, session)
+    """What the store has, by machine and commit."""
+    store = open_store(options.store, session)
+    config = load_config(options.config, session)
     known = {run.machine for run in store.listing(suite)}
-    suites = set() if known else {run.suite for run in store.listing()}
-    if suites:
-        _missing("suite", suite, suites, store.address, options, session)
-    elif not known:
-        session.log.warning(f"{store.address} holds no runs yet, so every commit is planned.")
+    if not known:
+        if suites := {run.suite for run in store.listing()}:
+            _report_unknown("suite", suite, suites, store.address, options, session)
+        else:
+            session.log.warning(f"{store.address} holds no runs yet, so every commit is planned.")
     held = {}
-    for machine in _machines(options, known):
+    for machine in comma_separated(options.machine, known):
         if known and machine not in known:
-            _missing(
-                "machine", machine, known, f"Suite {suite} in {store.address}", options, session
-            )
-        held[machine] = holdings(history_runs(store, suite, machine, config, options.branch))
+            where = f"Suite {suite} in {store.address}"
+            _report_unknown("machine", machine, known, where, options, session)
+        runs = benchmark_history(store, suite, machine, config, options.selection.branch)
+        held[machine] = holdings(runs)
     return held
 
 
-def _on_lnt(suite: str, options: Options, session: Session) -> dict[str, dict[str, Holding]]:
-    server = LntSuite.at(options.lnt_url or "", suite)
+def _on_lnt(
+    server: LntSuite, suite: str, options: Options, session: Session
+) -> dict[str, dict[str, Holding]]:
+    """What an LNT server has, by machine and commit."""
     known = server.machine_names()
+    field = options.commit_field
     held: dict[str, dict[str, Holding]] = {}
-    for machine in _machines(options, known):
-        held[machine] = {}
+    for machine in comma_separated(options.machine, known):
         if machine not in known:
-            _missing("machine", machine, known, f"LNT's suite {suite}", options, session)
+            _report_unknown("machine", machine, known, f"LNT's suite {suite}", options, session)
+            held[machine] = {}
             continue
-        runs = server.runs(machine)[1]
+        _, runs = server.runs(machine)
         if options.verbose:
             session.log.info(f"{server.url} has {plural(len(runs), 'run')} of {machine}")
-        named = [run for run in runs if str(run.get(options.commit_field) or "").strip()]
+        named = [run for run in runs if str(run.get(field) or "").strip()]
         if len(named) < len(runs):
-            message = (
-                f"{len(runs) - len(named)} of LNT's runs of {machine} lack {options.commit_field}"
-            )
+            message = f"{len(runs) - len(named)} of LNT's runs of {machine} lack {field}"
             if not named:
                 raise InputError(f"{message}, which is all of them; see --commit-field")
             session.log.warning(f"{message}, and are not counted.")
-        texts = (str(run[options.commit_field]).strip().lower() for run in server.distinct(named))
+        texts = (str(run[field]).strip().lower() for run in server.distinct(named))
         counts = Counter(
-            text if len(text) >= 40 else session.repository.resolve(text) or text for text in texts
+            full_id(text) or session.repository.resolve(text) or text for text in texts
         )
         held[machine] = {commit: Holding(count) for commit, count in counts.items()}
     return held

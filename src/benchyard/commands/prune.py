@@ -8,11 +8,16 @@ from typing import Any
 
 from benchyard.analysis.order import by_time
 from benchyard.errors import InputError, ServiceError
-from benchyard.flows import options as kinds
-from benchyard.flows.options import option
-from benchyard.flows.querying import tables_of
+from benchyard.flows.identity import is_unmerged
+from benchyard.flows.options import boolean, names, one_of, option
 from benchyard.flows.session import Outcome, Session
-from benchyard.flows.stores import ConfigOptions, StoreOptions, config_of, store_of
+from benchyard.flows.stores import (
+    config_option,
+    existing_store,
+    load_config,
+    open_tables,
+    store_option,
+)
 from benchyard.log import Log, inert
 from benchyard.model.config import Config
 from benchyard.model.run import StoredRun
@@ -30,20 +35,28 @@ _KINDS = {
     "history": "benchmark and test history",
 }
 _DAY = 86400
+_LONGEST_UPLOAD = 2 * _DAY  # since the start of the day on which a bundle was last used
+_KEYS_SHOWN = 3
 
 
 def _age(text: str) -> int:
-    if not (found := re.fullmatch(r"([1-9]\d{0,4})\s*(d|days?|w|weeks?)", text.lower())):
+    """Parses an age into seconds."""
+    found = re.fullmatch(r"([1-9]\d{0,4})\s*(d|days?|w|weeks?)", text.lower())
+    if not found:
         raise ValueError("write an age such as 90d or 12w")
-    return int(found[1]) * _DAY * (7 if found[2][0] == "w" else 1)
+    count, unit = int(found[1]), found[2]
+    days = 7 * count if unit.startswith("w") else count
+    return days * _DAY
 
 
 def _kinds(text: str) -> tuple[str, ...]:
-    return tuple(map(kinds.one_of(*_KINDS), kinds.names(text)))
+    return tuple(map(one_of(*_KINDS), names(text)))
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(ConfigOptions, StoreOptions):
+class Options:
+    store: str | None = store_option()
+    config: str | None = config_option()
     older_than: int = option(
         _age, "90d", "The age of a run's commit, or of a bundle's last use.", metavar="AGE"
     )
@@ -54,7 +67,7 @@ class Options(ConfigOptions, StoreOptions):
         metavar="KINDS",
         repeats=True,
     )
-    yes: bool = option(kinds.boolean, "false", "Remove them.")
+    yes: bool = option(boolean, "false", "Remove them.")
 
 
 @dataclass(frozen=True)
@@ -69,18 +82,21 @@ class Pruned(Outcome):
     def text(self) -> str:
         lines = []
         for kind, own in self.chosen.items():
-            lines += [f"{plural(len(own), 'object')}: {_KINDS[kind]}", *(f"  {k}" for k in own[:3])]
-            lines += [f"  and {len(own) - 3:,} more; --json lists them"] * (len(own) > 3)
+            lines.append(f"{plural(len(own), 'object')}: {_KINDS[kind]}")
+            lines += [f"  {key}" for key in own[:_KEYS_SHOWN]]
+            if len(own) > _KEYS_SHOWN:
+                lines.append(f"  and {len(own) - _KEYS_SHOWN:,} more; --json lists them")
         if any(self.chosen.values()):
             lines.append("Removed." if self.is_done else "Nothing was removed; --yes does that.")
         return inert("\n".join(lines))
 
 
 def execute(options: Options, session: Session) -> Pruned:
-    store, before = store_of(options, session), int(time.time()) - options.older_than
-    store.require()
+    store = existing_store(options.store, session)
+    config = load_config(options.config, session)
+    before = int(time.time()) - options.older_than
     chosen: dict[str, list[str]] = {kind: [] for kind in _KINDS if kind in options.what}
-    for kind, key in _old_runs(store, before, config_of(options, session), options.what):
+    for kind, key in _old_runs(store, before, config, options.what):
         chosen[kind].append(key)
     is_git = store.backend.is_git
     if "bundles" in chosen and not is_git:
@@ -91,7 +107,7 @@ def execute(options: Options, session: Session) -> Pruned:
         runs = [key for kind, own in chosen.items() if kind != "bundles" for key in own]
         store.backend.delete(sorted(runs, reverse=True))  # a summary before its cases
         if runs and stored_packs(store.backend):
-            tables_of(store, session).packs.renew()
+            open_tables(store, session).packs.renew()
         if is_git:
             session.log.info("git keeps them in the branch's history. `copy` makes one without.")
     return Pruned(chosen, options.yes)
@@ -100,38 +116,48 @@ def execute(options: Options, session: Session) -> Pruned:
 def _old_runs(
     store: Store, before: int, config: Config, what: tuple[str, ...]
 ) -> Iterator[tuple[str, str]]:
+    """Yields the kind and key of each object of a run that is old, and of a kind in `what`."""
     found: dict[str, StoredRun] = {}
     for key in store.object_keys():
         if run := keys.parse_key(keys.RUNS + key.partition("/")[2]):
             found[key] = run
     # A suite's newest cases stay: the next run is compared with them, and balanced by them.
-    newest = {
-        run.suite: key
-        for key, run in sorted(found.items(), key=lambda item: by_time(item[1]))
-        if key.startswith(keys.CASES) and run.ref.kind == "default"
-    }
+    newest_cases = {}
+    for key in sorted(found, key=lambda key: by_time(found[key])):
+        if key.startswith(keys.CASES) and found[key].ref.kind == "default":
+            newest_cases[found[key].suite] = key
     for key, run in found.items():
-        is_pull = run.ref.kind in ("pull", "queue")
-        kind = "pulls" if is_pull else "history" if config.makes_history(run.ref) else "branches"
-        if kind not in what and key.startswith(keys.CASES) and key != newest.get(run.suite):
+        kind = _kind_of(run, config)
+        if kind not in what and key.startswith(keys.CASES) and key != newest_cases.get(run.suite):
             kind = "cases"
         if run.commit_time < before and kind in what:
             yield kind, key
 
 
+def _kind_of(run: StoredRun, config: Config) -> str:
+    if is_unmerged(run.ref):
+        return "pulls"
+    return "history" if config.makes_history(run.ref) else "branches"
+
+
 def _old_bundles(shared: ShardStore, store: Store, before: int, log: Log) -> list[str]:
+    """The keys of old plans, results and passes, and of blobs that no recent bundle has."""
     blobs = set(store.backend.keys(BLOBS))
     old, used = shared.by_age(before)
     for bundle, when in used.items():
         try:
             blobs.discard(blob_key(bundle))
             for _, kind, content in walk(bundle, shared.blobs):
-                names = [content] if kind == "folder" else () if kind == "link" else content
-                blobs.difference_update(map(blob_key, names))
+                if kind == "folder":
+                    blobs.discard(blob_key(content))
+                elif kind != "link":
+                    blobs.difference_update(map(blob_key, content))
         except (ServiceError, InputError):
             # Its upload is under way, or failed. Only the second is safe to pass over.
-            if when > time.time() - 2 * _DAY or not shared.lacking([bundle]):
+            if when > time.time() - _LONGEST_UPLOAD or not shared.lacking([bundle]):
                 log.warning(f"Bundle {bundle} cannot be read yet, so no blob is removed this time.")
                 return old
-    is_calm = shared.by_age(before)[1].keys() <= used.keys()
-    return [*sorted(blobs if is_calm else ()), *old]
+    _, used_now = shared.by_age(before)
+    if used_now.keys() - used.keys():  # a bundle came meanwhile, and may need any blob
+        return old
+    return [*sorted(blobs), *old]

@@ -10,18 +10,20 @@ from typing import Any
 
 from benchyard.errors import InputError
 from benchyard.flows.changes.work_items import text_of
-from benchyard.flows.options import boolean, option, optional, size
-from benchyard.flows.querying import OnClickHouse, tables_of
+from benchyard.flows.options import boolean, group, option, optional, size
 from benchyard.flows.session import Outcome, Session
-from benchyard.flows.stores import StoreOptions, store_of
+from benchyard.flows.stores import ClickHouseOptions, existing_store, open_tables, store_option
 from benchyard.model.tables import TABLES, Answer
 from benchyard.render import terminal
 
 _MOST_IN_A_TABLE = 1000
+_FORMULA_SIGNS = tuple("=+-@＝＋－＠")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(OnClickHouse, StoreOptions):
+class Options:
+    store: str | None = store_option()
+    clickhouse: ClickHouseOptions = group(ClickHouseOptions)
     sql: str | None = optional(
         str,
         f"The query, or `-` for standard input. The views: {', '.join(TABLES)}.",
@@ -32,13 +34,21 @@ class Options(OnClickHouse, StoreOptions):
 
 
 def _cell(value: Any) -> str:
-    return "" if value is None else value if isinstance(value, str) else json.dumps(value)
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _for_a_table(value: Any) -> str:
+    if value is None:
+        return "NULL"
+    return f"{value:.6g}" if isinstance(value, float) else _cell(value)
 
 
 def _for_a_spreadsheet(value: Any) -> str:
-    """Text that would start a formula gets an apostrophe. A negative number stays a number."""
+    """Puts an apostrophe before text that would start a formula. A number stays a number."""
     text = _cell(value)
-    is_risky = text.lstrip()[:1] in (*"=+-@＝＋－＠",) or text[:1] in ("\t", "\r")
+    is_risky = text.lstrip().startswith(_FORMULA_SIGNS) or text.startswith(("\t", "\r"))
     return f"'{text}" if isinstance(value, str) and is_risky else text
 
 
@@ -55,13 +65,13 @@ class Answered(Outcome):
 
     def _csv(self) -> Iterator[str]:
         for row in chain([self.answer.columns], self.answer.rows):
-            csv.writer(line := io.StringIO()).writerow(map(_for_a_spreadsheet, row))
+            line = io.StringIO()
+            csv.writer(line).writerow(map(_for_a_spreadsheet, row))
             yield line.getvalue().removesuffix("\r\n")
 
     def _table(self) -> Iterator[str]:
         rows = [
-            [f"{x:.6g}" if isinstance(x, float) else "NULL" if x is None else _cell(x) for x in row]
-            for row in islice(self.answer.rows, _MOST_IN_A_TABLE + 1)
+            list(map(_for_a_table, row)) for row in islice(self.answer.rows, _MOST_IN_A_TABLE + 1)
         ]
         yield terminal.table(self.answer.columns, rows[:_MOST_IN_A_TABLE]) if rows else "No rows"
         if len(rows) > _MOST_IN_A_TABLE:
@@ -72,8 +82,7 @@ def execute(options: Options, session: Session) -> Answered:
     if not options.sql:
         raise InputError("give a query, such as 'SELECT name, value FROM measurements'")
     sql = text_of("-") if options.sql == "-" else options.sql
-    if server := options.server:
+    if server := options.clickhouse.server:
         return Answered(server.ask(sql), options.csv)
-    store = store_of(options, session)
-    store.require()
-    return Answered(tables_of(store, session, options.memory).ask(sql), options.csv)
+    store = existing_store(options.store, session)
+    return Answered(open_tables(store, session, options.memory).ask(sql), options.csv)

@@ -5,21 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from benchyard.errors import BAD_NEWS, OK
-from benchyard.flows.benchmarks.reading import (
-    RESULTS_HELP,
-    ReadOptions,
-    log_problems,
-    read_files,
-    results_of,
-)
-from benchyard.flows.options import lines, option
+from benchyard.flows.benchmarks.options import RESULTS_HELP, ReadOptions
+from benchyard.flows.benchmarks.reading import log_problems, read_files, results_of
+from benchyard.flows.options import group, lines, option
 from benchyard.flows.session import Outcome, Session
 from benchyard.model.measurement import Results, combined
 from benchyard.render import terminal
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(ReadOptions):
+class Options:
+    reading: ReadOptions = group(ReadOptions)
     results: tuple[str, ...] = option(lines, "", RESULTS_HELP, metavar="FILE", positional=True)
 
 
@@ -39,6 +35,7 @@ class Shown(Outcome):
 
 
 def execute(options: Options, session: Session) -> Shown:
-    results = combined([results_of(part) for part in read_files(options.results, options)])
+    parts = read_files(options.results, options.reading)
+    results = combined([results_of(part) for part in parts])
     log_problems(results, session)
     return Shown(results)

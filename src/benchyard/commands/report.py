@@ -6,17 +6,19 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from benchyard.analysis.verdict.report import Report, worst_first
+from benchyard.analysis.verdict.report import Report
 from benchyard.archives import DAMAGE, ArchiveError, Limits, entries_of
-from benchyard.commands import compare
 from benchyard.errors import InputError, ServiceError
-from benchyard.flows.benchmarks.commenting import CommentOptions, publish_all
+from benchyard.flows.benchmarks import publishing
 from benchyard.flows.benchmarks.evidence import gather
-from benchyard.flows.benchmarks.legs import Together
-from benchyard.flows.benchmarks.publishing import load_config, with_advice
-from benchyard.flows.options import option, size
+from benchyard.flows.benchmarks.options import CommentOptions, FailOptions
+from benchyard.flows.benchmarks.outcome import JudgedLegs
+from benchyard.flows.benchmarks.publishing import Publisher, with_advice
+from benchyard.flows.commits import base_of_pull_request
+from benchyard.flows.github import GitHub, pull_request_of
+from benchyard.flows.options import group, option, size
 from benchyard.flows.session import Outcome, Session
-from benchyard.flows.stores import StoreOptions, store_of
+from benchyard.flows.stores import SettingsOptions, load_settings, open_store, store_option
 from benchyard.model import runfile
 from benchyard.model.config import Config
 from benchyard.model.fetched import WorkflowRun
@@ -28,9 +30,12 @@ from benchyard.services.github.artifacts import ListedArtifact, RunsApi
 from benchyard.services.github.checks import ChecksApi
 from benchyard.services.github.job import Job, PullRequest
 
-OUTPUTS = compare.OUTPUTS
+OUTPUTS = publishing.OUTPUTS
 
-_MOST_LEGS = 256
+_MOST_LEGS = 256  # the jobs of one matrix
+_MOST_PROBLEMS_LOGGED = 50
+_MOST_ENTRIES = 1000  # in an artifact, before it is refused unread
+_LONGEST_NAME = 100  # of the workflow, in the check's name
 _NOT_RUN_FILES = ("benchyard-plan-", "benchyard-shard-")
 _PERMISSIONS = (
     "Give the job\n  permissions:\n    actions: read\n    checks: write\n    contents: read\n"
@@ -39,9 +44,11 @@ _PERMISSIONS = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(CommentOptions, StoreOptions):
-    LEFT_OUT = ("suite", "machine", "commit", "commit_time", "branch", "run_id", "matrix")
-
+class Options:
+    store: str | None = store_option()
+    settings: SettingsOptions = group(SettingsOptions)
+    failing: FailOptions = group(FailOptions)
+    commenting: CommentOptions = group(CommentOptions)
     prefix: str = option(str, "benchyard-", "The run files' artifacts have names that start so.")
     max_fork_size: int = option(
         size, "16MiB", "The most that one of them may unpack to.", metavar="SIZE"
@@ -56,7 +63,7 @@ class Nothing(Outcome):
         return self.reason
 
 
-def execute(options: Options, session: Session) -> Together | Nothing:
+def execute(options: Options, session: Session) -> JudgedLegs | Nothing:
     job, token = session.job, session.token
     if not (job and job.started_by and token):
         raise InputError(
@@ -66,56 +73,67 @@ def execute(options: Options, session: Session) -> Together | Nothing:
     source = job.started_by
     if source.event != "pull_request" or not (source.commit and source.branch):
         return Nothing("That run was not a pull request's.")
-    checks = ChecksApi(job, token)
+    github = GitHub(job, token)
     try:
         # Whose results these are comes from GitHub alone, never from the artifacts.
-        pull = checks.pull_at(source.fork or job.repository, source.branch, source.commit)
+        pull = pull_request_of(source, github)
         if not pull:
             return Nothing("No open pull request has that commit as its head any more.")
-        runs = _runs(RunsApi(job, token), source, options)
-        for problem in [problem for run in runs for problem in run.problems][:50]:
+        runs = _runs(RunsApi(*github), source, options.prefix, options.max_fork_size)
+        problems = [problem for run in runs for problem in run.problems]
+        for problem in problems[:_MOST_PROBLEMS_LOGGED]:
             session.log.error(str(problem))
         session.job = _as_if_in(source, pull, job)
-        config = load_config(options, session)
-        reports = [_judged(run, pull, options, config, session) for run in runs]
-        done = Together(publish_all(reports, options, session, gate=True, thread=source.name))
-        _check(checks, done, source)
+        config = load_settings(options.settings, session)
+        reports = [_judged(run, pull, options.store, config, session) for run in runs]
+        publisher = Publisher(options.failing, options.commenting, session)
+        done = JudgedLegs(publisher.publish_together(reports, source.name, is_gate=True))
+        _publish_check(ChecksApi(*github), done, source)
     except Forbidden as error:
         raise ServiceError(f"{error}. {_PERMISSIONS}") from None
     return done
 
 
 def _as_if_in(source: WorkflowRun, pull: PullRequest, job: Job) -> Job:
+    """Our job as if it were part of the pull request's own workflow run."""
     ref = Ref("pull", str(pull.number))
     return replace(job, run_id=source.id, attempt=source.attempt, pull=pull, ref=ref, commit=None)
 
 
 def _refused(name: str, why: str) -> Run:
-    return Run(name, name, "unknown", "broken", (), problems=(Problem("unreadable", name, why),))
+    """A broken run that stands for an artifact which cannot be used."""
+    return Run(
+        id=name,
+        suite=name,
+        machine="unknown",
+        outcome="broken",
+        measurements=(),
+        problems=(Problem("unreadable", name, why),),
+    )
 
 
-def _runs(api: RunsApi, source: WorkflowRun, options: Options) -> list[Run]:
-    """The newest of each suite and machine, as a re-run leaves the older ones in place."""
+def _runs(api: RunsApi, source: WorkflowRun, prefix: str, most_bytes: int) -> list[Run]:
+    """Downloads the runs, and keeps the newest of each suite and machine, as after a re-run."""
     artifacts = sorted(
         (
             row
             for row in api.artifacts(source.id)
-            if row.name.startswith(options.prefix) and not row.name.startswith(_NOT_RUN_FILES)
+            if row.name.startswith(prefix) and not row.name.startswith(_NOT_RUN_FILES)
         ),
         key=lambda row: row.id,
     )
     if not 0 < len(artifacts) <= _MOST_LEGS:
         why = (
-            f"it has {len(artifacts)} artifacts called {options.prefix}*, and needs 1 to "
+            f"it has {len(artifacts)} artifacts called {prefix}*, and needs 1 to "
             f"{_MOST_LEGS}. It must upload each `run-file` under its `artifact-name`."
         )
         return [_refused("the run", why)]
-    runs = map(partial(_run_in, api, options.max_fork_size), artifacts)
+    runs = map(partial(_run_in, api, most_bytes), artifacts)
     return list({(run.suite, run.machine): run for run in runs}.values())
 
 
 def _run_in(api: RunsApi, most: int, artifact: ListedArtifact) -> Run:
-    """It is read in memory and held to the schema. Nothing of it is unpacked or stored."""
+    """Reads an artifact's run in memory, and holds it to the schema. Nothing is unpacked."""
     name = artifact.name
     try:
         if artifact.is_expired:
@@ -124,10 +142,11 @@ def _run_in(api: RunsApi, most: int, artifact: ListedArtifact) -> Run:
             path = Path(scratch, "zip")
             api.download(artifact.id, path, artifact.digest, most, lambda _: None)
             with zipfile.ZipFile(path) as archive:
-                entries = entries_of(archive, Limits(most, 1000, "max-fork-size"))
+                entries = entries_of(archive, Limits(most, _MOST_ENTRIES, "max-fork-size"))
                 if len(entries) != 1:
                     raise ArchiveError(f"it has {len(entries)} files, and must have one run file")
-                with archive.open(entries[0][1]) as file:
+                _, entry = entries[0]
+                with archive.open(entry) as file:
                     return runfile.decode(file.read(most).decode(), strict=True)
     except TooLarge:
         return _refused(name, f"it is past the limit of {most / 2**20:g} MiB; raise max-fork-size")
@@ -136,12 +155,10 @@ def _run_in(api: RunsApi, most: int, artifact: ListedArtifact) -> Run:
 
 
 def _judged(
-    run: Run, pull: PullRequest, options: Options, config: Config, session: Session
+    run: Run, pull: PullRequest, address: str | None, config: Config, session: Session
 ) -> Report:
-    """A file's commit is believed only as GitHub's merge of this head, for the sake of its base."""
-    merge = session.repository.commit(run.commit) if run.commit else None
-    is_merge = merge and len(merge.parents) == 2 and merge.parents[1] == pull.head
-    base = merge.parents[0] if merge and is_merge else pull.base
+    """Judges a run as the pull request's head, whatever the run says of itself."""
+    base = base_of_pull_request(run.commit, pull, session.repository)
     head = replace(
         run,
         commit=pull.head,
@@ -153,20 +170,22 @@ def _judged(
     )
     if not head.measurements:
         return Report(head, (), "")
-    evidence = gather(head, base, None, store_of(options, session), config, session)
+    evidence = gather(head, open_store(address, session), config, session, base_name=base)
     return with_advice(evidence.report(head, config), config)
 
 
-def _check(checks: ChecksApi, done: Together, source: WorkflowRun) -> None:
-    reports = worst_first(leg.report for leg in done.legs)
-    title, conclusion = words.headline(reports[0]), "failure" if done.is_red else "success"
-    is_explained = reports[0].verdict in ("regressed", "broken", "accepted")
-    if source.conclusion != "success" and not (done.is_red or is_explained):
-        title, conclusion = f"{title}, but a job failed, so results may be missing", "neutral"
+def _publish_check(checks: ChecksApi, done: JudgedLegs, source: WorkflowRun) -> None:
+    worst = done.reports[0]
+    title = words.headline(worst)
+    conclusion = "failure" if done.is_red else "success"
+    is_explained = done.is_red or worst.verdict in ("regressed", "broken", "accepted")
+    if source.conclusion != "success" and not is_explained:
+        title += ", but a job failed, so results may be missing"
+        conclusion = "neutral"
     checks.publish(
-        f"Benchmark verdict ({(source.name or '')[:100]})",
+        f"Benchmark verdict ({(source.name or '')[:_LONGEST_NAME]})",
         source.commit or "",
         conclusion=conclusion,
         title=title,
-        summary=markdown.reports(reports, markdown.COMMENT_LIMIT),
+        summary=markdown.reports(done.reports, markdown.COMMENT_LIMIT),
     )

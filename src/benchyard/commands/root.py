@@ -2,28 +2,54 @@
 
 from dataclasses import dataclass, replace
 
-from benchyard.commands import compare, record, run
 from benchyard.errors import InputError, ServiceError
-from benchyard.flows.benchmarks.legacy_inputs import LegacyOptions, publish_legacy, translated
-from benchyard.flows.benchmarks.measuring import Measurer, output_path, save
-from benchyard.flows.benchmarks.publishing import Judged, load_config
+from benchyard.flows.benchmarks import publishing
+from benchyard.flows.benchmarks.evidence import evidence_for
+from benchyard.flows.benchmarks.legacy_inputs import LegacyInputs, publish_legacy
+from benchyard.flows.benchmarks.measuring import Measurer
+from benchyard.flows.benchmarks.options import (
+    CommentOptions,
+    EvidenceOptions,
+    FailOptions,
+    MeasureOptions,
+    ReadOptions,
+    max_samples_option,
+    settle_option,
+)
+from benchyard.flows.benchmarks.outcome import Judged
 from benchyard.flows.benchmarks.reading import log_problems, read_files, run_of
-from benchyard.flows.benchmarks.repeating import repeating
-from benchyard.flows.benchmarks.settling import SettleOptions, settle
-from benchyard.flows.options import option, when
+from benchyard.flows.benchmarks.recording import ARTIFACT_OUTPUTS, record, run_file_path, save
+from benchyard.flows.benchmarks.repeating import repeat_command
+from benchyard.flows.benchmarks.settling import settle
+from benchyard.flows.identity import IdentityOptions, is_unmerged
+from benchyard.flows.options import group, option, when
 from benchyard.flows.session import Session
+from benchyard.flows.stores import SettingsOptions, load_settings, store_option
+from benchyard.model.config import Config
+from benchyard.model.run import Run
 from benchyard.runner.bench import Bench
 
 OUTPUTS = {
-    **compare.OUTPUTS,
+    **publishing.OUTPUTS,
     "key": "The run's key in the store, if it was recorded.",
     "run-file": "The run file. Upload it on failure, and a failed store loses nothing.",
-    "artifact-name": run.OUTPUTS["artifact-name"],
+    **ARTIFACT_OUTPUTS,
 }
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(SettleOptions, record.RecordOptions, LegacyOptions):
+class Options:
+    store: str | None = store_option()
+    identity: IdentityOptions = group(IdentityOptions)
+    settings: SettingsOptions = group(SettingsOptions)
+    failing: FailOptions = group(FailOptions)
+    commenting: CommentOptions = group(CommentOptions)
+    reading: ReadOptions = group(ReadOptions)
+    measuring: MeasureOptions = group(MeasureOptions)
+    evidence: EvidenceOptions = group(EvidenceOptions)
+    legacy: LegacyInputs = group(LegacyInputs)
+    max_samples: int = max_samples_option()
+    settle: str = settle_option()
     record: str = option(
         when,
         "auto",
@@ -33,37 +59,72 @@ class Options(SettleOptions, record.RecordOptions, LegacyOptions):
 
 
 def execute(options: Options, session: Session) -> Judged:
-    options, config = translated(options, load_config(options, session), session)
+    config = load_settings(options.settings, session)
+    options.legacy.warn_of_unused(session.log)
+    config = options.legacy.config(config, options.settings.threshold, session.log)
+    options = _with_legacy_inputs(options)
+    measuring, reading, settings = options.measuring, options.reading, options.settings
+
     measurer = None
-    if options.command or options.directory:
-        measurer = Measurer(options, Bench(), session)
+    if measuring.command or measuring.directory:
+        measurer = Measurer(measuring, reading, options.identity, settings, Bench(), session)
         head = measurer.measure(config)
-    elif options.against:
-        raise InputError("`against` runs base and head, so it needs `command` or `directory`")
-    elif options.results:
-        head = run_of(read_files(options.results, options), options, session)
-        log_problems(head, session)
-        save(head, output_path(options, session), session)
     else:
+        head = _read(measuring, reading, options.identity, session)
+    _record(head, options, config, session)
+
+    is_pull = is_unmerged(head.ref)
+    evidence = evidence_for(head, options.store, options.evidence, reading, config, session)
+    if is_pull and measurer:
+        head = settle(head, evidence, measurer, options.settle, config, session)
+    report = evidence.report(head, config)
+    if is_pull and not measurer and evidence.base and report.count("regressed"):
+        repeat = head.repeat or repeat_command(evidence.base, measuring, reading, settings, session)
+        report = replace(report, head=replace(report.head, repeat=repeat))
+
+    publisher = publishing.Publisher(
+        options.failing, options.commenting, session, options.identity.matrix
+    )
+    return publish_legacy(report, options.legacy, publisher, config)
+
+
+def _with_legacy_inputs(options: Options) -> Options:
+    legacy = options.legacy
+    return replace(
+        options,
+        identity=legacy.identity(options.identity),
+        failing=legacy.failing(options.failing),
+        commenting=legacy.commenting(options.commenting),
+        reading=legacy.reading(options.reading),
+        measuring=legacy.measuring(options.measuring),
+        record=legacy.record(options.record),
+    )
+
+
+def _read(
+    measuring: MeasureOptions, reading: ReadOptions, identity: IdentityOptions, session: Session
+) -> Run:
+    """Makes a run file of the results that an earlier step wrote."""
+    if measuring.against:
+        raise InputError("`against` runs base and head, so it needs `command` or `directory`")
+    if not measuring.results:
         raise InputError(
             "there is nothing to measure or read. Give `command` (or `directory`) to run "
             "benchmarks, or `results` to read what an earlier step wrote."
         )
+    head = run_of(read_files(measuring.results, reading), identity, session)
+    log_problems(head, session)
+    save(head, run_file_path(measuring.output, session), session)
+    return head
 
-    is_pull = head.ref.kind in ("pull", "queue")
-    if options.record == "always" or (options.record == "auto" and config.makes_history(head.ref)):
-        try:
-            record.keep(head, options, session)
-        except ServiceError as error:
-            if not is_pull:
-                raise
-            session.log.warning(str(error))  # a fork's token cannot write, and needs its verdict
 
-    evidence = compare.evidence_for(head, options, config, session)
-    if is_pull and measurer:
-        head = settle(head, evidence, measurer, options, config, session)
-    report = evidence.report(head, config)
-    if is_pull and not measurer and evidence.base and report.count("regressed"):
-        repeat = head.repeat or repeating(options, evidence.base, session)
-        report = replace(report, head=replace(report.head, repeat=repeat))
-    return publish_legacy(report, options, config, session)
+def _record(head: Run, options: Options, config: Config, session: Session) -> None:
+    is_history = config.makes_history(head.ref)
+    if options.record == "never" or (options.record == "auto" and not is_history):
+        return
+    try:
+        record(head, options.store, options.max_samples, session)
+    except ServiceError as error:
+        if not is_unmerged(head.ref):
+            raise
+        session.log.warning(str(error))  # a fork's token cannot write, and needs its verdict

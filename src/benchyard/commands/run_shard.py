@@ -3,15 +3,15 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from benchyard.errors import BAD_NEWS, OK, InputError
-from benchyard.flows import options as kinds
 from benchyard.flows.archives import ArchiveOptions
-from benchyard.flows.options import option, optional
+from benchyard.flows.options import group, names, option, optional, size
 from benchyard.flows.session import Outcome, Session
-from benchyard.flows.shards.results import read_plan, zipped
+from benchyard.flows.shards.results import open_shard_store, read_plan, zipped
 from benchyard.flows.shards.running import Setting, run_shard
 from benchyard.flows.shards.tasks import variables
 from benchyard.log import inert
@@ -19,17 +19,18 @@ from benchyard.model.shards import RESULT_FILE, Shard, ShardResult
 from benchyard.render import shards as render
 from benchyard.runner.shards.bundle import unpack
 from benchyard.runner.shards.cache import Cache
-from benchyard.store.shards import ShardStore
 
 OUTPUTS = {
     "result-dir": "The folder to upload as an artifact, also after a failure.",
     "artifact-name": "The name for that artifact.",
     "status": "`passed`, `failed`, `crashed`, `timed out`, `cancelled` or `not run`.",
 }
+_SHARDS_SUGGESTED = 20
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(ArchiveOptions):
+class Options:
+    archives: ArchiveOptions = group(ArchiveOptions)
     plan: str = option(str, "benchyard-plan", "The folder with the plan.", metavar="DIR")
     shard: str | None = optional(str, "Which shard: the matrix's `shard`.", positional=True)
     bundles: str | None = optional(
@@ -41,9 +42,9 @@ class Options(ArchiveOptions):
         "cache by default.",
         metavar="DIR",
     )
-    cache_size: int = option(kinds.size, "10GiB", "Its cap; 0 keeps nothing.", metavar="SIZE")
+    cache_size: int = option(size, "10GiB", "Its cap; 0 keeps nothing.", metavar="SIZE")
     pass_env: tuple[str, ...] = option(
-        kinds.names,
+        names,
         "",
         "GitHub and AWS credentials are hidden from the tests; name any that they need.",
         metavar="NAMES",
@@ -75,38 +76,42 @@ class Ran(Outcome):
 def execute(options: Options, session: Session) -> Ran:
     plan, beside = read_plan(options.plan)
     shards = {shard.id: shard for shard in plan.shards}
-    if not (shard := shards.get(options.shard or "")):
-        raise InputError(f"name one of the plan's shards: {', '.join(list(shards)[:20])}")
-    store = ShardStore(session.open_store(options.bundles or plan.bundles or str(beside)).backend)
-    try:
-        secrets = dict(variables(options.secret_env or ""))
-    except ValueError as error:  # which must not quote the input
-        raise InputError(f"input `secret-env`: {error}") from None
-    for value in secrets.values():
-        session.log.hide(value)
+    shard = shards.get(options.shard or "")
+    if not shard:
+        some = ", ".join(list(shards)[:_SHARDS_SUGGESTED])
+        raise InputError(f"name one of the plan's shards: {some}")
+    store = open_shard_store(options.bundles or plan.bundles or str(beside), session)
+    secrets = _secrets(options.secret_env, session)
     job = session.job
     parent = Path(options.output or session.place_for("benchyard-shards")).absolute()
-    attempt = job.attempt if job else 1
-    while (out := parent / f"{plan.id[:12]}-{shard.id}-runattempt{attempt}").exists():
-        attempt += 1
+    for attempt in count(job.attempt if job else 1):  # on a laptop, each call is a new attempt
+        out = parent / f"{plan.id[:12]}-{shard.id}-runattempt{attempt}"
+        if not out.exists():
+            break
     session.set_output("result-dir", str(out))
     session.set_output("artifact-name", f"benchyard-shard-{out.name}")
 
     def fill(folder: Path) -> None:
-        place = _cache_folder(options) if plan.bundles else None
-        cache = place and Cache(place, options.cache_size, store.blobs)
+        place = _cache_folder(options.cache) if plan.bundles else None
+        cache = Cache(place, options.cache_size, store.blobs) if place else None
+        fetch = cache.fetch if cache else store.blobs
         try:
-            unpack(plan.bundle or "", folder, cache.fetch if cache else store.blobs, options.limits)
+            unpack(plan.bundle or "", folder, fetch, options.archives.limits)
         finally:
             if cache:
                 cache.trim()
         kept = f", {cache.hits:,} parts from the cache" if cache else ""
         session.log.info(f"Unpacked bundle {plan.bundle}{kept}")
 
+    setting = Setting(
+        unpack=fill,
+        attempt=attempt,
+        url=job.url if job else None,
+        pass_env=options.pass_env,
+        echo=session.log,
+        secrets=secrets,
+    )
     try:
-        setting = Setting(
-            fill, attempt, job.url if job else None, options.pass_env, session.log, secrets=secrets
-        )
         result = run_shard(plan, shard, out, setting)
     finally:
         if plan.is_remote and (out / RESULT_FILE).exists():
@@ -118,8 +123,22 @@ def execute(options: Options, session: Session) -> Ran:
     return Ran(shard, result)
 
 
-def _cache_folder(options: Options) -> Path | None:
+def _secrets(text: str | None, session: Session) -> dict[str, str]:
+    """Parses `secret-env`, and masks its values in the log."""
+    try:
+        secrets = dict(variables(text or ""))
+    except ValueError as error:  # which must not quote the input
+        raise InputError(f"input `secret-env`: {error}") from None
+    for value in secrets.values():
+        session.log.hide(value)
+    return secrets
+
+
+def _cache_folder(given: str | None) -> Path | None:
+    """The folder that was named or, on a runner that lasts, one in its tool cache."""
+    if given:
+        return Path(given)
     tools = os.environ.get("RUNNER_TOOL_CACHE")
-    if options.cache or not tools or os.environ.get("RUNNER_ENVIRONMENT") == "github-hosted":
-        return Path(options.cache) if options.cache else None
+    if not tools or os.environ.get("RUNNER_ENVIRONMENT") == "github-hosted":
+        return None
     return Path(tools, "benchyard-bundles")

@@ -5,23 +5,24 @@ import shlex
 import tempfile
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from benchyard.commands import collect as collect_command
 from benchyard.errors import InputError
 from benchyard.files import write_whole
-from benchyard.flows import options as kinds
 from benchyard.flows.identity import DEFAULT_SUITE
-from benchyard.flows.options import option, optional
+from benchyard.flows.options import at_least, boolean, group, names, option, optional
 from benchyard.flows.session import Outcome, Session
-from benchyard.flows.shards import remote
-from benchyard.flows.shards.collecting import Collected, CollectOptions, collect
+from benchyard.flows.shards.collecting import CollectOptions, collect, wait_and_collect
 from benchyard.flows.shards.local import run_locally
-from benchyard.flows.shards.planning import PlanOptions, packed, planned, reusing
+from benchyard.flows.shards.outcome import Collected
+from benchyard.flows.shards.planning import PlanOptions, plan_tasks, store_bundle, with_reuse
+from benchyard.flows.shards.remote import RemoteOptions, api_of, trigger
+from benchyard.flows.shards.results import open_shard_store
 from benchyard.flows.shards.running import Setting
+from benchyard.flows.shards.tasks import TaskOptions, tasks_in
 from benchyard.flows.stores import ACTION_STORE
 from benchyard.model.shards import PLAN_FILE, Plan, Task, encode
 from benchyard.render import markdown, terminal
@@ -37,44 +38,44 @@ OUTPUTS = {
     "results-pattern": "Matches the artifacts of this plan's shards.",
     "bundle": "The hash of the files.",
 }
-_IN_THE_ACTION = ("store", "suite", "matrix", "max_archive_size", "max_archive_entries")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(remote.RemoteOptions, CollectOptions, PlanOptions):
-    TRAILING = "command"
-    NOT_IN_THE_ACTION = tuple(
-        f.name for f in fields(CollectOptions) if f.name not in _IN_THE_ACTION
-    )
+class Options:
+    TRAILING = "command"  # the option that the words after `--` are
 
-    store: str | None = optional(
-        str,
-        "Where test runs are kept, for their durations. Without it the CLI uses none.",
-        action_default=ACTION_STORE,
+    task: TaskOptions = group(TaskOptions)
+    collecting: CollectOptions = group(
+        CollectOptions,
+        in_the_action=("store", "suite", "matrix", "max-archive-size", "max-archive-entries"),
+        changes={
+            "store": {
+                "help": "Where test runs are kept, for their durations. "
+                "Without it the CLI uses none."
+            },
+            "suite": {
+                "help": f"Name of this run's history and comment. By default `{DEFAULT_SUITE}`."
+            },
+        },
     )
-    suite: str | None = optional(
-        str, f"Name of this run's history and comment. By default `{DEFAULT_SUITE}`."
-    )
+    planning: PlanOptions = group(PlanOptions)
+    remote: RemoteOptions = group(RemoteOptions)
     output: str | None = optional(
         str, "The folder for the plan or, with `--local`, for the results.", metavar="DIR"
     )
     plan: str | None = optional(
         str, "Instead of planning, take the plan of this id that `--trigger` stored.", metavar="ID"
     )
-    local: bool = option(kinds.boolean, "false", "Run all shards here and collect.", only="cli")
+    local: bool = option(boolean, "false", "Run all shards here and collect.", only="cli")
     jobs: int | None = optional(
-        kinds.at_least(1), "How many at once. By default one to a core.", metavar="N", only="cli"
+        at_least(1), "How many at once. By default one to a core.", metavar="N", only="cli"
     )
     pass_env: tuple[str, ...] = option(
-        kinds.names, "", "Credentials to let through to them.", metavar="NAMES", only="cli"
+        names, "", "Credentials to let through to them.", metavar="NAMES", only="cli"
     )
-    trigger: bool = option(
-        kinds.boolean, "false", "Start them on the repository's runners.", only="cli"
-    )
+    trigger: bool = option(boolean, "false", "Start them on the repository's runners.", only="cli")
     ref: str | None = optional(str, "The branch whose workflow does that.", only="cli")
-    wait: bool = option(
-        kinds.boolean, "false", "Trigger, and collect for up to `--timeout`.", only="cli"
-    )
+    wait: bool = option(boolean, "false", "Trigger, and collect for up to `--timeout`.", only="cli")
 
 
 @dataclass(frozen=True)
@@ -104,41 +105,59 @@ class Planned(Outcome):
 
 
 def execute(options: Options, session: Session) -> Planned | Collected:
-    is_git = (options.store or "").startswith("git:")  # which may not open outside a checkout
-    shared = options.bundles or (None if is_git else options.store)
     is_sent = options.trigger or options.wait
     if options.local and is_sent:
         raise InputError("give either --local or --trigger")
-    for flag in ("bundle", "reuse", "plan", "trigger", "wait"):
-        if getattr(options, flag) and not shared:
-            raise InputError(
-                f"{flag} needs an S3 store or a shared folder, in `store` or `bundles`"
-            )
-    store = ShardStore(session.open_store(shared).backend) if shared else None
-    if options.plan and store:
-        plan = store.plan(options.plan.lower())
-        return _written(plan, _plan_folder(options, session), session)
+    shared = _shared_store(options, session)
+    if options.plan and shared:
+        plan = shared.plan(options.plan.lower())
+        return _written(plan, _plan_folder(options.output, session), session)
 
-    suite = options.suite or options.matrix or DEFAULT_SUITE
-    address = options.store or (ACTION_STORE if session.is_action else None)
-    tasks = planned(options, address, suite, session)
+    reporting = options.collecting.reporting
+    durations = reporting.store or (ACTION_STORE if session.is_action else None)
+    wishes = tasks_in(options.planning.tasks, options.task)
+    tasks = plan_tasks(wishes, durations, reporting.identity.suite_name, session)
     if options.local:
-        return _local(options, tasks, suite, store, session)
-    if is_sent and store:
-        return _sent(options, tasks, suite, store, session)
-    folder = _plan_folder(options, session)
-    own = store or ShardStore(session.open_store(str(folder)).backend)
-    plan = _plan(options, tasks, suite, own, session, folder)
-    plan = replace(plan, bundles=_absolute(store.address) if store else None)
+        return _local(options, tasks, shared, session)
+    if is_sent and shared:
+        return _sent(options, tasks, shared, session)
+    folder = _plan_folder(options.output, session)
+    if shared:
+        plan = _plan(options, tasks, shared, session, folder)
+        plan = replace(plan, bundles=_absolute(shared.address))
+    else:  # the files travel with the plan
+        plan = _plan(options, tasks, open_shard_store(str(folder), session), session, folder)
     return _written(plan, folder, session)
+
+
+def _shared_store(options: Options, session: Session) -> ShardStore | None:
+    """Opens the store that all runners reach, if there is one. A git store is none."""
+    address = options.planning.bundles
+    store = options.collecting.reporting.store
+    if not address and store and not store.startswith("git:"):
+        address = store
+    if address:
+        return open_shard_store(address, session)
+    needing_one = {
+        "bundle": options.planning.bundle,
+        "reuse": options.planning.reuse,
+        "plan": options.plan,
+        "trigger": options.trigger,
+        "wait": options.wait,
+    }
+    if given := [name for name, value in needing_one.items() if value]:
+        raise InputError(
+            f"{given[0]} needs an S3 store or a shared folder, in `store` or `bundles`"
+        )
+    return None
 
 
 def _absolute(address: str) -> str:
     return address if "://" in address else str(Path(address).absolute())
 
 
-def _plan_folder(options: Options, session: Session) -> Path:
-    folder = Path(options.output or session.place_for("benchyard-plan")).absolute()
+def _plan_folder(output: str | None, session: Session) -> Path:
+    folder = Path(output or session.place_for("benchyard-plan")).absolute()
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 
@@ -146,23 +165,33 @@ def _plan_folder(options: Options, session: Session) -> Path:
 def _plan(
     options: Options,
     tasks: tuple[Task, ...],
-    suite: str,
     store: ShardStore | None,
     session: Session,
-    *skip: Path,
+    own_folder: Path | None = None,
 ) -> Plan:
-    ours = (options.output, options.store, options.bundles)
-    skip += tuple(map(Path, filter(None, ours)))
-    bundle = packed(options, store, skip, session) if store else None
-    if options.reuse:
+    """Makes the plan. With a store, the files are packed into it, except our own folders."""
+    planning, reporting = options.planning, options.collecting.reporting
+    bundle = None
+    if store:
+        ours = (own_folder, options.output, reporting.store, planning.bundles)
+        skip = [Path(folder) for folder in ours if folder]
+        bundle = store_bundle(planning, store, skip, reporting.archives.limits, session)
+    if planning.reuse:
         if not (bundle and store):
             raise InputError("reuse needs --files, since a pass holds only for the same files")
-        key = options.reuse_key
-        tasks = tuple(reusing(task, bundle, key, store, local=options.local) for task in tasks)
-    job, now = session.job, time.time_ns()
-    commit = session.repository.resolve("HEAD")
+        tasks = tuple(
+            with_reuse(task, bundle, planning.reuse_key, store, local=options.local)
+            for task in tasks
+        )
+    nanoseconds = time.time_ns()
     return Plan(
-        suite, now // 10**9, str(now), tasks, bundle, None, commit, bool(job and job.is_fork)
+        name=reporting.identity.suite_name,
+        made=nanoseconds // 10**9,
+        salt=str(nanoseconds),
+        tasks=tasks,
+        bundle=bundle,
+        commit=session.repository.resolve("HEAD"),
+        is_fork=bool(session.job and session.job.is_fork),
     )
 
 
@@ -179,13 +208,10 @@ def _written(plan: Plan, folder: Path, session: Session) -> Planned:
 
 
 def _local(
-    options: Options,
-    tasks: tuple[Task, ...],
-    suite: str,
-    store: ShardStore | None,
-    session: Session,
+    options: Options, tasks: tuple[Task, ...], store: ShardStore | None, session: Session
 ) -> Collected:
-    has_files = options.files or options.bundle
+    """Runs all shards on this machine, and collects them."""
+    has_files = options.planning.files or options.planning.bundle
     if not has_files and any(task.reports for task in tasks) and options.jobs != 1:
         raise InputError(
             "shards in one folder would take each other's reports. Give --files, so that each "
@@ -194,32 +220,34 @@ def _local(
     with tempfile.TemporaryDirectory(prefix="benchyard-") as name:
         scratch = Path(name)
         if has_files and not store:
-            store = ShardStore(session.open_store(str(scratch / "bundles")).backend)
-        plan = _plan(options, tasks, suite, store if has_files else None, session, scratch)
+            store = open_shard_store(str(scratch / "bundles"), session)
+        plan = _plan(options, tasks, store if has_files else None, session, scratch)
         fill = None
         if plan.bundle and store:
-            fill = partial(unpack, plan.bundle, fetch=store.blobs, limits=options.limits)
+            limits = options.collecting.reporting.archives.limits
+            fill = partial(unpack, plan.bundle, fetch=store.blobs, limits=limits)
         folder = Path(options.output, plan.id[:12]) if options.output else scratch / "results"
         setting = Setting(fill, pass_env=options.pass_env)
         arrived = run_locally(plan, folder, setting, options.jobs, session.log)
-        return collect(plan, arrived, store, scratch, options, session)
+        return collect(plan, arrived, store, scratch, options.collecting, session)
 
 
 def _sent(
-    options: Options, tasks: tuple[Task, ...], suite: str, store: ShardStore, session: Session
+    options: Options, tasks: tuple[Task, ...], store: ShardStore, session: Session
 ) -> Planned | Collected:
-    if not (options.files or options.bundle):
+    """Starts the shards on the repository's runners, and collects them if `--wait` is given."""
+    if not (options.planning.files or options.planning.bundle):
         raise InputError("name what to send with --files; `--files .` sends this whole folder")
-    api = remote.api_of(options, session)
-    plan = _plan(options, tasks, suite, store, session)
+    api = api_of(options.remote, session)
+    plan = _plan(options, tasks, store, session)
     plan = replace(plan, bundles=_absolute(store.address), is_remote=True)
     if plan.shards:
-        remote.trigger(plan, store, api, options.ref)
-    else:
+        trigger(plan, store, api, options.ref)
+    else:  # every task reuses a pass
         store.add_plan(plan)
-    later = shlex.join(["benchyard", "collect", suite, "--store", store.address])
+    later = shlex.join(["benchyard", "collect", plan.name, "--store", store.address])
     done = Planned(plan, f"Plan {plan.id} is on its way. For its results:\n  {later}")
     if not options.wait:
         return done
     session.log.info(done.text())
-    return collect_command.waited(plan, store, api, options.timeout, options, session)
+    return wait_and_collect(plan, store, api, options.task.timeout, options.collecting, session)

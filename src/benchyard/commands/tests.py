@@ -1,136 +1,149 @@
 """Read test reports, keep them, and say which failures are new and which are flaky."""
 
-import tempfile
-from dataclasses import fields, replace
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from benchyard.analysis.testruns.merging import Piece, disabled_reruns, merged
-from benchyard.analysis.testruns.side_by_side import SideBySide, side_by_side
-from benchyard.analysis.testruns.triage import Triage, triage
-from benchyard.errors import BAD_NEWS, OK, SERVICE_FAILED, WRONG_INPUT, InputError, ServiceError
-from benchyard.flows.changes.selection import tip_of
-from benchyard.flows.identity import DEFAULT_SUITE
-from benchyard.flows.session import Session
-from benchyard.flows.stores import config_of, store_of
-from benchyard.flows.testruns import tables as test_tables
-from benchyard.flows.testruns.finding import ReportFiles, find_reports
-from benchyard.flows.testruns.history import Statistics, read_runs, up_to
-from benchyard.flows.testruns.identity import Origin, origin_of
-from benchyard.flows.testruns.options import Options, ReportOptions
-from benchyard.flows.testruns.outcome import Tested
-from benchyard.flows.testruns.publishing import Publisher
-from benchyard.flows.testruns.reading import read_all
-from benchyard.flows.testruns.recording import compared, keep
-from benchyard.model.cases import STATUSES
+from benchyard.analysis.testruns.flakiness import flakiness, slowest, streaks
+from benchyard.errors import InputError
+from benchyard.flows.commits import runs_up_to, tip_of
+from benchyard.flows.options import boolean, group, lines, option, optional
+from benchyard.flows.session import Outcome, Session
+from benchyard.flows.stores import ClickHouseOptions, existing_store, is_history, load_config
+from benchyard.flows.testruns import reporting, tables
+from benchyard.flows.testruns.finding import find_reports
+from benchyard.flows.testruns.history import read_runs
+from benchyard.flows.testruns.options import FailOptions, ReportOptions
+from benchyard.flows.testruns.outcome import Tested, key_as_json
+from benchyard.flows.testruns.reporting import Sides, report
+from benchyard.model.cases import TestRun, title_of
+from benchyard.render import markdown, terminal, words
 from benchyard.store.testruns import TestStore
 
-OUTPUTS = {
-    "passed": "How many tests passed at once.",
-    "failed": "How many failed.",
-    "flaky": "How many passed on a retry.",
-    "skipped": "How many were skipped.",
-    "new-failures": "How many of the failures are new against the base.",
-    "key": "The run's key in the store, if it was recorded.",
-    "comment-url": "The comment, if one was written.",
-}
+OUTPUTS = reporting.OUTPUTS
+
+_MOST_SHOWN = 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    reporting: ReportOptions = group(ReportOptions, without=("machine",))
+    clickhouse: ClickHouseOptions = group(ClickHouseOptions)
+    paths: tuple[str, ...] = option(
+        lines,
+        "",
+        "Reports, folders, globs or zip archives, split by lines or commas.",
+        metavar="PATH",
+        positional=True,
+    )
+    history: bool = option(
+        boolean,
+        "false",
+        "Instead of reading reports, list the failing, flakiest and slowest tests.",
+    )
+    baseline: str | None = optional(
+        str, "With `candidate`: set two configurations side by side.", metavar="NAME"
+    )
+    candidate: str | None = optional(
+        str, "A configuration of `fetch`, or a folder's name.", metavar="NAME"
+    )
+    failing: FailOptions = group(FailOptions)
+
+
+class _Table(NamedTuple):
+    columns: tuple[str, str]
+    rows: list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Statistics(Outcome):
+    """What `--history` answers."""
+
+    runs: Sequence[TestRun]
+
+    def json_lines(self) -> Iterator[dict[str, Any]]:
+        flaky = flakiness(self.runs).most_common()
+        yield {
+            "runs": len(self.runs),
+            "flakiest": [{**key_as_json(key), "runs": count} for key, count in flaky],
+            "slowest": [
+                {**key_as_json(key), "seconds": seconds} for key, seconds in slowest(self.runs)
+            ],
+            "failing": [
+                {**key_as_json(s.key), "since": s.since, "last_good": s.last_good, "runs": s.runs}
+                for s in streaks(self.runs)
+            ],
+        }
+
+    def _tables(self) -> Iterator[_Table]:
+        """The tables that have rows, each cut to the first few."""
+        failing = [
+            (title_of(streak.key), streak.since[:12] + ("" if streak.last_good else " or earlier"))
+            for streak in streaks(self.runs)
+        ]
+        flaky = [
+            (title_of(key), f"{count} of {len(self.runs)}")
+            for key, count in flakiness(self.runs).most_common()
+        ]
+        slow = [(title_of(key), words.amount(seconds, "s")) for key, seconds in slowest(self.runs)]
+        for columns, rows in (
+            _Table(("failing", "since"), failing),
+            _Table(("flakiest", "runs"), flaky),
+            _Table(("slowest", "time"), slow),
+        ):
+            shown = rows[:_MOST_SHOWN]
+            if len(rows) > _MOST_SHOWN:
+                shown.append((f"and {len(rows) - _MOST_SHOWN} more", ""))
+            if shown:
+                yield _Table(columns, shown)
+
+    def text(self) -> str:
+        parts = [terminal.table(*table) for table in self._tables()]
+        return "\n\n".join((*parts, f"From the last {words.plural(len(self.runs), 'run')}"))
+
+    def summary(self) -> str:
+        return "\n".join(markdown.table(*table) for table in self._tables())
 
 
 def execute(options: Options, session: Session) -> Tested | Statistics:
     if options.history:
-        return _statistics(options, session)
+        return _statistics(options.reporting, options.clickhouse, session)
     if not options.paths:
         raise InputError("name the reports: files, folders, globs or zip archives")
-    if bool(options.baseline) != bool(options.candidate) or (
-        options.baseline and options.baseline == options.candidate
-    ):
+    sides = _sides(options.baseline, options.candidate)
+    files = find_reports(options.paths, options.reporting.archives.limits, sides or ())
+    return report(files, options.reporting, options.failing, session, sides)
+
+
+def _sides(baseline: str | None, candidate: str | None) -> Sides | None:
+    if not baseline and not candidate:
+        return None
+    if not baseline or not candidate or baseline == candidate:
         raise InputError("give both baseline and candidate, as two different configurations")
-    configs = [name for name in (options.baseline, options.candidate) if name]
-    return _report(find_reports(options.paths, options.limits, configs), configs, options, session)
+    return Sides(baseline, candidate)
 
 
-def report(files: ReportFiles, options: ReportOptions, session: Session) -> Tested:
-    """For a caller that found the reports, and knows which are missing."""
-    shared = {each.name: getattr(options, each.name) for each in fields(ReportOptions)}
-    tested = _report(files, [], Options(**shared, allow_empty=True), session)
-    return replace(tested, code=BAD_NEWS) if tested.is_red else tested
-
-
-def _report(files: ReportFiles, configs: list[str], options: Options, session: Session) -> Tested:
-    with tempfile.TemporaryDirectory(prefix="benchyard-") as scratch:
-        pieces, run, is_junit = read_all(files, Path(scratch), options)
-        disabled = disabled_reruns(merged(pieces)) if is_junit else None
-        origin = origin_of(
-            replace(run, outcome="rerun") if disabled else run, files.run, options, session
-        )
-        found, key, failure = triage(origin.run, ()), None, None
-        if (options.store or session.is_action) and (run.counts.tests or files.run):
-            try:
-                key = keep(origin.run, pieces, options, session)
-            except ServiceError as error:
-                failure = error  # the report must still get out
-            found = compared(origin, pieces, options, session)
-        sides = _sides(pieces, *configs) if configs else None
-    found = replace(found, disabled=disabled)
-    for problem in run.problems[:50]:
-        session.log.error(str(problem))
-    if failure:
-        (session.log.warning if origin.pull else session.log.error)(
-            f"{failure}\nKeep the reports, and record them later."
-        )
-
-    is_red = found.is_red(fail_on_flaky=options.fail_on_flaky)
-    for name in STATUSES:
-        session.set_output(name, str(getattr(run.counts, name)))
-    session.set_output("new-failures", str(run.counts.failed - len(found.old) - len(found.known)))
-    has_failed = _publish(found, origin, is_red, options, session) or (failure and not origin.pull)
-    code = BAD_NEWS if is_red and options.fail_on_failure else SERVICE_FAILED if has_failed else OK
-    is_wrong = run.problems and not run.counts.files and not files.run
-    return Tested(found, is_red, WRONG_INPUT if is_wrong else code, sides, key)
-
-
-def _sides(pieces: list[Piece], baseline: str, candidate: str) -> SideBySide:
-    known = {piece.config for piece in pieces if piece.config}
-    for name in {baseline, candidate} - known:
-        raise InputError(
-            f"no report is of the configuration {name}; there are: "
-            f"{', '.join(sorted(known)) or 'none'}. "
-            "Name it in fetch's --configs, or put its reports in a folder of that name."
-        )
-    return side_by_side(merged(pieces), baseline, candidate)
-
-
-def _publish(
-    found: Triage, origin: Origin, is_red: bool, options: Options, session: Session
-) -> bool:
-    """Whether GitHub failed."""
-    job = session.job
-    if not (session.is_action and job and job.api_url and session.token):
-        return False
-    publisher = Publisher(job, session.token, found, is_red, session)
-    if origin.pull and options.comment != "never":
-        is_news = is_red or found.run.counts.failed > 0
-        publisher.comment(
-            origin.pull, origin.order, is_wanted=is_news or options.comment == "always"
-        )
-    if options.check_run and (commit := (origin.pull and origin.pull.head) or found.run.commit):
-        publisher.check(commit)
-    return publisher.has_failed
-
-
-def _statistics(options: Options, session: Session) -> Statistics:
-    suite, config = options.suite or options.matrix or DEFAULT_SUITE, config_of(options, session)
-    if server := options.server:
-        address, every = server.url, test_tables.listing(server, server.url)
+def _statistics(
+    options: ReportOptions, clickhouse: ClickHouseOptions, session: Session
+) -> Statistics:
+    config = load_config(options.config, session)
+    if server := clickhouse.server:
+        address = server.url
+        listed = tables.listing(server, address)
     else:
-        store = store_of(options, session)
-        store.require()
-        address, every = store.address, TestStore(store.backend).listing()
-    repository, listed = session.repository, [run for run in every if run.suite == suite]
-    tip = repository.find(options.base) if options.base else tip_of(options.branch, repository)
-    runs = (up_to(tip, listed, config, session) or up_to(None, listed, config, session))[
-        -options.last :
-    ]
+        store = existing_store(options.store, session)
+        address = store.address
+        listed = TestStore(store.backend).listing()
+
+    suite, repository = options.identity.suite_name, session.repository
+    history = [run for run in listed if run.suite == suite and is_history(run, config)]
+    if options.history.base:
+        tip = repository.find(options.history.base)
+    else:
+        tip = tip_of(options.identity.branch, repository)
+    runs = runs_up_to(tip, history, repository) or runs_up_to(None, history, repository)
     if not runs:
-        suites = ", ".join(sorted({run.suite for run in every})) or "none"
+        suites = ", ".join(sorted({run.suite for run in listed})) or "none"
         raise InputError(f"{address} has no test history of suite {suite}. Its suites: {suites}.")
-    return Statistics(test_tables.read(server, runs) if server else read_runs(store, runs, session))
+    runs = runs[-options.history.last :]
+    return Statistics(tables.read(server, runs) if server else read_runs(store, runs, session))

@@ -7,7 +7,7 @@ from typing import Any
 
 from benchyard.errors import BAD_NEWS, OK, InputError
 from benchyard.flows.session import Outcome, Session
-from benchyard.flows.stores import StoreOptions, store_of
+from benchyard.flows.stores import existing_store, store_option
 from benchyard.model.runfile import RunFileError
 from benchyard.render.words import plural
 from benchyard.store import testruns
@@ -15,11 +15,12 @@ from benchyard.store.keys import CASES, RUNS, key_of
 from benchyard.store.runs import unpack
 
 LARGE_FOR_GIT = 200 << 20
+_BETWEEN_PROGRESS_LINES = 1000  # objects
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(StoreOptions):
-    pass
+class Options:
+    store: str | None = store_option()
 
 
 @dataclass(frozen=True)
@@ -41,26 +42,26 @@ class Verified(Outcome):
 
 
 def execute(options: Options, session: Session) -> Verified:
-    store = store_of(options, session)
-    store.require()
+    store = existing_store(options.store, session)
     keys = store.object_keys()
     if not keys:
         session.log.warning(
             f"{store.address} holds no runs; a store is the folder with {RUNS} in it"
         )
-    size, problems = 0, []
+    size = whole = 0
+    problems = []
     for number, (key, stream) in enumerate(store.backend.get(keys), 1):
         data = stream.read()
         size += len(data)
         try:
-            if not key.startswith(RUNS):
-                testruns.check(key, io.BytesIO(data))
-            elif (right := key_of(unpack(io.BytesIO(data), strict=True))) != key:
-                raise RunFileError(f"it holds the run that belongs at {right}")
+            _check(key, data)
         except (RunFileError, InputError) as error:
             problems.append(f"{key}: {error}")
             session.log.error(f"{problems[-1]}. Restore it from a copy, or delete it.")
-        if number % 1000 == 0:
+        else:
+            if not key.startswith(CASES):  # a test run counts once, by its summary
+                whole += 1
+        if number % _BETWEEN_PROGRESS_LINES == 0:
             session.log.info(f"Checked {number} of {len(keys)}")
     if size > LARGE_FOR_GIT and store.backend.is_git:
         session.log.warning(
@@ -68,6 +69,14 @@ def execute(options: Options, session: Session) -> Verified:
             "clone. `benchyard copy` can move it to S3, or to a ref such as "
             "git:refs/benchyard/data."
         )
-    damaged = {problem.partition(": ")[0] for problem in problems}
-    whole = sum(key not in damaged and not key.startswith(CASES) for key in keys)
     return Verified(whole, size, tuple(problems))
+
+
+def _check(key: str, data: bytes) -> None:
+    """Raises unless the object is whole and under its right key."""
+    if not key.startswith(RUNS):
+        testruns.check(key, io.BytesIO(data))
+        return
+    right = key_of(unpack(io.BytesIO(data), strict=True))
+    if right != key:
+        raise RunFileError(f"it holds the run that belongs at {right}")

@@ -3,17 +3,16 @@
 from dataclasses import dataclass
 
 from benchyard.archives import Limits
-from benchyard.flows import options as kinds
-from benchyard.flows.options import option
+from benchyard.flows.options import at_least, option, size
 
 
 @dataclass(frozen=True, kw_only=True)
 class ArchiveOptions:
     max_archive_size: int = option(
-        kinds.size, "20GiB", "The most that one archive may unpack to.", metavar="SIZE"
+        size, "20GiB", "The most that one archive may unpack to.", metavar="SIZE"
     )
     max_archive_entries: int = option(
-        kinds.at_least(1), "1000000", "The most files in one archive.", metavar="N"
+        at_least(1), "1000000", "The most files in one archive.", metavar="N"
     )
 
     @property

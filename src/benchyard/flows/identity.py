@@ -1,7 +1,10 @@
-"""Says whose results these are: suite, machine, commit, branch and run id."""
+"""Says whose results these are: suite, machine, commit, branch and run id.
+
+Benchmark runs and test runs get their identity in the same way.
+"""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from benchyard.errors import InputError
@@ -14,10 +17,11 @@ from benchyard.runner.machine import default_machine
 from benchyard.services.github.job import ref_named
 
 DEFAULT_SUITE = "default"
+_LONGEST_LABEL = 100
 
 
 def matrix_label(text: str) -> str:
-    """A matrix leg's values as `key=value,key=value`; empty outside a matrix."""
+    """Turns a matrix leg's JSON into `key=value,key=value`. It is empty outside a matrix."""
 
     def flat(value: Any) -> str:
         if isinstance(value, dict):
@@ -31,7 +35,10 @@ def matrix_label(text: str) -> str:
     except ValueError:
         raise ValueError("pass the matrix through toJSON()") from None
     label = flat(values) if values else ""
-    return label if len(label) <= 100 else f"{label[:87]}-{digest(label)}"
+    if len(label) <= _LONGEST_LABEL:
+        return label
+    ending = f"-{digest(label)}"
+    return label[: _LONGEST_LABEL - len(ending)] + ending
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,12 +74,61 @@ class IdentityOptions:
         only="action",
     )
 
+    @property
+    def suite_name(self) -> str:
+        """The suite that was given, or else the default one."""
+        return self.suite or self.matrix or DEFAULT_SUITE
 
-def job_id(options: IdentityOptions, session: Session) -> str | None:
+
+@dataclass(frozen=True)
+class Identity:
+    """Whose a run is. The fields are those of `Run`, which explains them."""
+
+    id: str
+    suite: str
+    machine: str
+    commit: str | None
+    commit_time: int | None
+    ref: Ref
+    job: str | None
+    url: str | None
+    dirty: bool = False
+
+    @classmethod
+    def of(cls, run: Run) -> "Identity":
+        return cls(**{each.name: getattr(run, each.name) for each in fields(cls)})
+
+
+def is_unmerged(ref: Ref) -> bool:
+    """Whether this is a pull request or its place in a merge queue."""
+    return ref.kind in ("pull", "queue")
+
+
+def identify(
+    options: IdentityOptions, session: Session, *, results: Results = Results(), salt: object = None
+) -> Identity:
+    """The identity of a run that is made here and now.
+
+    The default id is a digest of `results` and `salt`, so the same results recorded twice count
+    once, and two matrix legs of one workflow run stay apart.
+    """
     job = session.job
-    if job is None:
-        return None
-    return f"{job.run_id}-{job.attempt}-{digest(job.name, options.matrix or '', length=6)}"
+    job_id = None
+    if job:
+        job_id = f"{job.run_id}-{job.attempt}-{digest(job.name, options.matrix or '', length=6)}"
+    numbers = [(item.name, item.metric, item.value) for item in results.measurements]
+    mark = digest(numbers, [str(problem) for problem in results.problems], job_id, salt)
+    found = Identity(
+        id=f"{job.run_id}-{job.attempt}-{mark}" if job else mark,
+        suite=options.suite_name,
+        machine=default_machine(),
+        commit=None if options.commit else _checked_out(session),
+        commit_time=None,
+        ref=job.ref if job else _local_ref(options, session),
+        job=job_id,
+        url=job.url if job else None,
+    )
+    return _overridden(found, options, session)
 
 
 def new_run(
@@ -83,58 +139,56 @@ def new_run(
     *,
     salt: object = None,
 ) -> Run:
-    """`salt` tells apart two measurings that gave the very same numbers."""
-    job, here = session.job, job_id(options, session)
-    numbers = [(item.name, item.metric, item.value) for item in results.measurements]
-    mark = digest(numbers, [str(problem) for problem in results.problems], here, salt)
-    commit = None
-    if not options.commit:
-        commit = session.repository.resolve("HEAD") or full_id((job and job.commit) or "")
-    run = Run(
-        id=f"{job.run_id}-{job.attempt}-{mark}" if job else mark,
-        suite=options.matrix or DEFAULT_SUITE,
-        machine=default_machine(),
+    """Makes a benchmark run. `salt` tells apart two runs that gave the very same numbers."""
+    return Run(
+        **vars(identify(options, session, results=results, salt=salt)),
         outcome=outcome_of(results),
         measurements=results.measurements,
-        commit=commit,
-        ref=job.ref if job else _local_ref(options, session),
         hardware=hardware,
-        job=here,
-        url=job.url if job else None,
         problems=results.problems,
         warnings=results.warnings,
     )
-    return named(run, options, session)
 
 
-def named(run: Run, options: IdentityOptions, session: Session) -> Run:
-    """The run with whatever the options say in place of what it said."""
-    commit = _full_commit(options.commit, session) if options.commit else run.commit
+def renamed(run: Run, options: IdentityOptions, session: Session) -> Run:
+    """Gives a run from a file whatever identity the options state."""
+    return replace(run, **vars(_overridden(Identity.of(run), options, session)))
+
+
+def _overridden(own: Identity, options: IdentityOptions, session: Session) -> Identity:
+    commit = _full_commit(options.commit, session) if options.commit else own.commit
     time = options.commit_time
-    if time is None and commit == run.commit:
-        time = run.commit_time
+    if time is None and commit == own.commit:
+        time = own.commit_time
     if time is None and commit and (found := session.repository.commit(commit)):
         time = found.time
 
-    job, ref = session.job, run.ref
-    if job and job.ref.kind in ("pull", "queue"):
-        ref = job.ref  # unmerged code makes no history, whatever a file or an input claims
+    ref = own.ref
+    if session.job and is_unmerged(session.job.ref):
+        ref = session.job.ref  # unmerged code makes no history, whatever a file or an input claims
     elif options.branch:
         ref = ref_named(options.branch, session.default_branch)
     return replace(
-        run,
-        id=options.run_id or run.id,
-        suite=options.suite or run.suite,
-        machine=options.machine or run.machine,
+        own,
+        id=options.run_id or own.id,
+        suite=options.suite or own.suite,
+        machine=options.machine or own.machine,
         commit=commit,
         commit_time=time,
         ref=ref,
-        dirty=run.dirty and not options.commit,
+        dirty=own.dirty and not options.commit,
     )
 
 
+def _checked_out(session: Session) -> str | None:
+    """The checkout's commit, or the job's if it has no checkout."""
+    if commit := session.repository.resolve("HEAD"):
+        return commit
+    return full_id(session.job.commit or "") if session.job else None
+
+
 def _local_ref(options: IdentityOptions, session: Session) -> Ref:
-    """The checkout's branch says nothing about a commit that was named."""
+    """The checkout's branch, unless a commit was named, about which that branch says nothing."""
     branch = None if options.commit else session.repository.branch()
     return ref_named(branch, session.default_branch) if branch else Ref()
 

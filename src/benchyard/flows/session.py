@@ -9,18 +9,24 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
-from benchyard.errors import CANCELLED, OK, SERVICE_FAILED, BenchyardError
+from benchyard.errors import BAD_NEWS, CANCELLED, OK, SERVICE_FAILED, BenchyardError
 from benchyard.git.remote import Server
 from benchyard.git.repository import Repository
 from benchyard.log import Log
 from benchyard.services.github.job import Job, current_job
 from benchyard.store import Store, open_store
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+_STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+
 
 class Outcome:
     """A command's answer, in each form that someone may want it."""
+
+    IS_JSON_FOR_PROGRAMS: ClassVar[bool] = False
+    """Whether a pipe or a file gets JSON even without `--json`, as scripts rely on that."""
 
     @property
     def exit_code(self) -> int:
@@ -30,20 +36,32 @@ class Outcome:
         return ()
 
     def text(self) -> str | None:
-        """For people. None if the JSON serves them too."""
+        """The answer for people, or None if the JSON serves them too."""
         return None
 
     def texts(self) -> Iterable[str] | None:
-        """The same in pieces, for a command whose text may be long."""
-        return None if (text := self.text()) is None else [text] * bool(text)
+        """The text in pieces. A command whose text may be long overrides this instead."""
+        text = self.text()
+        if text is None:
+            return None
+        return [text] if text else []
 
     def summary(self) -> str:
         """Markdown for the job summary."""
         return ""
 
 
+def exit_code_of(*, is_red: bool, service_failed: bool) -> int:
+    """The exit code of an answer that was given. Bad news outranks a service that failed."""
+    if is_red:
+        return BAD_NEWS
+    return SERVICE_FAILED if service_failed else OK
+
+
 @dataclass
 class Session:
+    """One call of a command: its log, its token, its job and what must be closed at its end."""
+
     log: Log = field(default_factory=Log)
     token: str | None = field(default=None, repr=False)
     is_action: bool = False
@@ -66,7 +84,7 @@ class Session:
         return self.job.default_branch if self.job else self.repository.default_branch()
 
     def open_store(self, address: str) -> Store:
-        """It stays open until the session ends."""
+        """Opens a store, which stays open until the session ends."""
         store = open_store(address, self.repository)
         self.cleanup.callback(store.backend.close)
         return store
@@ -79,8 +97,14 @@ class Session:
             return Path(tempfile.mkdtemp(prefix="benchyard-", dir=temporary), name)
         return Path(name).absolute() if self.is_action else Path(name)
 
+    def output_file(self, given: str | None, usual_name: str) -> Path | None:
+        """The file that was asked for. An action has one in any case, for its later steps."""
+        if given:
+            return Path(given)
+        return self.place_for(usual_name) if self.is_action else None
+
     def run(self, command: Callable[[], int]) -> int:
-        """The command's exit code. Errors and cancellation become a message and a code."""
+        """Runs a command and returns its exit code. Errors and cancellation become a message."""
         try:
             with _signals_interrupt(), _rare_collections(), self.cleanup:
                 return command()
@@ -97,9 +121,9 @@ class Session:
 
 @contextmanager
 def _rare_collections() -> Iterator[None]:
-    """Commands make millions of small objects, and hardly a cycle."""
+    """Makes the garbage collector run seldom: commands make millions of objects, and few cycles."""
     before = gc.get_threshold()
-    gc.set_threshold(50_000)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         yield
     finally:
@@ -108,13 +132,15 @@ def _rare_collections() -> Iterator[None]:
 
 @contextmanager
 def _signals_interrupt() -> Iterator[None]:
-    """Every polite way to stop us unwinds the stack, so that clean-up runs."""
-    numbers = [getattr(signal, name, None) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")]
-    before = {
-        number: signal.signal(number, signal.default_int_handler)
-        for number in numbers
-        if number and (number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN)
-    }
+    """Turns each signal that asks us to stop into `KeyboardInterrupt`, so that clean-up runs."""
+    before = {}
+    for name in _STOP_SIGNALS:
+        number = getattr(signal, name, None)
+        if number is None:  # not on this system
+            continue
+        # One that is ignored, as SIGHUP is under nohup, stays ignored.
+        if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:
+            before[number] = signal.signal(number, signal.default_int_handler)
     try:
         yield
     finally:

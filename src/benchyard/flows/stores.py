@@ -1,55 +1,168 @@
-"""The store's address and the settings file, which several commands take."""
+"""Opens the store and the settings that a command names, and lists the runs that make history."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from benchyard.errors import InputError
-from benchyard.flows.options import optional
+from benchyard.flows.options import option, optional
 from benchyard.flows.session import Session
 from benchyard.formats.config import read_config
-from benchyard.model.config import Config
-from benchyard.store import STORE_FORMS, Store
+from benchyard.model.config import DEFAULT_THRESHOLD, Config, percent
+from benchyard.model.run import RefKind, StoredRun
+from benchyard.services.clickhouse import ClickHouse
+from benchyard.store import STORE_FORMS, Store, duck
+from benchyard.store.packs import shelf_of, stored_packs
+from benchyard.store.tables import Tables
+from benchyard.store.testruns import TestStore
 
 CONFIG_FILE = "benchyard.toml"
 ACTION_STORE = "git:benchyard-data"
-_ON_A_LAPTOP = ".benchyard"
+_LAPTOP_STORE = ".benchyard"
+_WORTH_A_PACK = 100  # runs; fewer are quicker to fetch one by one
+_MOST_DESCRIBED = 8
 
 
-@dataclass(frozen=True, kw_only=True)
-class StoreOptions:
-    store: str | None = optional(
+def store_option() -> str | None:
+    return optional(
         str,
-        f"Where results are kept: {STORE_FORMS}. The CLI's default is `.benchyard`.",
+        f"Where results are kept: {STORE_FORMS}. The CLI's default is `{_LAPTOP_STORE}`.",
         action_default=ACTION_STORE,
     )
 
 
-@dataclass(frozen=True, kw_only=True)
-class ConfigOptions:
-    config: str | None = optional(
+def config_option() -> str | None:
+    return optional(
         str,
         f"The settings file. By default `{CONFIG_FILE}`, here or at the top of the checkout.",
         metavar="FILE",
     )
 
 
-def store_of(options: StoreOptions, session: Session) -> Store:
-    # An empty input must not send a job's results to a folder that dies with the runner.
-    if options.store or session.is_action:
-        return session.open_store(options.store or ACTION_STORE)
-    return session.open_store(str(_here_or_at_top(_ON_A_LAPTOP, session) or _ON_A_LAPTOP))
+def database_option() -> str:
+    return option(str, "benchyard", "The database in ClickHouse.", metavar="NAME")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SettingsOptions:
+    """The settings file, and a threshold that replaces its own."""
+
+    config: str | None = config_option()
+    threshold: float | None = optional(
+        percent,
+        "The smallest change that matters, where no rule in the settings file says otherwise. "
+        f"By default `{DEFAULT_THRESHOLD:.0%}`.",
+        metavar="PERCENT",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClickHouseOptions:
+    database: str = database_option()
+    clickhouse: str | None = optional(
+        str, "Ask this ClickHouse server, which `export` has filled, not the store.", metavar="URL"
+    )
+
+    @property
+    def server(self) -> ClickHouse | None:
+        return ClickHouse(self.clickhouse, self.database) if self.clickhouse else None
+
+
+def open_store(address: str | None, session: Session) -> Store:
+    """Opens the store at this address, or else the default one of an action or a laptop."""
+    if address:
+        return session.open_store(address)
+    if session.is_action:  # a folder would die with the runner, and the results with it
+        return session.open_store(ACTION_STORE)
+    return session.open_store(str(_here_or_at_top(_LAPTOP_STORE, session) or _LAPTOP_STORE))
+
+
+def existing_store(address: str | None, session: Session) -> Store:
+    """Opens a store for a command that only makes sense if it exists."""
+    store = open_store(address, session)
+    store.require()
+    return store
+
+
+def load_config(path: str | None, session: Session, threshold: float | None = None) -> Config:
+    """Reads the settings in this file, or else in the default one if there is one."""
+    file = Path(path) if path else _here_or_at_top(CONFIG_FILE, session)
+    try:
+        config = read_config(file.read_bytes(), str(file)) if file else Config()
+    except OSError as error:
+        raise InputError(f"cannot read the settings in {file}: {error.strerror}") from None
+    return config if threshold is None else replace(config, threshold=threshold)
+
+
+def load_settings(options: SettingsOptions, session: Session) -> Config:
+    return load_config(options.config, session, options.threshold)
 
 
 def _here_or_at_top(name: str, session: Session) -> Path | None:
-    folders = (Path(), session.repository.top or Path())
-    return next(filter(Path.exists, (folder / name for folder in folders)), None)
+    for folder in (Path(), session.repository.top):
+        if folder and (folder / name).exists():
+            return folder / name
+    return None
 
 
-def config_of(options: ConfigOptions, session: Session) -> Config:
-    path = Path(options.config) if options.config else _here_or_at_top(CONFIG_FILE, session)
-    if path is None:
-        return Config()
-    try:
-        return read_config(path.read_bytes(), str(path))
-    except OSError as error:
-        raise InputError(f"cannot read the settings in {path}: {error.strerror}") from None
+def is_history(run: StoredRun, config: Config, branch: str | None = None) -> bool:
+    """Whether a run of benchmarks or tests makes history, or is of the branch being followed."""
+    if str(run.outcome) == "rerun":  # it only repeats disabled tests
+        return False
+    is_followed = run.ref.kind == "branch" and run.ref.name == branch
+    return config.makes_history(run.ref) or is_followed
+
+
+def benchmark_history(
+    store: Store, suite: str, machine: str, config: Config, branch: str | None = None
+) -> list[StoredRun]:
+    """Lists the benchmark runs that make history, and those of `branch`, in no order."""
+    return _history(partial(store.listing, suite, machine), config, branch)
+
+
+def testrun_history(store: Store, suite: str, config: Config) -> list[StoredRun]:
+    """Lists the test runs that make history, in no order."""
+    return _history(partial(TestStore(store.backend).listing, suite), config, None)
+
+
+def _history(
+    listing: Callable[[RefKind], list[StoredRun]], config: Config, branch: str | None
+) -> list[StoredRun]:
+    runs = listing("default")
+    if config.branches or branch:
+        runs += listing("branch")
+    return [run for run in runs if is_history(run, config, branch)]
+
+
+def describe_contents(store: Store) -> str:
+    """Says in a sentence which suites and machines a store has, for when a name was mistyped."""
+    have = sorted({f"suite {run.suite} on {run.machine} ({_kind(run)})" for run in store.listing()})
+    if not have:
+        return "It holds no runs."
+    shown = have[:_MOST_DESCRIBED]
+    if len(have) > _MOST_DESCRIBED:
+        shown.append(f"and {len(have) - _MOST_DESCRIBED} more")
+    return f"It has runs of: {', '.join(shown)}."
+
+
+def _kind(run: StoredRun) -> str:
+    if run.ref.kind == "default":
+        return "default branch"
+    if run.ref.kind == "branch":
+        return f"branch {run.ref.name}"
+    return "no history"
+
+
+def open_tables(store: Store, session: Session, memory: int = duck.USUAL_MEMORY) -> Tables:
+    """Opens DuckDB's views of a store, which stay open until the session ends."""
+    return session.cleanup.enter_context(closing(Tables(store, memory)))
+
+
+def is_packed(store: Store, runs: Sequence[StoredRun]) -> bool:
+    """Whether packs would speed up reading these runs of one suite and machine."""
+    if len(runs) < _WORTH_A_PACK:
+        return False
+    shelf = shelf_of(runs[0].key)
+    return any(pack.startswith(shelf) for pack in stored_packs(store.backend))

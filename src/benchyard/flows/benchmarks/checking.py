@@ -9,7 +9,7 @@ from benchyard.analysis.recipes import Recipe
 from benchyard.analysis.verdict.own_code import uses_the_project
 from benchyard.environment import child_environment
 from benchyard.errors import InputError
-from benchyard.flows.benchmarks.reading import ReadOptions, read_file, results_of
+from benchyard.flows.benchmarks.reading import read_results
 from benchyard.flows.session import Session
 from benchyard.model.measurement import Problem, Results, combined
 from benchyard.render.words import plural
@@ -28,7 +28,7 @@ class Checked:
     recipe: Recipe
     names: list[str]
     faults: list[str]
-    """Each with its remedy."""
+    """What went wrong, each with its remedy."""
 
     def as_json(self) -> dict[str, Any]:
         return {"harness": self.recipe.name, "benchmarks": self.names, "faults": self.faults}
@@ -44,12 +44,12 @@ class Checked:
         return "\n".join(lines)
 
 
-def checked(recipe: Recipe, top: Path, session: Session) -> Checked:
-    """The tree gets nothing that git ignores, as a runner's checkout does not."""
+def check(recipe: Recipe, top: Path, session: Session) -> Checked:
+    """Builds and runs a recipe in a work tree that, like a runner's, has no ignored files."""
     workspace = Workspace(
         folder=top / recipe.folder,
         environment=child_environment(()),
-        parse=lambda path, label: results_of(read_file(path, label, ReadOptions())),
+        parse=read_results,
         log=session.log,
     )
     build = recipe.inputs.get("build")
@@ -98,6 +98,6 @@ def _measured(recipe: Recipe, workspace: Workspace) -> Results:
     else:
         harness = Executables(inputs["directory"], re.compile(""), discover=True)
     try:
-        return combined([task.measure(workspace) for task in harness.tasks(workspace)])
+        return combined([program.measure(workspace) for program in harness.tasks(workspace)])
     except InputError as error:
         return Results(problems=(Problem("nothing", "the work tree", str(error)),))

@@ -1,59 +1,56 @@
-"""Finds a run's base, and reads as much of its history as a verdict needs."""
+"""Reads as much of a run's history as a verdict needs, and judges the run by it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-from benchyard.analysis.order import by_time, in_commit_order, is_usable
+from benchyard.analysis.order import is_usable
 from benchyard.analysis.renames import continued
 from benchyard.analysis.verdict.against_history import FEWEST_RUNS
 from benchyard.analysis.verdict.baseline import WINDOW, Baseline, choose_baseline, whole_runs
+from benchyard.analysis.verdict.findings import Finding
 from benchyard.analysis.verdict.judge import judge_run, values_of
 from benchyard.analysis.verdict.report import Report
-from benchyard.errors import InputError
+from benchyard.errors import InputError, ServiceError
+from benchyard.flows.benchmarks.options import EvidenceOptions, ReadOptions
+from benchyard.flows.benchmarks.reading import read_other_run
+from benchyard.flows.commits import base_of, named_base, runs_up_to
+from benchyard.flows.identity import Identity
 from benchyard.flows.session import Session
-from benchyard.git.repository import EVERYTHING, Repository, full_id
+from benchyard.flows.stores import benchmark_history, describe_contents, open_store
 from benchyard.model.config import Config
 from benchyard.model.measurement import Better, SeriesName, Values
 from benchyard.model.run import IMPORTED_JOB, LOCAL_JOB, Run, StoredRun
 from benchyard.render.words import paired_rounds, plural
 from benchyard.store import Store
 
-_FIRST_DEPTH = 2000
+_MOST_RERUNS_READ = 3  # stored runs of the head's commit, in search of one from another job
 
 
 @dataclass(frozen=True)
 class Evidence:
+    """What is known about a head besides its own run."""
+
     base: str | None
-    baseline: Baseline
-    past: list[Values]
-    elsewhere: list[Values]
-    rerun: Values | None
-    notes: tuple[str, ...]
-    directions: dict[SeriesName, Better]
-    """As the newest runs of the baseline have them."""
+    baseline: Baseline = Baseline()
+    past: Sequence[Values] = ()
+    """The values of `baseline.runs`."""
+    elsewhere: Sequence[Values] = ()
+    """The values of `baseline.elsewhere`."""
+    rerun: Values | None = None
+    """The head's values from another job."""
+    notes: tuple[str, ...] = ()
+    directions: dict[SeriesName, Better] = field(default_factory=dict)
+    """Which way is better, as the newest runs of the baseline have it."""
 
     @property
     def unmeasured_base(self) -> str | None:
         """The base, if the history ends before it."""
         return self.base if self.baseline.commit not in (None, self.base) else None
 
-    def _directed(self, head: Run, config: Config) -> tuple[Run, list[str]]:
-        """A direction that was stated for the history holds where the head has none."""
-        items = [
-            replace(m, better=m.better or self.directions.get(m.series)) for m in head.measurements
-        ]
-        odd = [
-            m for m in items if self.directions.get(m.series) not in (None, config.policy(m).better)
-        ]
-        notes = [
-            f"{m.name} is judged as better when {config.policy(m).better}, but its history says "
-            f"{self.directions[m.series]}. If the history is right, set `better`."
-            for m in odd[:1]
-        ]
-        return replace(head, measurements=tuple(items)), notes
-
     def report(self, head: Run, config: Config) -> Report:
-        nearest, (head, doubts) = self.baseline.commit, self._directed(head, config)
+        """Judges the head by this evidence, and by its own paired rounds if it has any."""
+        head = self._directed(head)
         findings = judge_run(
             head,
             config,
@@ -63,93 +60,105 @@ class Evidence:
             base_is_measured=not self.unmeasured_base,
             is_new_hardware=self.baseline.is_new_hardware,
         )
+        notes = self.notes
+        if note := self._about_directions(head, config):
+            notes += (note,)
+        return Report(
+            head,
+            tuple(findings),
+            basis=self._basis(head, findings),
+            baseline_commit=head.against or self.baseline.commit,
+            notes=notes,
+            runs_missing=0 if head.rounds else max(FEWEST_RUNS - len(self.past), 0),
+            unmeasured_base=self.unmeasured_base,
+        )
+
+    def _directed(self, head: Run) -> Run:
+        """Gives a measurement that has no direction the one that was stated for its history."""
+        items = (
+            replace(item, better=item.better or self.directions.get(item.series))
+            for item in head.measurements
+        )
+        return replace(head, measurements=tuple(items))
+
+    def _about_directions(self, head: Run, config: Config) -> str | None:
+        """A note on the first measurement that is judged the other way round than its history."""
+        for item in head.measurements:
+            before, now = self.directions.get(item.series), config.policy(item).better
+            if before and before != now:
+                return (
+                    f"{item.name} is judged as better when {now}, but its history says "
+                    f"{before}. If the history is right, set `better`."
+                )
+        return None
+
+    def _basis(self, head: Run, findings: Sequence[Finding]) -> str:
+        """Says what the head was compared with."""
         clauses = []
         if head.against and any(item.rounds for item in findings):
             clauses.append(f"the base {head.against[:7]} in {paired_rounds(findings)}")
-        if nearest:
+        if nearest := self.baseline.commit:
             which = "the base" if nearest == self.base else "the nearest measured ancestor"
-            clauses.append(
-                f"{plural(len(self.past), 'run')} of history up to {nearest[:7]}, {which}"
-            )
-            if self.base and nearest != self.base:
-                clauses[-1] += f" of the base {self.base[:7]}"
-        basis = (
-            f"Compared with {', and with '.join(clauses)}."
-            if clauses
-            else "There is no history yet."
-        )
+            if self.unmeasured_base:
+                which += f" of the base {self.unmeasured_base[:7]}"
+            runs = plural(len(self.past), "run")
+            clauses.append(f"{runs} of history up to {nearest[:7]}, {which}")
+        basis = "There is no history yet."
+        if clauses:
+            basis = f"Compared with {', and with '.join(clauses)}."
         if self.baseline.is_pooled:
             basis += " Too few runs are known to be from this hardware, so all hardware is pooled."
         if self.rerun is not None:
             basis += " The head was measured in two jobs."
-        missing = 0 if head.rounds else max(FEWEST_RUNS - len(self.past), 0)
-        return Report(
-            head,
-            tuple(findings),
-            basis,
-            head.against or nearest,
-            (*self.notes, *doubts),
-            missing,
-            unmeasured_base=self.unmeasured_base,
-        )
+        return basis
 
 
-def history_runs(
-    store: Store, suite: str, machine: str, config: Config, branch: str | None = None
-) -> list[StoredRun]:
-    """With those of `branch`, whether or not it makes history."""
-    runs = store.listing(suite, machine, "default")
-    if config.branches or branch:
-        others = store.listing(suite, machine, "branch")
-        runs += [run for run in others if config.makes_history(run.ref) or run.ref.name == branch]
-    return runs
-
-
-def describe_contents(store: Store) -> str:
-    """For a mistyped name: what the store does have."""
-    have = sorted({f"suite {run.suite} on {run.machine} ({_kind(run)})" for run in store.listing()})
-    more = f", and {len(have) - 8} more" if len(have) > 8 else ""
-    return f"It has runs of: {', '.join(have[:8])}{more}." if have else "It holds no runs."
-
-
-def _kind(run: StoredRun) -> str:
-    return {"default": "default branch", "branch": f"branch {run.ref.name}"}.get(
-        run.ref.kind, "no history"
-    )
+def evidence_for(
+    head: Run,
+    address: str | None,
+    options: EvidenceOptions,
+    reading: ReadOptions,
+    config: Config,
+    session: Session,
+) -> Evidence:
+    """Gathers the evidence that the options name. A job with no secrets may get no history."""
+    rerun = read_other_run(options.rerun, reading, session) if options.rerun else None
+    store = open_store(address, session)
+    if session.job and session.job.is_read_only:
+        try:
+            store.backend.exists()
+        except ServiceError as error:
+            note = f"A fork or Dependabot has no secrets, so this verdict has no history: {error}"
+            return Evidence(_own_base(head, config, session), notes=(note,))
+    return gather(head, store, config, session, base_name=options.base, rerun=rerun)
 
 
 def gather(
     head: Run,
-    base_name: str | None,
-    rerun: Run | None,
     store: Store,
     config: Config,
     session: Session,
+    *,
+    base_name: str | None = None,
+    rerun: Run | None = None,
 ) -> Evidence:
-    notes = []
-    runs = [
-        run
-        for run in history_runs(store, head.suite, head.machine, config)
-        if (run.commit, run.id) != (head.commit, head.id)
-    ]
-    base = (
-        _named_base(base_name, runs, session.repository)
-        if base_name
-        else base_of(head, config, session)
-    )
-    if not runs and not store.backend.exists() and not head.rounds:
-        notes.append(f"The store {store.address} does not exist yet; the first record creates it.")
-    elif not runs and not head.rounds and not (session.job and head.ref.kind == "default"):
-        notes.append(
-            f"No run of this suite and machine is in {store.address}. {describe_contents(store)}"
-        )
+    """Finds the head's base, and reads the history up to it."""
+    repository = session.repository
+    listed = benchmark_history(store, head.suite, head.machine, config)
+    runs = [run for run in listed if (run.commit, run.id) != (head.commit, head.id)]
+    if base_name:
+        base: str | None = named_base(base_name, runs, repository)
+    else:
+        base = _own_base(head, config, session)
 
-    is_first_commit = base is None and head.commit and session.repository.commit(head.commit)
-    ancestors = [] if is_first_commit else ancestors_of(base, runs, session.repository)
+    notes = []
+    if not runs and (note := _about_no_history(head, store, session)):
+        notes.append(note)
+    is_first_commit = base is None and head.commit and repository.commit(head.commit)
+    ancestors = [] if is_first_commit else runs_up_to(base, runs, repository)
     if runs and not ancestors:
         notes.append(f"None of the {plural(len(runs), 'stored run')} is of the base or before it.")
-    history = _History(head, store)
-    baseline, past, elsewhere = history.baseline(ancestors)
+    evidence = _History(head, store).evidence(base, ancestors)
 
     if rerun and not _is_independent(head, rerun):
         notes.append(
@@ -158,142 +167,94 @@ def gather(
         rerun = None
     elif rerun is None and head.commit != base:
         rerun = _stored_rerun(head, store)
-    again = values_of(rerun) if rerun else None
-    return Evidence(base, baseline, past, elsewhere, again, tuple(notes), history.directions)
+    return replace(evidence, rerun=values_of(rerun) if rerun else None, notes=tuple(notes))
+
+
+def _own_base(head: Run, config: Config, session: Session) -> str | None:
+    return head.against or base_of(Identity.of(head), config, session)
+
+
+def _about_no_history(head: Run, store: Store, session: Session) -> str | None:
+    """Why the store has no run to compare with, unless the head needs none or is the first."""
+    exists = store.backend.exists()
+    if head.rounds:
+        return None
+    if not exists:
+        return f"The store {store.address} does not exist yet; the first record creates it."
+    if session.job and head.ref.kind == "default":
+        return None
+    return f"No run of this suite and machine is in {store.address}. {describe_contents(store)}"
+
+
+class _Read(NamedTuple):
+    values: list[Values]
+    parts: int
+    """The most stored runs that one measuring of the suite was spread over."""
 
 
 class _History:
     """Reads the stored runs that the head is judged against, each at most once."""
 
     def __init__(self, head: Run, store: Store) -> None:
-        self._hardware, self._store = head.hardware, store
+        self._hardware = head.hardware
+        self._store = store
         self._names = {item.name for item in head.measurements}
         self._values: dict[str, Values] = {}
-        self.directions: dict[SeriesName, Better] = {}
+        self._directions: dict[SeriesName, Better] = {}
 
-    def baseline(self, ancestors: list[StoredRun]) -> tuple[Baseline, list[Values], list[Values]]:
-        """The baseline, with the values of its runs and of those on other hardware."""
-        kind, is_gpu = self._hardware.hardware_class, bool(self._hardware.gpu)
-        chosen = choose_baseline(ancestors, kind, is_gpu=is_gpu)
-        past, parts = self._read(chosen.runs)
-        if parts > 1:
-            chosen = choose_baseline(ancestors, kind, is_gpu=is_gpu, parts=parts)
-            past, _ = self._read(chosen.runs)
-        return chosen, past[-WINDOW:], self._read(chosen.elsewhere)[0]
+    def evidence(self, base: str | None, ancestors: list[StoredRun]) -> Evidence:
+        baseline = self._choose(ancestors, parts=1)
+        past = self._read(baseline.runs)
+        if past.parts > 1:  # so a whole window takes more runs
+            baseline = self._choose(ancestors, past.parts)
+            past = self._read(baseline.runs)
+        elsewhere = self._read(baseline.elsewhere)
+        return Evidence(
+            base, baseline, past.values[-WINDOW:], elsewhere.values, directions=self._directions
+        )
 
-    def _read(self, runs: Sequence[StoredRun]) -> tuple[list[Values], int]:
+    def _choose(self, ancestors: list[StoredRun], parts: int) -> Baseline:
+        hardware = self._hardware
+        return choose_baseline(
+            ancestors, hardware.hardware_class, is_gpu=bool(hardware.gpu), parts=parts
+        )
+
+    def _read(self, runs: Sequence[StoredRun]) -> _Read:
         unread = [run for run in runs if run.key not in self._values]
         directions: dict[SeriesName, Better] = {}
         for stored, run in zip(unread, self._store.read(unread), strict=True):
-            own = values_of(run)
-            is_imported = run.job == IMPORTED_JOB
-            self._values[stored.key] = continued(own, self._names) if is_imported else own
+            values = values_of(run)
+            if run.job == IMPORTED_JOB:
+                values = continued(values, self._names)
+            self._values[stored.key] = values
             directions |= {item.series: item.better for item in run.measurements if item.better}
-        self.directions = {**directions, **self.directions}
-        return whole_runs([(run.commit, self._values[run.key]) for run in runs])
+        self._directions = directions | self._directions  # what was read before is newer
+        return _Read(*whole_runs([(run.commit, self._values[run.key]) for run in runs]))
 
 
 def _is_independent(head: Run, other: Run) -> bool:
-    if other.job is not None:
-        for name in ("commit", "machine"):
-            ours, theirs = getattr(head, name), getattr(other, name)
-            if ours and theirs and ours != theirs:
-                raise InputError(
-                    f"the rerun's {name} is {theirs} and the head's is {ours}; "
-                    "a rerun must measure the same commit on the same kind of machine"
-                )
-        return other.job != head.job
-    # Of a harness's file we know only its numbers. The same file twice is one run.
-    return other.measurements != head.measurements
+    """Whether a rerun is a second witness. Raises if it measured something else."""
+    if other.job is None:
+        # Of a harness's file we know only its numbers. The same file twice is one run.
+        return other.measurements != head.measurements
+    for name in ("commit", "machine"):
+        ours, theirs = getattr(head, name), getattr(other, name)
+        if ours and theirs and ours != theirs:
+            raise InputError(
+                f"the rerun's {name} is {theirs} and the head's is {ours}; "
+                "a rerun must measure the same commit on the same kind of machine"
+            )
+    return other.job != head.job
 
 
 def _stored_rerun(head: Run, store: Store) -> Run | None:
-    """The same commit from another job, as a re-run of a workflow that records leaves it."""
+    """A run of the same commit from another job, as re-running a workflow that records leaves."""
     if head.job in (None, LOCAL_JOB) or head.commit_time is None:
         return None
     same_day = store.listing(head.suite, head.machine, head.ref.kind, head.commit_time)
     twins = [r for r in same_day if r.commit == head.commit and r.id != head.id and is_usable(r)]
-    twins.sort(key=lambda run: (len(run.id), run.id), reverse=True)
-    others = (run for run in store.read(twins[:3]) if run.job not in (None, LOCAL_JOB, head.job))
-    return next(others, None)
-
-
-def _named_base(name: str, runs: list[StoredRun], repository: Repository) -> str:
-    stored = {run.commit for run in runs if len(name) >= 4 and run.commit.startswith(name.lower())}
-    found = full_id(name) or repository.resolve(name)
-    if not found and len(stored) > 1:
-        raise InputError(f"base {name} begins several stored commits; give more digits")
-    if found := found or next(iter(stored), None) or repository.find(name):
-        return found
-    raise InputError(f"base {name} is no commit here or in the store; give its full id")
-
-
-def base_of(head: Run, config: Config, session: Session) -> str | None:
-    """The commit whose code the head would have, had it changed nothing."""
-    repository, job = session.repository, session.job
-    if head.against:
-        return head.against
-    if job and job.queued and job.queued.base:  # the parent may be the same pull request's
-        return job.queued.base
-    commit = repository.commit(head.commit) if head.commit else None
-    if job and job.pull:
-        pull = job.pull
-        if commit is None:
-            return pull.base
-        # GitHub's merge commit. Its first parent is the true base; the event's goes stale.
-        is_merge = len(commit.parents) == 2 and commit.id != pull.head
-        if is_merge and (commit.id == job.commit or commit.parents[1] == pull.head):
-            return commit.parents[0]
-        tip = pull.base_branch and repository.find(f"origin/{pull.base_branch}")
-        tip = tip or pull.base
-        return (tip and repository.merge_base(commit.id, tip)) or pull.base
-    if commit is None:
-        return None
-    if head.ref.kind == "branch" and not config.makes_history(head.ref):
-        name = session.default_branch
-        if name and (fork := _fork_point(commit.id, name, repository)):
-            return fork
-    if head.dirty or (head.job is None and not job and repository.is_dirty()):
-        return commit.id
-    return next(iter(commit.parents), None)
-
-
-def _fork_point(commit: str, branch: str, repository: Repository) -> str | None:
-    """The later one, since either the local branch or the remote's may lag behind."""
-    tips = dict.fromkeys((repository.find(branch), repository.resolve(f"origin/{branch}")))
-    forks = [fork for tip in tips if tip and (fork := repository.merge_base(commit, tip))]
-    if len(set(forks)) > 1 and repository.merge_base(*forks) == forks[0]:
-        return forks[1]
-    return next(iter(forks), None)
-
-
-def ancestors_of(
-    base: str | None, runs: list[StoredRun], repository: Repository
-) -> list[StoredRun]:
-    """The runs of `base` and before it, oldest first."""
-    if base is None or not runs:
-        return sorted(runs, key=by_time)
-    own = [run for run in runs if run.commit == base]
-    is_foreign = repository.top and not repository.is_shallow and not repository.resolve(base)
-    line = None if own and is_foreign else repository.first_parents(base, _FIRST_DEPTH)
-    if line is None:
-        if not own:
-            raise InputError(
-                f"base {base[:12]} has no stored run, and no repository here knows its ancestors. "
-                "Run in a clone, or name a measured commit as the base."
-            )
-        before = (r for r in runs if r.commit_time < own[0].commit_time or r.commit == base)
-        return sorted(
-            (r for r in before if r.ref.kind == "default" or r.ref == own[0].ref), key=by_time
-        )
-
-    def along(commits: list[str]) -> list[StoredRun]:
-        members = set(commits)
-        return in_commit_order([run for run in runs if run.commit in members], commits)
-
-    found = along(line)
-    if len(line) == _FIRST_DEPTH and len(found) < min(WINDOW, len(runs)):
-        oldest = repository.commit(line[-1])
-        if oldest and any(run.commit_time <= oldest.time for run in runs):
-            found = along(repository.first_parents(base, EVERYTHING) or line)
-    return found
+    twins.sort(key=lambda run: (len(run.id), run.id), reverse=True)  # the newest workflow run first
+    for run in store.read(twins[:_MOST_RERUNS_READ]):
+        if run.job not in (None, LOCAL_JOB, head.job):
+            return run
+    return None

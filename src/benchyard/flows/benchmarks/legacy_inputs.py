@@ -6,29 +6,35 @@ Everything that the root action does for them is here; docs/migrating.md describ
 import math
 import re
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from benchyard.analysis.verdict.findings import Finding
 from benchyard.analysis.verdict.report import Report
-from benchyard.commands.compare import CompareOptions
 from benchyard.errors import InputError
-from benchyard.flows.benchmarks.commenting import comment_on_commit, publish
-from benchyard.flows.benchmarks.measuring import MeasureOptions
-from benchyard.flows.benchmarks.publishing import Judged, with_advice
-from benchyard.flows.options import boolean, one_of, optional
-from benchyard.flows.session import Session
+from benchyard.flows.benchmarks.options import (
+    CommentOptions,
+    FailOptions,
+    MeasureOptions,
+    ReadOptions,
+)
+from benchyard.flows.benchmarks.outcome import Judged
+from benchyard.flows.benchmarks.publishing import Publisher, with_advice
+from benchyard.flows.identity import IdentityOptions, is_unmerged
+from benchyard.flows.options import boolean, flag_of, one_of, optional
+from benchyard.log import Log
 from benchyard.model.config import DEFAULT_THRESHOLD, Config, percent
 from benchyard.model.measurement import Better
 
 _TOOLS = (
-    *("cargo", "go", "benchmarkjs", "benchmarkluau", "pytest", "googlecpp", "catch2", "julia"),
-    *("jmh", "benchmarkdotnet", "customBiggerIsBetter", "customSmallerIsBetter"),
+    "cargo go benchmarkjs benchmarkluau pytest googlecpp catch2 julia jmh benchmarkdotnet "
+    "custombiggerisbetter customsmallerisbetter"
 )
 _DIRECTIONS: dict[str | None, Better] = {
     "custombiggerisbetter": "higher",
     "customsmallerisbetter": "lower",
 }
-_USUAL_SUITE, _USUAL_RATIO = "Benchmark", 2.0
+_USUAL_SUITE = "Benchmark"
+_USUAL_RATIO = 2.0
 _MENTION = re.compile(r"@[A-Za-z\d][\w-]*(/[\w.-]+)?", re.ASCII)
 
 _OUR_WAY = {
@@ -63,7 +69,9 @@ def _unused(name: str) -> str | None:
 
 @dataclass(frozen=True, kw_only=True)
 class LegacyInputs:
-    tool: str | None = _taken(one_of(*map(str.lower, _TOOLS)), "the harness.")
+    """Each method gives our own options with these worked in. Where both are given, ours win."""
+
+    tool: str | None = _taken(one_of(*_TOOLS.split()), "the harness.")
     output_file_path: str | None = _taken(str, "`results`.")
     name: str | None = _taken(str, f"`suite`, by default `{_USUAL_SUITE}`.")
     alert_threshold: float | None = _taken(percent, "`200%`, the default, is twice as slow.")
@@ -86,60 +94,64 @@ class LegacyInputs:
 
     @property
     def is_theirs(self) -> bool:
-        """Both are required there. Only then do their defaults hold for what is not given."""
+        """Whether the step was written for that action, so that its defaults hold.
+
+        It requires both of these inputs.
+        """
         return bool(self.tool or self.output_file_path)
 
+    def warn_of_unused(self, log: Log) -> None:
+        for name, advice in _OUR_WAY.items():
+            if getattr(self, name) is not None:
+                log.warning(f"The input `{flag_of(name)}` has no effect here. {advice}")
 
-@dataclass(frozen=True, kw_only=True)
-class LegacyOptions(LegacyInputs, CompareOptions, MeasureOptions):
-    pass
-
-
-M = TypeVar("M", bound=LegacyOptions)
-
-
-def translated(options: M, config: Config, session: Session) -> tuple[M, Config]:
-    """Our own inputs and settings win over theirs."""
-    for name, advice in _OUR_WAY.items():
-        if getattr(options, name) is not None:
-            session.log.warning(
-                f"The input `{name.replace('_', '-')}` has no effect here. {advice}"
-            )
-    is_theirs, changes = options.is_theirs, dict[str, Any]()
-
-    ratio = options.alert_threshold
-    if ratio is None and is_theirs and config.threshold == DEFAULT_THRESHOLD:
-        ratio = _USUAL_RATIO
-    if ratio is not None and options.threshold is None:
-        if options.fail_threshold is not None and options.fail_threshold < ratio:
+    def config(self, ours: Config, threshold: float | None, log: Log) -> Config:
+        ratio = self.alert_threshold
+        if ratio is None and self.is_theirs and ours.threshold == DEFAULT_THRESHOLD:
+            ratio = _USUAL_RATIO
+        if ratio is None or threshold is not None:
+            return ours
+        if self.fail_threshold is not None and self.fail_threshold < ratio:
             raise InputError(f"`fail-threshold` must not be below `alert-threshold`, {ratio:.0%}")
         if ratio < 1:
-            session.log.warning("`alert-threshold` is a ratio: 110% is ten per cent slower.")
-        config = replace(config, threshold=max(ratio - 1, 0.0))
+            log.warning("`alert-threshold` is a ratio: 110% is ten per cent slower.")
+        return replace(ours, threshold=max(ratio - 1, 0.0))
 
-    if options.output_file_path and not options.results:
-        changes["results"] = (options.output_file_path,)
-    if not options.suite and (options.name or is_theirs):
-        changes["suite"] = options.name or _USUAL_SUITE
-    if options.save_data_file is False:
-        changes["record"] = "never"
-    if is_theirs or options.fail_on_alert is not None:
-        changes["fail_on_regression"] = options.fail_on_regression and bool(options.fail_on_alert)
-    if options.comment == "auto" and options.comment_always:
-        changes["comment"] = "always"
-    elif (
-        options.comment == "auto"
-        and not options.comment_on_alert
-        and (is_theirs or options.comment_on_alert is False)
-    ):
-        changes["comment"] = "never"
-    return replace(
-        options, better=options.better or _DIRECTIONS.get(options.tool), **changes
-    ), config
+    def identity(self, ours: IdentityOptions) -> IdentityOptions:
+        if not ours.suite and (self.name or self.is_theirs):
+            return replace(ours, suite=self.name or _USUAL_SUITE)
+        return ours
+
+    def reading(self, ours: ReadOptions) -> ReadOptions:
+        return replace(ours, better=ours.better or _DIRECTIONS.get(self.tool))
+
+    def measuring(self, ours: MeasureOptions) -> MeasureOptions:
+        if self.output_file_path and not ours.results:
+            return replace(ours, results=(self.output_file_path,))
+        return ours
+
+    def record(self, ours: str) -> str:
+        return "never" if self.save_data_file is False else ours
+
+    def failing(self, ours: FailOptions) -> FailOptions:
+        if self._is_off(self.fail_on_alert):
+            return replace(ours, fail_on_regression=False)
+        return ours
+
+    def commenting(self, ours: CommentOptions) -> CommentOptions:
+        if ours.comment == "auto" and self.comment_always:
+            return replace(ours, comment="always")
+        if ours.comment == "auto" and self._is_off(self.comment_on_alert):
+            return replace(ours, comment="never")
+        return ours
+
+    def _is_off(self, switch: bool | None) -> bool:
+        """Whether one of their switches is false, as it is by default there."""
+        return switch is False or (switch is None and self.is_theirs)
 
 
 def _ratio(item: Finding) -> float:
-    """How many times worse. Zero against zero is 1."""
+    """How many times worse the head is than the base. Zero against zero is 1."""
     if item.base is None or item.head is None or item.base == item.head or not item.better:
         return 1.0
     worse, better = (item.head, item.base) if item.better == "lower" else (item.base, item.head)
@@ -147,34 +159,40 @@ def _ratio(item: Finding) -> float:
 
 
 def publish_legacy(
-    report: Report, options: LegacyOptions, config: Config, session: Session
+    report: Report, inputs: LegacyInputs, publisher: Publisher, config: Config
 ) -> Judged:
-    """As `publish`, which is all that it does when none of their inputs is given."""
-    is_pull = report.head.ref.kind in ("pull", "queue")
-    if options.is_theirs or options.alert_threshold is not None:
+    """Publishes a report as their inputs ask. With none of them given, that is the usual way."""
+    is_pull = is_unmerged(report.head.ref)
+    if inputs.is_theirs or inputs.alert_threshold is not None:
         report = _with_alerts(report, config)
-    if options.is_theirs and report.runs_missing and not report.baseline_commit:
+    if inputs.is_theirs and report.runs_missing and not report.baseline_commit:
         advice = "To go on with github-action-benchmark's history, see docs/migrating.md."
         report = replace(report, notes=(*report.notes, advice))
     worst = max((_ratio(f) for f in report.findings if f.verdict == "regressed"), default=0.0)
-    if options.fail_threshold is not None and worst <= options.fail_threshold:
-        options = replace(options, fail_on_regression=False)
-    report = replace(report, mentions=options.alert_comment_cc_users or ())
+    if inputs.fail_threshold is not None and worst <= inputs.fail_threshold:
+        publisher = replace(publisher, failing=replace(publisher.failing, fail_on_regression=False))
+    report = replace(report, mentions=inputs.alert_comment_cc_users or ())
 
-    report = with_advice(report, config)
-    judged = publish(report, options, session, gate=is_pull or bool(options.fail_on_alert))
-    if not is_pull and (options.comment_always or (options.comment_on_alert and worst)):
-        judged = comment_on_commit(judged, options, session)
-    return replace(judged, has_summary=options.summary_always is not False)
+    is_gate = is_pull or bool(inputs.fail_on_alert)
+    judged = publisher.publish(with_advice(report, config), is_gate=is_gate)
+    if not is_pull and (inputs.comment_always or (inputs.comment_on_alert and worst)):
+        judged = publisher.comment_on_commit(judged)
+    return replace(judged, has_summary=inputs.summary_always is not False)
 
 
 def _with_alerts(report: Report, config: Config) -> Report:
-    """There, passing the threshold is enough. Here, only noise that is known can excuse it."""
+    """Makes a regression of what is inconclusive and beyond the threshold.
+
+    For github-action-benchmark, passing the threshold is enough. We excuse only known noise.
+    """
     thresholds = {m.series: config.policy(m).threshold for m in report.head.measurements}
 
     def alerted(item: Finding) -> Finding:
         is_open = item.verdict == "inconclusive" and item.basis in ("history", "short-history")
-        if not is_open or _ratio(item) <= 1 + (threshold := thresholds[item.name, item.metric]):
+        if not is_open:
+            return item
+        threshold = thresholds[item.name, item.metric]
+        if _ratio(item) <= 1 + threshold:
             return item
         reason = f"beyond the alert threshold of {1 + threshold:.0%}"
         return replace(item, verdict="regressed", reason=reason, basis="history")

@@ -1,182 +1,62 @@
 """Makes a run by measuring: the head alone, or base and head in turns."""
 
-import os
-import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-from benchyard.analysis.verdict.paired import FEWEST_ROUNDS, PairedRounds
-from benchyard.environment import child_environment
+from benchyard.analysis.verdict.paired import PairedRounds
 from benchyard.errors import DeviceError, InputError
-from benchyard.flows import options as kinds
-from benchyard.flows.benchmarks.evidence import base_of
-from benchyard.flows.benchmarks.pairing import Pairing, extras_for
-from benchyard.flows.benchmarks.reading import (
-    ReadOptions,
-    log_problems,
-    read_file,
-    results_of,
-    write_run,
-)
-from benchyard.flows.benchmarks.repeating import repeating
-from benchyard.flows.identity import IdentityOptions, new_run
-from benchyard.flows.options import option, optional
+from benchyard.flows.benchmarks.options import MeasureOptions, ReadOptions
+from benchyard.flows.benchmarks.programs import Programs, within_tree
+from benchyard.flows.benchmarks.reading import log_problems
+from benchyard.flows.benchmarks.recording import run_file_path, save
+from benchyard.flows.benchmarks.repeating import repeat_command
+from benchyard.flows.commits import base_of
+from benchyard.flows.identity import Identity, IdentityOptions, new_run
 from benchyard.flows.session import Session
+from benchyard.flows.stores import SettingsOptions
 from benchyard.model.config import Config
 from benchyard.model.measurement import Problem, Results, combined
-from benchyard.model.run import LOCAL_JOB, Run, digest, outcome_of
+from benchyard.model.run import LOCAL_JOB, Run, outcome_of
 from benchyard.runner.bench import Bench, measure_all
-from benchyard.runner.harnesses.command import Command
-from benchyard.runner.harnesses.dialects import DIALECTS
-from benchyard.runner.harnesses.executables import Executables
 from benchyard.runner.raw import keep_device_listings, keep_file
-from benchyard.runner.turns import USUAL_ROUNDS, USUAL_SECONDS, Budget, Turns
-from benchyard.runner.workspace import Harness, Workspace
-
-RUN_FILE = "benchyard-run.jsonl"
-
-
-@dataclass(frozen=True, kw_only=True)
-class MeasureOptions(ReadOptions, IdentityOptions):
-    directory: str | None = optional(
-        str,
-        "A folder of Google Benchmark, NVBench or primbench executables to run.",
-        metavar="DIR",
-        positional=True,
-    )
-    command: str | None = optional(
-        str, "A bash script that runs the benchmarks, instead of `directory`.", metavar="CMD"
-    )
-    results: tuple[str, ...] = option(
-        kinds.lines,
-        "",
-        "The result files: names or globs, split by lines or commas. "
-        "Without it, what `command` prints is read.",
-        metavar="GLOB",
-    )
-    build: str | None = optional(
-        str, "A bash script that builds the benchmarks in a fresh checkout.", metavar="CMD"
-    )
-    pattern: re.Pattern[str] = option(
-        kinds.regex,
-        "^benchmark",
-        "Run the executables whose name starts with a match.",
-        metavar="REGEX",
-    )
-    discover: bool = option(
-        kinds.boolean,
-        "false",
-        "Instead, run every executable in or below `directory` that links one of those libraries.",
-    )
-    harness: str | None = optional(
-        kinds.one_of(*DIALECTS),
-        f"Their kind: {', '.join(f'`{name}`' for name in DIALECTS)}. "
-        "By default it is recognised from their content.",
-        metavar="NAME",
-    )
-    filter: str | None = optional(str, "Run only their benchmarks that match.", metavar="REGEX")
-    repetitions: int | None = optional(
-        kinds.at_least(1), "How often to run each of those.", metavar="N"
-    )
-    arguments: tuple[str, ...] = option(
-        kinds.words, "", "More arguments for them, quoted as in a shell.", metavar="ARGS"
-    )
-    timeout: float | None = optional(
-        kinds.duration,
-        "A time limit for each executable or command, such as `10m`.",
-        metavar="TIME",
-    )
-    against: str | None = optional(
-        str,
-        "Build this commit and the head in separate work trees, run them in turns, and judge. "
-        "`auto` is the base of a pull request or branch, and nothing on the default branch.",
-        metavar="REF",
-    )
-    overlay: tuple[str, ...] = option(
-        kinds.lines,
-        "",
-        "Files or folders to copy from this checkout into the other commit's, "
-        "so that it can run a benchmark that it lacks.",
-        metavar="PATH",
-    )
-    budget: float | None = optional(
-        kinds.duration,
-        "The most time for running base and head in turns, such as `5m`; builds do not count. "
-        f"By default {USUAL_SECONDS:g} seconds, or as long as {USUAL_ROUNDS} rounds take.",
-        metavar="TIME",
-    )
-    rounds: int | None = optional(
-        kinds.at_least(FEWEST_ROUNDS),
-        "Run this many rounds of everything, instead of stopping when a benchmark is decided.",
-        metavar="N",
-    )
-    pass_env: tuple[str, ...] = option(
-        kinds.names,
-        "",
-        "GitHub and AWS credentials are hidden from the benchmarks; name any that they need.",
-        metavar="NAMES",
-    )
-    raw_dir: str | None = optional(
-        str,
-        "Keep the harness's own files here, as `<executable>_<version>_<machine>.json`, "
-        "with the output of `rocminfo`, `deviceQuery` and `nvidia-smi`, where they are installed.",
-        metavar="DIR",
-    )
-    raw_version: str | None = optional(
-        str, "The version in those names. By default the commit.", metavar="TEXT"
-    )
-    output: str | None = optional(
-        str, f"Where to write the run file. By default `{RUN_FILE}`.", metavar="FILE"
-    )
-
-
-def output_path(options: MeasureOptions, session: Session) -> Path:
-    path = Path(options.output) if options.output else session.place_for(RUN_FILE)
-    if path.is_dir():
-        raise InputError(f"--output {path} is a folder; name a file")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path
-
-
-def save(run: Run, path: Path, session: Session) -> None:
-    write_run(run, path)
-    session.log.info(f"Wrote {path}")
-    label = re.sub(r"[^\w.=,+-]", "-", f"{run.suite}-{run.machine}")[:150]
-    session.set_output("run-file", str(path))
-    session.set_output(
-        "artifact-name", f"benchyard-{label}-{digest(run.id, run.suite, run.machine)}"
-    )
-    session.set_output("outcome", run.outcome)
+from benchyard.runner.turns import Budget, Turns
+from benchyard.runner.workspace import Workspace
 
 
 class Measurer:
-    """Checks the call when it is made, so that a wrong option costs no benchmark time."""
+    """Measures the checkout into a run file.
 
-    def __init__(self, options: MeasureOptions, bench: Bench, session: Session) -> None:
-        self._options, self._bench, self._session = options, bench, session
-        self._harness = _harness(options)
-        self._blank = _blank_run(options, bench, session)
-        self.path = output_path(options, session)
+    The options are checked when it is made, so that a wrong one costs no benchmark time.
+    """
+
+    def __init__(
+        self,
+        options: MeasureOptions,
+        reading: ReadOptions,
+        identity: IdentityOptions,
+        settings: SettingsOptions,
+        bench: Bench,
+        session: Session,
+    ) -> None:
+        self._options = options
+        self._reading = reading
+        self._settings = settings
+        self._named_machine = identity.machine
+        self._bench = bench
+        self._session = session
+        self.programs = Programs(options, reading, bench, session)
+        self._blank = _blank_run(identity, bench, session)
+        self.path = run_file_path(options.output, session)
+        self.budget = Budget(options.budget, options.rounds)
         self.has_overlay = bool(options.overlay)
-        workspace = self._workspace = Workspace(
-            folder=Path.cwd(),
-            environment=child_environment(options.pass_env),
-            parse=lambda path, label: results_of(read_file(path, label, options)),
-            log=session.log,
-            timeout=options.timeout,
-        )
-        # Now, before the build adds what each side must make for itself.
-        self._extras = extras_for(
-            options.overlay, options.results, options.build, workspace, session
-        )
 
     def measure(self, config: Config) -> Run:
-        """Writes the run file too, even when cancelled."""
+        """Builds and runs the benchmarks, and writes the run file even when cancelled."""
         base = self._base(config)
-        workspace = replace(self._workspace, keep=self._keeper())
+        workspace = replace(self.programs.workspace, keep=self._raw_keeper())
         if self.path.is_file():
             self.path.unlink()  # a later step must not take the last run for this one
         run = self._against(base, workspace, config) if base else self._alone(workspace)
@@ -184,43 +64,26 @@ class Measurer:
         save(run, self.path, self._session)
         return run
 
-    def plan(self) -> Budget:
-        """The turns that the options ask for."""
-        return Budget(self._options.budget, self._options.rounds)
-
-    def pairing(self, workspace: Workspace | None = None) -> Pairing:
-        """What builds and runs other commits as this call does the checkout. Its rounds are short.
-
-        A GPU's are not, since it needs time to reach its clock.
-        """
-        options = _within_tree(self._options, self._session.repository.top or Path.cwd())
-        return Pairing(
-            _harness(options),
-            options.build,
-            options.command,
-            self._extras,
-            replace(workspace or self._workspace, is_brief=not self._bench.is_gpu),
-            self._bench,
-            self._session,
-        )
-
     def repeat(self, base: str) -> str:
         """The command line that compares the head with this base on another machine."""
-        options, session = self._options, self._session
+        options = self._options
         with suppress(InputError):  # a folder outside the checkout stays as it was given
-            options = _within_tree(options, session.repository.top or Path.cwd())
-        return repeating(options, base, session, is_gpu=self._bench.is_gpu)
+            options = within_tree(options, self._session)
+        return repeat_command(
+            base, options, self._reading, self._settings, self._session, is_gpu=self._bench.is_gpu
+        )
 
     def _base(self, config: Config) -> str | None:
+        """The commit that `against` names, or None if the head is measured alone."""
         name, repository = self._options.against, self._session.repository
         if not name:
             return None
         if not repository.top:
             raise InputError(f"--against needs a git checkout, and {Path.cwd()} is not in one")
         if name == "auto":
-            run = self._blank
-            is_main = config.makes_history(run.ref) or run.ref.kind == "tag"
-            return None if is_main and not run.dirty else base_of(run, config, self._session)
+            head = Identity.of(self._blank)
+            is_merged = config.makes_history(head.ref) or head.ref.kind == "tag"
+            return None if is_merged and not head.dirty else base_of(head, config, self._session)
         if base := repository.find(name):
             return base
         raise InputError(f"--against {name}: there is no such branch, tag or commit")
@@ -228,22 +91,22 @@ class Measurer:
     def _alone(self, workspace: Workspace) -> Run:
         done: dict[int, Results] = {}
 
-        def run() -> Run:
+        def so_far() -> Run:
             return self._filled(combined([done[number] for number in sorted(done)]))
 
-        with self._saved_if_cut_short(run):
+        with self._saved_if_cut_short(so_far):
             if self._options.build:
                 workspace.log.info("Building")
-            if self._options.build and (problem := workspace.build(self._options.build)):
-                done[0] = Results(problems=(problem,))
-            else:
-                measure_all(self._harness.tasks(workspace), workspace, self._bench, done)
-        return run()
+                if problem := workspace.build(self._options.build):
+                    return self._filled(Results(problems=(problem,)))
+            measure_all(self.programs.harness.tasks(workspace), workspace, self._bench, done)
+        return so_far()
 
     def _against(self, base: str, workspace: Workspace, config: Config) -> Run:
-        turns, repeat = Turns(PairedRounds(config), self.plan(), self._bench), self.repeat(base)
+        turns = Turns(PairedRounds(config), self.budget, self._bench)
+        repeat = self.repeat(base)
 
-        def run() -> Run:
+        def so_far() -> Run:
             return replace(
                 self._filled(turns.head),
                 against=base,
@@ -252,15 +115,16 @@ class Measurer:
                 repeat=repeat,
             )
 
-        pairing = self.pairing(workspace)
-        with self._saved_if_cut_short(run), pairing.trees(base) as trees:
+        pairing = self.programs.pairing(workspace)
+        with self._saved_if_cut_short(so_far), pairing.trees(base) as trees:
             seen = pairing.take(turns, trees)
-        if turns.head.problems and not turns.rounds:
-            return run()
-        return replace(run(), doubt=seen.doubt, same_program=seen.same_program)
+        if turns.head.problems and not turns.rounds:  # the head is broken, which says it all
+            return so_far()
+        return replace(so_far(), doubt=seen.doubt, same_program=seen.same_program)
 
     @contextmanager
     def _saved_if_cut_short(self, so_far: Callable[[], Run]) -> Iterator[None]:
+        """Saves what was measured as an aborted run, if we are cancelled or the GPU fails."""
         try:
             yield
         except (KeyboardInterrupt, DeviceError) as error:
@@ -273,9 +137,11 @@ class Measurer:
 
     @property
     def _machine(self) -> str:
-        return self._options.machine or self._bench.machine
+        """The machine's name. A GPU's is known only once one is held."""
+        return self._named_machine or self._bench.machine
 
-    def _keeper(self) -> Callable[[Path, str], None] | None:
+    def _raw_keeper(self) -> Callable[[Path, str], None] | None:
+        """Prepares `raw-dir`, and returns what copies a harness's file into it."""
         if not self._options.raw_dir:
             return None
         folder = Path(self._options.raw_dir).absolute()
@@ -283,20 +149,19 @@ class Measurer:
             raise InputError(f"--raw-dir {self._options.raw_dir} is a file; name a folder")
         folder.mkdir(parents=True, exist_ok=True)
         self._session.set_output("raw-dir", str(folder))
-        keep_device_listings(self._workspace, folder)
+        keep_device_listings(self.programs.workspace, folder)
         version = self._options.raw_version or (self._blank.commit or "unknown")[:12]
         return lambda path, name: keep_file(folder, path, name, version, self._machine)
 
     def _filled(self, results: Results) -> Run:
-        options, problems = self._options, results.problems
-        if options.allow_empty:
+        """The run that has these results. Having none is a problem, unless that is allowed."""
+        problems = results.problems
+        if self._reading.allow_empty:
             problems = tuple(problem for problem in problems if problem.kind != "nothing")
         elif not results.measurements and not problems:
-            why = (
-                f"none matches the filter {options.filter}"
-                if options.filter
-                else "none has a result"
-            )
+            why = "none has a result"
+            if self._options.filter:
+                why = f"none matches the filter {self._options.filter}"
             problems = (Problem("nothing", "the benchmarks", why),)
         return replace(
             self._blank,
@@ -310,57 +175,14 @@ class Measurer:
         )
 
 
-def _within_tree(options: MeasureOptions, top: Path) -> MeasureOptions:
-    """A path into the checkout means the same place in each work tree."""
-    here = Path.cwd()
-
-    def relative(name: str) -> str:
-        is_inside = Path(name).is_absolute() and Path(name).is_relative_to(top)
-        return os.path.relpath(name, here) if is_inside else name
-
-    if options.directory and not (here / options.directory).resolve().is_relative_to(top.resolve()):
-        raise InputError(
-            f"{options.directory} is outside the checkout, so base and head would run the same "
-            "programs; build into a folder inside it"
-        )
-    return replace(
-        options,
-        directory=options.directory and relative(options.directory),
-        results=tuple(map(relative, options.results)),
-        overlay=tuple(map(relative, options.overlay)),
-    )
-
-
-def _harness(options: MeasureOptions) -> Harness:
-    if bool(options.command) == bool(options.directory):
-        raise InputError("give either a directory of benchmark executables or a command")
-    if options.command:
-        if options.filter or options.repetitions or options.arguments:
-            raise InputError(
-                "filter, repetitions and arguments are for a directory of executables; "
-                "with a command, put them in the command"
-            )
-        return Command(options.command, options.results)
-    if options.results:
-        raise InputError("results names the files of a command; a directory needs none")
-    return Executables(
-        str(options.directory),
-        options.pattern,
-        options.filter,
-        options.repetitions,
-        options.arguments,
-        options.harness,
-        options.discover,
-    )
-
-
-def _blank_run(options: MeasureOptions, bench: Bench, session: Session) -> Run:
-    run = new_run(Results(), bench.hardware, options, session, salt=time.time_ns())
+def _blank_run(identity: IdentityOptions, bench: Bench, session: Session) -> Run:
+    """A run that has its identity, and no results yet."""
+    run = new_run(Results(), bench.hardware, identity, session, salt=time.time_ns())
     if session.job:  # whatever its earlier steps changed is part of building the commit
         return run
-    dirty = not options.commit and session.repository.is_dirty()
-    if dirty:
+    is_dirty = not identity.commit and session.repository.is_dirty()
+    if is_dirty:
         session.log.info("Measuring the checkout with its uncommitted changes")
     # Runs of one commit are ordered by id.
-    name = options.run_id or f"{time.strftime('%Y%m%d%H%M%S', time.gmtime())}-{run.id}"
-    return replace(run, id=name, job=LOCAL_JOB, dirty=dirty)
+    run_id = identity.run_id or f"{time.strftime('%Y%m%d%H%M%S', time.gmtime())}-{run.id}"
+    return replace(run, id=run_id, job=LOCAL_JOB, dirty=is_dirty)

@@ -1,83 +1,270 @@
-"""The options that say which GPU to use, and how."""
+"""The groups of options that the commands for benchmarks share."""
 
 import re
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
-from benchyard.errors import InputError
-from benchyard.flows import options as kinds
-from benchyard.flows.options import option, optional
-from benchyard.flows.session import Session
-from benchyard.runner.bench import Bench
+from benchyard import formats
+from benchyard.analysis.verdict.paired import FEWEST_ROUNDS
+from benchyard.flows.options import (
+    at_least,
+    boolean,
+    duration,
+    lines,
+    names,
+    one_of,
+    option,
+    optional,
+    regex,
+    size,
+    when,
+    words,
+)
+from benchyard.model.measurement import Better
+from benchyard.runner.harnesses.dialects import DIALECTS
+from benchyard.runner.turns import USUAL_ROUNDS, USUAL_SECONDS
 
-_ALL = 1 << 10
+RUN_FILE = "benchyard-run.jsonl"
+RESULTS_HELP = (
+    "Result files, folders or globs, split by lines or commas: a harness's output or run files."
+)
+_DIRECTIONS: tuple[Better, ...] = ("lower", "higher")
+_ALL_GPUS = 1 << 10  # more than any machine has
 
 
-def _count(text: str) -> int:
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """How result files are read."""
+
+    format: str | None = optional(
+        one_of(*formats.NAMES),
+        "A format's name in docs/formats.md. By default it is recognised from the content.",
+    )
+    better: Better | None = optional(
+        one_of(*_DIRECTIONS),
+        "`lower` or `higher`, for every number read. By default the unit says.",
+    )
+    allow_empty: bool = option(boolean, "false", "Finding no file or no benchmark is no error.")
+    max_file_size: int = option(size, "256MiB", "The largest result file to read.", metavar="SIZE")
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeasureOptions:
+    """What is built and run, and where its results go."""
+
+    directory: str | None = optional(
+        str,
+        "A folder of Google Benchmark, NVBench or primbench executables to run.",
+        metavar="DIR",
+        positional=True,
+    )
+    command: str | None = optional(
+        str, "A bash script that runs the benchmarks, instead of `directory`.", metavar="CMD"
+    )
+    results: tuple[str, ...] = option(
+        lines,
+        "",
+        "The result files: names or globs, split by lines or commas. "
+        "Without it, what `command` prints is read.",
+        metavar="GLOB",
+    )
+    build: str | None = optional(
+        str, "A bash script that builds the benchmarks in a fresh checkout.", metavar="CMD"
+    )
+    pattern: re.Pattern[str] = option(
+        regex,
+        "^benchmark",
+        "Run the executables whose name starts with a match.",
+        metavar="REGEX",
+    )
+    discover: bool = option(
+        boolean,
+        "false",
+        "Instead, run every executable in or below `directory` that links one of those libraries.",
+    )
+    harness: str | None = optional(
+        one_of(*DIALECTS),
+        f"Their kind: {', '.join(f'`{name}`' for name in DIALECTS)}. "
+        "By default it is recognised from their content.",
+        metavar="NAME",
+    )
+    filter: str | None = optional(str, "Run only their benchmarks that match.", metavar="REGEX")
+    repetitions: int | None = optional(at_least(1), "How often to run each of those.", metavar="N")
+    arguments: tuple[str, ...] = option(
+        words, "", "More arguments for them, quoted as in a shell.", metavar="ARGS"
+    )
+    timeout: float | None = optional(
+        duration,
+        "A time limit for each executable or command, such as `10m`.",
+        metavar="TIME",
+    )
+    against: str | None = optional(
+        str,
+        "Build this commit and the head in separate work trees, run them in turns, and judge. "
+        "`auto` is the base of a pull request or branch, and nothing on the default branch.",
+        metavar="REF",
+    )
+    overlay: tuple[str, ...] = option(
+        lines,
+        "",
+        "Files or folders to copy from this checkout into the other commit's, "
+        "so that it can run a benchmark that it lacks.",
+        metavar="PATH",
+    )
+    budget: float | None = optional(
+        duration,
+        "The most time for running base and head in turns, such as `5m`; builds do not count. "
+        f"By default {USUAL_SECONDS:g} seconds, or as long as {USUAL_ROUNDS} rounds take.",
+        metavar="TIME",
+    )
+    rounds: int | None = optional(
+        at_least(FEWEST_ROUNDS),
+        "Run this many rounds of everything, instead of stopping when a benchmark is decided.",
+        metavar="N",
+    )
+    pass_env: tuple[str, ...] = option(
+        names,
+        "",
+        "GitHub and AWS credentials are hidden from the benchmarks; name any that they need.",
+        metavar="NAMES",
+    )
+    raw_dir: str | None = optional(
+        str,
+        "Keep the harness's own files here, as `<executable>_<version>_<machine>.json`, "
+        "with the output of `rocminfo`, `deviceQuery` and `nvidia-smi`, where they are installed.",
+        metavar="DIR",
+    )
+    raw_version: str | None = optional(
+        str, "The version in those names. By default the commit.", metavar="TEXT"
+    )
+    output: str | None = optional(
+        str, f"Where to write the run file. By default `{RUN_FILE}`.", metavar="FILE"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvidenceOptions:
+    """What a run is judged against."""
+
+    base: str | None = optional(
+        str,
+        "Judge against the history up to this commit. "
+        "By default the pull request's base, or else the measured commit's parent.",
+        metavar="SHA",
+    )
+    rerun: tuple[str, ...] = option(
+        lines,
+        "",
+        "Results of the same commit from another job, to settle suspects.",
+        metavar="FILE",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class FailOptions:
+    """Which verdicts are red."""
+
+    fail_on_regression: bool = option(
+        boolean, "true", "Fail when a benchmark regressed. A push to the default branch never does."
+    )
+    fail_on_inconclusive: bool = option(
+        boolean, "false", "Also fail when a benchmark may have regressed, or cannot be judged yet."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommentOptions:
+    """When a pull request gets a comment, and which label accepts a regression."""
+
+    comment: str = option(
+        when,
+        "auto",
+        "`auto` comments on a pull request when there is bad news, and from then on keeps that "
+        "comment up to date. Or `always`, or `never`.",
+        metavar="WHEN",
+    )
+    accept_label: str = option(
+        str, "accept-regression", "A pull request with this label may regress.", metavar="LABEL"
+    )
+
+
+def _gpu_count(text: str) -> int:
     if text.lower() == "all":
-        return _ALL
+        return _ALL_GPUS
     try:
-        return kinds.at_least(1)(text)
+        return at_least(1)(text)
     except ValueError:
         raise ValueError("write a number of GPUs, or all") from None
 
 
 @dataclass(frozen=True, kw_only=True)
 class GpuOptions:
+    """Which GPU is used, and how."""
+
     device: str = option(
         str,
         "any",
         "Take the first free GPU of these: indices, UUIDs or parts of a name, split by commas.",
     )
     spread: int = option(
-        _count,
+        _gpu_count,
         "1",
         "Spread the executables over up to this many free GPUs of one model, or `all`.",
         metavar="N",
     )
     wait: float = option(
-        kinds.duration,
+        duration,
         "10m",
         "The most time to wait, in all, for the GPU to be free and cool.",
         metavar="TIME",
     )
     max_temperature: int | None = optional(
-        kinds.at_least(1),
+        at_least(1),
         "Start only at or below this many °C. By default 60, or as cool as the card gets.",
         metavar="CELSIUS",
     )
     retries: int = option(
-        kinds.at_least(0),
+        at_least(0),
         "2",
         "How often to run again an executable whose GPU was throttled or shared.",
         metavar="N",
     )
     ignore_processes: re.Pattern[str] | None = optional(
-        kinds.regex,
+        regex,
         "Processes whose name has a match may stay on the GPU.",
         metavar="REGEX",
     )
     lock_clocks: int | None = optional(
-        kinds.at_least(1),
+        at_least(1),
         "Lock the GPU's clock at this many MHz while measuring. It needs root or sudo.",
         metavar="MHZ",
     )
 
 
-def gpu_bench(options: GpuOptions, session: Session) -> Bench:
-    from benchyard.runner.gpu.bench import GpuBench
-    from benchyard.runner.gpu.station import Rules
-
-    return GpuBench(
-        options.device,
-        Rules(options.wait, options.retries, options.max_temperature, options.ignore_processes),
-        session.log,
-        most=options.spread,
-        mhz=options.lock_clocks,
-        job=session.job.url if session.job else None,
+def max_samples_option() -> int:
+    return option(
+        at_least(0),
+        "256",
+        "Where there are more samples, store this many evenly spaced quantiles; 0 stores all.",
+        metavar="N",
     )
 
 
-def refuse_gpu_options(options: GpuOptions) -> None:
-    for each in fields(GpuOptions):
-        if getattr(options, each.name) != each.default:
-            raise InputError(f"--{each.name.replace('_', '-')} is about a GPU; add --gpu")
+def _scope(text: str) -> str:
+    if text.lower() in ("all", "suspects"):
+        return text.lower()
+    try:
+        return "all" if boolean(text) else "none"
+    except ValueError:
+        raise ValueError("write true, suspects or false") from None
+
+
+def settle_option() -> str:
+    """Declares `settle`, whose value is `all`, `suspects` or `none`."""
+    return option(
+        _scope,
+        "true",
+        "With `command` or `directory`, a pull request runs base and head in turns for all that "
+        "history has not cleared. `suspects` does so only for what looks slower or has too little "
+        "history, and `false` never.",
+        metavar="WHAT",
+    )

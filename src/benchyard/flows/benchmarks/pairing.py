@@ -38,12 +38,14 @@ class Seen:
     """What the files that each side used say about the rounds."""
 
     doubt: str | None = None
-    """Why they prove nothing."""
+    """Why the rounds prove nothing."""
     same_program: bool = False
 
 
 @dataclass(frozen=True)
 class Pairing:
+    """How to build and run any two commits side by side."""
+
     harness: Harness
     build: str | None
     command: str | None
@@ -53,13 +55,16 @@ class Pairing:
     session: Session
 
     def trees(self, base: str) -> AbstractContextManager[dict[str, Tree]]:
+        """Makes a work tree for the base and one for the head, by side."""
+        repository = self.session.repository
         # A job's new files are what its steps made, and are carried into both trees.
-        repository, is_local = self.session.repository, not self.session.job
+        is_local = not self.session.job
         return work_trees(self.workspace, repository, base, self.extras, with_new_files=is_local)
 
     def take(self, turns: Turns, trees: Mapping[str, Tree]) -> Seen:
         """Builds both sides and runs the turns."""
-        workspaces, witness = {side: tree.workspace for side, tree in trees.items()}, Witness(trees)
+        workspaces = {side: tree.workspace for side, tree in trees.items()}
+        witness = Witness(trees)
         script = f"{self.build or ''}\n{self.command or ''}"
 
         def is_futile() -> bool:

@@ -3,43 +3,24 @@
 import os
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from benchyard import formats
 from benchyard.errors import InputError
-from benchyard.files import label_of, matching, split_patterns, write_whole
-from benchyard.flows.identity import IdentityOptions, named, new_run
-from benchyard.flows.options import boolean, one_of, option, optional, size
+from benchyard.files import label_of, matching, split_patterns
+from benchyard.flows.benchmarks.options import ReadOptions
+from benchyard.flows.identity import IdentityOptions, new_run, renamed
 from benchyard.flows.session import Session
 from benchyard.formats.reader import FormatError
 from benchyard.formats.text import check_size
-from benchyard.model import runfile
-from benchyard.model.measurement import Better, Problem, Results, combined
+from benchyard.model.measurement import Problem, Results, combined
 from benchyard.model.run import Hardware, Run, digest, outcome_of
 from benchyard.runner import machine
 
-RESULTS_HELP = (
-    "Result files, folders or globs, split by lines or commas: a harness's output or run files."
-)
-_DIRECTIONS: tuple[Better, ...] = ("lower", "higher")
-
-
-@dataclass(frozen=True, kw_only=True)
-class ReadOptions:
-    format: str | None = optional(
-        one_of(*formats.NAMES),
-        "A format's name in docs/formats.md. By default it is recognised from the content.",
-    )
-    better: Better | None = optional(
-        one_of(*_DIRECTIONS),
-        "`lower` or `higher`, for every number read. By default the unit says.",
-    )
-    allow_empty: bool = option(boolean, "false", "Finding no file or no benchmark is no error.")
-    max_file_size: int = option(size, "256MiB", "The largest result file to read.", metavar="SIZE")
-
 
 def read_file(path: Path, label: str, options: ReadOptions) -> Results | Run:
+    """Reads a harness's output, or a run file. The label `-` is standard input."""
     try:
         if label == "-":
             data = sys.stdin.buffer.read(options.max_file_size + 1)
@@ -54,8 +35,8 @@ def read_file(path: Path, label: str, options: ReadOptions) -> Results | Run:
     if isinstance(found, Results):
         found = found.outside(os.environ.get("GITHUB_WORKSPACE") or os.getcwd())
     if options.better:
-        turned = tuple(replace(item, better=options.better) for item in found.measurements)
-        return replace(found, measurements=turned)
+        directed = tuple(replace(item, better=options.better) for item in found.measurements)
+        return replace(found, measurements=directed)
     return found
 
 
@@ -63,11 +44,20 @@ def results_of(found: Results | Run) -> Results:
     return found.results if isinstance(found, Run) else found
 
 
+def read_results(path: Path, label: str, options: ReadOptions = ReadOptions()) -> Results:
+    """Reads what a program left, for a `Workspace`."""
+    return results_of(read_file(path, label, options))
+
+
 def read_files(patterns: Sequence[str], options: ReadOptions) -> list[Results | Run]:
-    """An unreadable file among readable ones is a problem of the run, so the others are kept."""
+    """Reads files, folders and globs.
+
+    An unreadable file among readable ones becomes a problem of the run, so the others are kept.
+    """
     if not patterns:
         raise InputError("no result file was named; give at least one file, folder or glob")
-    here, found, errors = Path.cwd(), [], []
+    here = Path.cwd()
+    errors = []
     files: dict[Path, Path] = {}
     for pattern in split_patterns(patterns, here):
         paths = [here / "-"] if pattern == "-" else matching(pattern, here)
@@ -75,6 +65,8 @@ def read_files(patterns: Sequence[str], options: ReadOptions) -> list[Results | 
         if not paths and not options.allow_empty:
             why = f"no such file in {here}. Check the path, and that the benchmarks ran first."
             errors.append(Problem("nothing", pattern, why))
+
+    found = []
     labels = {path: label_of(path, here) for path in files.values()}
     for path, label in labels.items():
         try:
@@ -86,7 +78,7 @@ def read_files(patterns: Sequence[str], options: ReadOptions) -> list[Results | 
     if errors:
         found.append(Results(problems=tuple(errors)))
     if not options.allow_empty and not any(part.measurements or part.problems for part in found):
-        said = "".join(f" ({warning})" for part in found for warning in part.warnings[:1])
+        said = "".join(f" ({part.warnings[0]})" for part in found if part.warnings)
         raise InputError(
             f"{', '.join(labels.values())}: no benchmark has a result{said}. "
             "Check the harness's filter, or set allow-empty."
@@ -94,33 +86,44 @@ def read_files(patterns: Sequence[str], options: ReadOptions) -> list[Results | 
     return found
 
 
-def run_of(parts: Sequence[Results | Run], options: IdentityOptions, session: Session) -> Run:
-    """A harness's output counts as measured here, unless it names another host."""
-    runs = [part for part in parts if isinstance(part, Run)]
+def legs_of(parts: Sequence[Results | Run]) -> list[list[Run]]:
+    """Groups run files by suite and machine. It is empty if a harness's output is among them."""
+    legs: dict[tuple[str, str], list[Run]] = {}
+    for part in parts:
+        if not isinstance(part, Run):
+            return []
+        legs.setdefault((part.suite, part.machine), []).append(part)
+    return [legs[name] for name in sorted(legs)]
+
+
+def run_of(parts: Sequence[Results | Run], identity: IdentityOptions, session: Session) -> Run:
+    """Joins what was read into one run.
+
+    A harness's output counts as measured on this machine, unless it names another host.
+    """
+    runs = [renamed(part, identity, session) for part in parts if isinstance(part, Run)]
     results = combined([results_of(part) for part in parts])
     if not runs:
         is_here = results.host is None or machine.is_this_host(results.host)
-        return new_run(results, machine.describe() if is_here else Hardware(), options, session)
-    runs = [named(run, options, session) for run in runs]
+        return new_run(results, machine.describe() if is_here else Hardware(), identity, session)
     if len(parts) == 1:
         return runs[0]
 
     for name in ("commit", "suite", "machine"):
-        if len(values := {str(getattr(run, name)) for run in runs}) > 1:
+        values = {str(getattr(run, name)) for run in runs}
+        if len(values) > 1:
             raise InputError(
                 f"these run files differ in their {name} ({', '.join(sorted(values))}), so they "
                 f"are not one run. Take them one at a time, or give --{name}."
             )
-    first = runs[0]
-    worse = [run.outcome for run in runs if run.outcome == "aborted"]
-    is_alike = len({run.hardware.hardware_class for run in runs}) == 1
+    is_aborted = any(run.outcome == "aborted" for run in runs)
     against = next((run.against for run in runs if run.against), None)
     return replace(
-        first,
-        id=options.run_id or digest(sorted(run.id for run in runs), len(results.measurements)),
-        outcome=min(worse, default=outcome_of(results)),
+        runs[0],
+        id=identity.run_id or digest(sorted(run.id for run in runs), len(results.measurements)),
+        outcome="aborted" if is_aborted else outcome_of(results),
         measurements=results.measurements,
-        hardware=first.hardware if is_alike else Hardware(),
+        hardware=shared_hardware(runs),
         problems=results.problems,
         warnings=results.warnings,
         watches=results.watches,
@@ -133,8 +136,19 @@ def run_of(parts: Sequence[Results | Run], options: IdentityOptions, session: Se
     )
 
 
-def write_run(run: Run, path: Path) -> None:
-    write_whole(path, runfile.encode(run))
+def shared_hardware(runs: Sequence[Run]) -> Hardware:
+    """The hardware of these runs if it is of one class, and unknown hardware otherwise."""
+    is_alike = len({run.hardware.hardware_class for run in runs}) == 1
+    return runs[0].hardware if is_alike else Hardware()
+
+
+def read_other_run(patterns: Sequence[str], options: ReadOptions, session: Session) -> Run:
+    """Reads a base or a rerun, which this job did not measure and its identity is not about."""
+    parts = read_files(patterns, options)
+    run = run_of(parts, IdentityOptions(), session)
+    if any(isinstance(part, Run) for part in parts):
+        return run
+    return replace(run, job=None, commit=None)
 
 
 def log_problems(found: Results | Run, session: Session) -> None:

@@ -3,20 +3,15 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from benchyard.flows.options import declared
+from benchyard.flows.benchmarks.options import MeasureOptions, ReadOptions
 from benchyard.flows.session import Session
+from benchyard.flows.stores import SettingsOptions
 from benchyard.git.command import GitError, redact
 from benchyard.runner.trees.moving import Move, spellings_of
 
-# The options that say what is measured, and how it is read and judged.
-_REPEATED = (
-    *("build", "command", "results", "discover", "pattern", "harness", "filter", "repetitions"),
-    *("arguments", "overlay", "format", "better", "config", "pass-env"),
-)
 _TOP_IN_A_SCRIPT = "$(git rev-parse --show-toplevel)"
 _UNKNOWN_COMMAND = "THE COMMAND THAT RUNS THE BENCHMARKS"
 _SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSWORD|CREDENTIAL|_KEY$")
@@ -24,64 +19,93 @@ _SHORTEST_SECRET = 8
 _BEFORE_A_SECRET = re.compile(r"""(\S+ ?["']?)\$\{\{[^}]*\b(?:secrets\.|github\.token)""")
 
 
-def repeating(options: object, base: str, session: Session, *, is_gpu: bool = False) -> str:
-    """`benchyard run --against` with those of a command's options that bear on the result."""
+def repeat_command(
+    base: str,
+    measuring: MeasureOptions,
+    reading: ReadOptions,
+    settings: SettingsOptions,
+    session: Session,
+    *,
+    is_gpu: bool = False,
+) -> str:
+    """`benchyard run --against`, with the options that bear on the result."""
     top = session.repository.top or Path.cwd()
-    move = Move(spellings_of(top, os.environ.get("GITHUB_WORKSPACE")), Path(_TOP_IN_A_SCRIPT))
     words = ["benchyard", "run"]
-    if directory := getattr(options, "directory", None):
-        words.append(directory)
-    elif not getattr(options, "command", None):
+    if measuring.directory:
+        words.append(measuring.directory)
+    elif not measuring.command:
         words += ["--command", _UNKNOWN_COMMAND]
-    for flag, value in _flags(options):
-        if value is not None and flag in ("build", "command"):
-            value = _without_secrets(move.text(value), top, session)
-            value = re.sub(r"\$GITHUB_WORKSPACE\b|\$\{GITHUB_WORKSPACE\}", _TOP_IN_A_SCRIPT, value)
-        words += [f"--{flag}"] if value is None else [f"--{flag}", value]
+    for flag, script in (("--build", measuring.build), ("--command", measuring.command)):
+        if script:
+            words += [flag, _for_a_laptop(script, top, session)]
+    words += _other_flags(measuring, reading, settings)
     if is_gpu:
         words.append("--gpu")
-    line = " ".join(map(_quoted, [*words, "--against", _fork_point(base, session)[:12]]))
+    words += ["--against", _base_on_a_laptop(base, session)[:12]]
+    line = " ".join(map(_quoted, words))
     folder = os.path.relpath(Path.cwd(), top)
     return line if folder == "." else f"cd {shlex.quote(folder)} && {line}"
 
 
+def _other_flags(
+    measuring: MeasureOptions, reading: ReadOptions, settings: SettingsOptions
+) -> list[str]:
+    """The flags that say what is measured and how it is read and judged, unless at the default."""
+    words: list[str] = []
+
+    def add(flag: str, *values: object) -> None:
+        for value in values:
+            if value is not None:
+                words.extend((flag, str(value)))
+
+    add("--results", *measuring.results)
+    if measuring.discover:
+        words.append("--discover")
+    if measuring.pattern != MeasureOptions().pattern:
+        add("--pattern", measuring.pattern.pattern)
+    add("--harness", measuring.harness)
+    add("--filter", measuring.filter)
+    add("--repetitions", measuring.repetitions)
+    if measuring.arguments:
+        add("--arguments", shlex.join(measuring.arguments))
+    add("--overlay", *measuring.overlay)
+    add("--format", reading.format)
+    add("--better", reading.better)
+    add("--config", settings.config)
+    add("--pass-env", *measuring.pass_env)
+    if settings.threshold is not None:
+        add("--threshold", f"{settings.threshold * 100:g}%")
+    return words
+
+
+def _for_a_laptop(script: str, top: Path, session: Session) -> str:
+    """A script without the runner's paths and without secrets."""
+    move = Move(spellings_of(top, os.environ.get("GITHUB_WORKSPACE")), Path(_TOP_IN_A_SCRIPT))
+    script = _without_secrets(move.text(script), top, session)
+    return re.sub(r"\$GITHUB_WORKSPACE\b|\$\{GITHUB_WORKSPACE\}", _TOP_IN_A_SCRIPT, script)
+
+
 def _quoted(word: str) -> str:
-    """In double quotes where that is easier to read. A terminal would expand a `!` in those."""
-    if "'" in word and "!" not in word:
+    """Quotes a word for a shell, in double quotes where that is easier to read."""
+    if "'" in word and "!" not in word:  # a terminal expands `!` in double quotes
         return '"' + re.sub(r'["$`\\]', r"\\\g<0>", word) + '"'
     return shlex.quote(word)
 
 
-def _flags(options: object) -> Iterator[tuple[str, str | None]]:
-    """Each flag that is not at its default, with its value unless it is a switch."""
-    specs = declared(type(options), "cli")
-    for flag in (flag for flag in _REPEATED if flag in specs):
-        value, default = getattr(options, flag.replace("-", "_")), specs[flag].default
-        if value == (None if default is None else specs[flag].parse(default)):
-            continue
-        if isinstance(value, bool):
-            yield flag, None
-        elif isinstance(value, re.Pattern):
-            yield flag, value.pattern
-        elif flag == "arguments":
-            yield flag, shlex.join(value)
-        else:
-            values: Sequence[object] = value if isinstance(value, tuple) else [value]
-            yield from ((flag, str(each)) for each in values)
-    if (threshold := getattr(options, "threshold", None)) is not None:
-        yield "threshold", f"{threshold * 100:g}%"
+def _base_on_a_laptop(base: str, session: Session) -> str:
+    """The commit at which the pull request's branch left the base.
 
-
-def _fork_point(base: str, session: Session) -> str:
-    """A laptop has the pull request's branch, and not GitHub's merge of it with a newer main."""
-    pull = session.job and session.job.pull
-    with suppress(GitError):
-        return (pull and pull.head and session.repository.merge_base(pull.head, base)) or base
+    A laptop has that branch, and not GitHub's merge of it with a newer main.
+    """
+    pull = session.job.pull if session.job else None
+    if pull and pull.head:
+        with suppress(GitError):
+            return session.repository.merge_base(pull.head, base) or base
     return base
 
 
 def _without_secrets(script: str, top: Path, session: Session) -> str:
-    """GitHub masks a secret in the log, but not in a comment or a file.
+    """Masks the secrets in a script, which GitHub does in the log but not in a comment or file.
 
     What a workflow pastes into a script is found by the word that stands before it there.
     """

@@ -1,16 +1,16 @@
 """Runs base and head in turns for what history alone has not cleared."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from benchyard.analysis.verdict.findings import Finding
 from benchyard.analysis.verdict.paired import PairedRounds, judge_rounds
 from benchyard.analysis.verdict.report import Report
 from benchyard.errors import BenchyardError
 from benchyard.flows.benchmarks.evidence import Evidence
-from benchyard.flows.benchmarks.measuring import Measurer, save
+from benchyard.flows.benchmarks.measuring import Measurer
 from benchyard.flows.benchmarks.pairing import UNPROVEN, Pairing
-from benchyard.flows.options import boolean, option
+from benchyard.flows.benchmarks.recording import save
 from benchyard.flows.session import Session
 from benchyard.model.config import Config
 from benchyard.model.run import Round, Run
@@ -18,61 +18,50 @@ from benchyard.render.words import plural
 from benchyard.runner.trees.worktree import Tree
 from benchyard.runner.turns import USUAL_SECONDS, Budget, Turns
 
-_PATIENCE_WITHOUT_A_SUSPECT = 600.0  # seconds
+# If nothing looks slower, the most seconds to wait for the usual number of rounds.
+_PATIENCE_WITHOUT_A_SUSPECT = 600.0
 _LONG_ROUNDS = 6
-
-
-def _scope(text: str) -> str:
-    if text.lower() in ("all", "suspects"):
-        return text.lower()
-    try:
-        return "all" if boolean(text) else "none"
-    except ValueError:
-        raise ValueError("write true, suspects or false") from None
-
-
-@dataclass(frozen=True, kw_only=True)
-class SettleOptions:
-    settle: str = option(
-        _scope,
-        "true",
-        "With `command` or `directory`, a pull request runs base and head in turns for all that "
-        "history has not cleared. `suspects` does so only for what looks slower or has too little "
-        "history, and `false` never.",
-        metavar="WHAT",
-    )
 
 
 def settle(
     head: Run,
     evidence: Evidence,
     measurer: Measurer,
-    options: SettleOptions,
+    scope: str,
     config: Config,
     session: Session,
 ) -> Run:
-    """The run with paired rounds, or with the reason why those that it needs cannot be had."""
+    """Adds paired rounds to the head, or the reason why those that it needs cannot be had.
+
+    `scope` is the value of `settle`.
+    """
     is_usable = head.outcome in ("ok", "partial") and head.measurements and not head.against
     if not (evidence.base and is_usable):
         return head
-    base, report = evidence.base, evidence.report(head, config)
+    base = evidence.base
+    report = evidence.report(head, config)
     head = replace(head, repeat=measurer.repeat(base))
-    if plan := _plan(report, options.settle, measurer):
-        count = len(report.rows) - report.count("missing") if plan.only is None else len(plan.only)
+    if budget := _budget_for(report, scope, measurer):
+        if budget.only is None:
+            count = len(report.rows) - report.count("missing")
+        else:
+            count = len(budget.only)
         session.log.info(
             f"History alone does not settle {plural(count, 'benchmark')}; "
             f"running {base[:7]} and the head in turns"
         )
         try:
-            head = _in_turns(head, base, report, plan, measurer.pairing(), config)
+            head = _in_turns(head, base, report, budget, measurer.programs.pairing(), config)
         except BenchyardError as error:
             head = replace(head, doubt=f"{UNPROVEN}: {error}")
     save(head, measurer.path, session)
     return head
 
 
-def _plan(report: Report, scope: str, measurer: Measurer) -> Budget | None:
-    """What to run in turns; None if nothing."""
+def _budget_for(report: Report, scope: str, measurer: Measurer) -> Budget | None:
+    """Chooses the benchmarks to run in turns. Returns None if there are none."""
+    if scope == "none":
+        return None
     judged = [row for row in report.rows if row.basis not in ("none", "disturbed")]
     suspects = {row.name for row in judged if row.verdict == "regressed" or row.is_suspect}
     wanted = {row.name for row in judged if row.verdict in ("regressed", "inconclusive")}
@@ -84,12 +73,12 @@ def _plan(report: Report, scope: str, measurer: Measurer) -> Budget | None:
         wanted |= {row.name for row in report.rows if row.verdict == "new"}
     # A history that ends before the base cannot know what main has gained since.
     needs_all = report.runs_missing or (scope == "all" and report.unmeasured_base)
-    if scope == "none" or not (wanted or needs_all):
+    if not (wanted or needs_all):
         return None
-    plan = replace(measurer.plan(), only=None if needs_all else wanted, first=suspects)
+    budget = replace(measurer.budget, only=None if needs_all else wanted, first=suspects)
     if suspects or report.runs_missing:
-        return plan
-    return replace(plan, patience=_PATIENCE_WITHOUT_A_SUSPECT)
+        return budget
+    return replace(budget, patience=_PATIENCE_WITHOUT_A_SUSPECT)
 
 
 def _is_cleared_by_luck(row: Finding) -> bool:
@@ -100,16 +89,16 @@ def _is_cleared_by_luck(row: Finding) -> bool:
 
 
 def _in_turns(
-    head: Run, base: str, report: Report, plan: Budget, pairing: Pairing, config: Config
+    head: Run, base: str, report: Report, budget: Budget, pairing: Pairing, config: Config
 ) -> Run:
-    turns = Turns(PairedRounds(config), plan, pairing.bench)
+    turns = Turns(PairedRounds(config), budget, pairing.bench)
     with pairing.trees(base) as trees:
         seen = pairing.take(turns, trees)
         rounds = turns.rounds
         red = {row.name for row in report.rows if row.verdict == "regressed"}
         contested = red - _convicted(head, rounds, config)
         if contested and pairing.workspace.is_brief and not seen.doubt:
-            long = _at_full_length(contested, trees, plan, pairing, config)
+            long = _at_full_length(contested, trees, budget, pairing, config)
             confirmed = _convicted(head, long, config) & contested
             others = {item.name for turn in rounds for item in turn.base} - confirmed
             rounds = [*_rounds_of(others, rounds), *_rounds_of(confirmed, long)]
@@ -139,17 +128,17 @@ def _convicted(head: Run, rounds: list[Round], config: Config) -> set[str]:
 def _at_full_length(
     names: Collection[str],
     trees: Mapping[str, Tree],
-    plan: Budget,
+    budget: Budget,
     pairing: Pairing,
     config: Config,
 ) -> list[Round]:
-    """A few rounds at the harness's own pace, before short ones may overrule a red history.
+    """Runs a few rounds at the harness's own pace, before short ones may overrule a red history.
 
     A cost that grows with the iterations, as a leak's does, shows only in a long run.
     """
     pairing.session.log.info("Short rounds do not show what history does; trying some long ones")
-    budget = USUAL_SECONDS if plan.budget is None else plan.budget
-    turns = Turns(PairedRounds(config), Budget(budget, _LONG_ROUNDS, names), pairing.bench)
+    seconds = USUAL_SECONDS if budget.budget is None else budget.budget
+    turns = Turns(PairedRounds(config), Budget(seconds, _LONG_ROUNDS, names), pairing.bench)
     workspaces = {side: replace(tree.workspace, is_brief=False) for side, tree in trees.items()}
     turns.build(pairing.harness, None, workspaces)
     turns.take(workspaces)
@@ -157,8 +146,11 @@ def _at_full_length(
 
 
 def _rounds_of(names: Collection[str], rounds: list[Round]) -> list[Round]:
-    cut = (
-        Round(*(tuple(m for m in side if m.name in names) for side in (turn.base, turn.head)))
-        for turn in rounds
-    )
-    return [turn for turn in cut if turn.base and turn.head]
+    """The rounds cut down to these benchmarks, without those in which a side has none left."""
+    kept = []
+    for turn in rounds:
+        base = tuple(item for item in turn.base if item.name in names)
+        head = tuple(item for item in turn.head if item.name in names)
+        if base and head:
+            kept.append(Round(base, head))
+    return kept

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from benchyard.analysis.changes.planning import Period, anchors, period_start
 from benchyard.errors import InputError
-from benchyard.flows import options as kinds
 from benchyard.flows.changes.work_items import text_of
-from benchyard.flows.options import option, optional
+from benchyard.flows.commits import tip_of
+from benchyard.flows.options import at_least, lines, moment, one_of, option, optional
 from benchyard.flows.session import Session
 from benchyard.git.command import GitError, git_text
 from benchyard.git.repository import WHOLE_CLONE, Repository, full_id
@@ -24,13 +24,13 @@ class SelectionOptions:
     )
     range: str | None = optional(str, "Only these commits, such as `v1.0..main`.", metavar="A..B")
     every: Period | None = optional(
-        kinds.one_of(*_PERIODS), "Only the first commit of each `day`, `week` or `month`."
+        one_of(*_PERIODS), "Only the first commit of each `day`, `week` or `month`."
     )
-    last: int | None = optional(kinds.at_least(1), "Only the newest N of those.", metavar="N")
-    since: int | None = optional(kinds.moment, "Only commits from this date on.", metavar="DATE")
-    until: int | None = optional(kinds.moment, "Only commits before this date.", metavar="DATE")
+    last: int | None = optional(at_least(1), "Only the newest N of those.", metavar="N")
+    since: int | None = optional(moment, "Only commits from this date on.", metavar="DATE")
+    until: int | None = optional(moment, "Only commits before this date.", metavar="DATE")
     paths: tuple[str, ...] = option(
-        kinds.lines, "", "Only commits that touch these, split by lines or commas.", metavar="PATH"
+        lines, "", "Only commits that touch these, split by lines or commas.", metavar="PATH"
     )
     branch: str | None = optional(str, "The branch to follow, if not the default one.")
 
@@ -62,16 +62,6 @@ def _listed(name: str, repository: Repository) -> list[str]:
     return list(dict.fromkeys(commits))
 
 
-def tip_of(branch: str | None, repository: Repository) -> str | None:
-    """The later of the local branch and the remote's."""
-    name = branch or repository.default_branch()
-    names = (name, f"origin/{name}") if name else ("HEAD",)
-    tips = [tip for each in names if (tip := repository.resolve(each))]
-    if len(set(tips)) > 1 and repository.merge_base(*tips) == tips[0]:
-        return tips[1]
-    return next(iter(tips), None if branch else repository.resolve("HEAD"))
-
-
 def _from_git(options: SelectionOptions, session: Session) -> list[str]:
     """Newest first, along first parents."""
     repository = session.repository
@@ -94,10 +84,10 @@ def _from_git(options: SelectionOptions, session: Session) -> list[str]:
     paths = [part.strip() for path in options.paths for part in path.split(",") if part.strip()]
     log = ("log", "--first-parent", "--no-show-signature", "--no-follow", "--format=%H %ct", "-s")
     try:
-        lines = git_text(repository.folder, *log, tip, "--", *paths).splitlines()
+        listed = git_text(repository.folder, *log, tip, "--", *paths).splitlines()
     except GitError as error:
         raise InputError(f"paths {', '.join(paths)}: {error}") from None
-    times = {line.split()[0]: int(line.split()[1]) for line in lines}
+    times = {line.split()[0]: int(line.split()[1]) for line in listed}
     if not times:
         raise InputError(f"no commit touches {', '.join(paths)}; check the paths")
 

@@ -1,1 +1,1 @@
-"""One module for each target of `export`. Each has `send(options, tally, session)`."""
+"""One module for each target of `export`. Each has `send`, which fills an `ExportProgress`."""

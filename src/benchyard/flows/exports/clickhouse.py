@@ -4,10 +4,9 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from benchyard.errors import InputError
-from benchyard.flows.exports.common import ExportOptions, ExportProgress
-from benchyard.flows.querying import tables_of
+from benchyard.flows.exports.common import ExportProgress, Selection
 from benchyard.flows.session import Session
-from benchyard.flows.stores import store_of
+from benchyard.flows.stores import open_tables
 from benchyard.model.run import StoredRun
 from benchyard.model.tables import TABLES
 from benchyard.services.clickhouse import ClickHouse
@@ -19,24 +18,30 @@ _DETAILS = {"runs": ("measurements",), "test_runs": ("test_cases", "test_highlig
 _AT_ONCE = {"runs": 500, "test_runs": 5}
 
 
-def send(options: ExportOptions, tally: ExportProgress, session: Session) -> None:
-    server, store = ClickHouse(options.url or "", options.database), store_of(options, session)
+def send(
+    server: ClickHouse,
+    selection: Selection,
+    batch_size: int,
+    progress: ExportProgress,
+    session: Session,
+) -> None:
+    store = selection.store
     store.require()
     listed = {
-        "runs": [r for r in store.listing(options.suite) if options.machine in (None, r.machine)],
-        "test_runs": [] if options.machine else TestStore(store.backend).listing(options.suite),
+        "runs": selection.benchmark_runs(),
+        "test_runs": [] if selection.machine else TestStore(store.backend).listing(selection.suite),
     }
     if not any(listed.values()):
         raise InputError(f"{store.address} has no such runs")
-    tally.due = [run.key for runs in listed.values() for run in runs]
+    progress.due = [run.key for runs in listed.values() for run in runs]
     server.create_tables()
     present = {row[0] for head in listed for row in server.ask(f"SELECT key FROM {head}").rows}
-    tally.present = len(present.intersection(tally.due))
-    tally.due = [key for key in tally.due if key not in present]
-    tables = tables_of(store, session)
+    progress.present = len(present.intersection(progress.due))
+    progress.due = [key for key in progress.due if key not in present]
+    tables = open_tables(store, session)
     for head, runs in listed.items():
         if runs := [run for run in runs if run.key not in present]:
-            _send_runs(head, runs, tables, server, options.batch_size, tally)
+            _send_runs(head, runs, tables, server, batch_size, progress)
 
 
 def _send_runs(
@@ -45,7 +50,7 @@ def _send_runs(
     tables: Tables,
     server: ClickHouse,
     size: int,
-    tally: ExportProgress,
+    progress: ExportProgress,
 ) -> None:
     """Rows go in order, so an export that was cut off goes on after each run's last."""
     unfinished = f"WHERE key NOT IN (SELECT key FROM {head}) GROUP BY key"
@@ -66,7 +71,7 @@ def _send_runs(
             )
             _insert(table, f"WHERE true{rest} ORDER BY key, position", tables, server, size)
         _insert(head, "", tables, server, max(size, len(some)))
-        tally.sent += [run.key for run in some]
+        progress.sent += [run.key for run in some]
 
 
 def _insert(table: str, clauses: str, tables: Tables, server: ClickHouse, size: int) -> None:

@@ -2,14 +2,16 @@
 
 from collections import Counter
 from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Any
 
 from benchyard.analysis.order import by_time, is_usable
 from benchyard.errors import InputError
-from benchyard.flows.exports.common import ExportOptions, ExportProgress, secret
+from benchyard.flows.exports.common import ExportProgress, Selection, secret
+from benchyard.flows.options import one_of, option
 from benchyard.flows.session import Session
-from benchyard.flows.stores import config_of, store_of
 from benchyard.git.repository import EVERYTHING, WHOLE_CLONE, Repository
+from benchyard.model.config import Config
 from benchyard.model.measurement import Measurement
 from benchyard.model.run import Run, StoredRun, digest, iso
 from benchyard.model.units import base_unit
@@ -18,32 +20,51 @@ from benchyard.services.lnt import MARK, LntSuite
 _LONGEST_NAME = 256
 
 
-def send(options: ExportOptions, tally: ExportProgress, session: Session) -> None:
-    server, token = LntSuite.at(options.url or "", options.test_suite), secret("LNT_AUTH_TOKEN")
-    store, config = store_of(options, session), config_of(options, session)
+@dataclass(frozen=True, kw_only=True)
+class LntOptions:
+    test_suite: str = option(str, "nts", "LNT: its suite.", metavar="NAME")
+    order: str = option(
+        one_of("count", "time"),
+        "count",
+        "LNT: order runs by the commit's `count` of first parents, which needs a whole clone, or "
+        "by its `time`. Keep to one.",
+    )
+
+
+def send(
+    url: str,
+    options: LntOptions,
+    selection: Selection,
+    config: Config,
+    progress: ExportProgress,
+    session: Session,
+) -> None:
+    server = LntSuite.at(url, options.test_suite)
+    token = secret("LNT_AUTH_TOKEN")
+    store = selection.store
     store.require()
-    listed = [r for r in store.listing(options.suite) if options.machine in (None, r.machine)]
+    listed = selection.benchmark_runs()
     if len(suites := sorted({run.suite for run in listed})) != 1:
         raise InputError(
             "name one suite, since LNT would count them all as one; there are: "
             f"{', '.join(suites) or 'none'}"
         )
     runs = sorted((r for r in listed if config.makes_history(r.ref) and is_usable(r)), key=by_time)
-    tally.skipped["runs that are broken, disturbed or no history"] = len(listed) - len(runs)
+    progress.skipped["runs that are broken, disturbed or no history"] = len(listed) - len(runs)
     orders = _orders(runs, options.order, session.repository)
-    tally.skipped["runs of commits that this clone lacks"] = sum(
+    progress.skipped["runs of commits that this clone lacks"] = sum(
         r.commit not in orders for r in runs
     )
     runs = [run for run in runs if run.commit in orders]
-    tally.due = [run.key for run in runs]
+    progress.due = [run.key for run in runs]
 
     order_field, metrics = server.fields()
     marks = {mark for name in {run.machine for run in runs} for mark in server.marks(_short(name))}
-    tally.present = len(runs) - len(runs := [r for r in runs if _mark(r) not in marks])
-    tally.due = [run.key for run in runs]
+    progress.present = len(runs) - len(runs := [r for r in runs if _mark(r) not in marks])
+    progress.due = [run.key for run in runs]
     for entry, run in zip(runs, store.read(runs), strict=True):
-        if not (tests := _tests(run, metrics, tally.skipped)):
-            tally.due.remove(entry.key)
+        if not (tests := _tests(run, metrics, progress.skipped)):
+            progress.due.remove(entry.key)
             continue
         when = iso(entry.commit_time).removesuffix("Z")
         # The hardware goes with the run: LNT refuses a machine whose fields have changed.
@@ -52,7 +73,7 @@ def send(options: ExportOptions, tally: ExportProgress, session: Session) -> Non
         fields |= {order_field: str(orders[entry.commit]), MARK: _mark(entry)}
         report = {"machine": {"name": _short(run.machine)}, "run": fields, "tests": tests}
         server.submit({"format_version": "2", **report}, token)
-        tally.sent.append(entry.key)
+        progress.sent.append(entry.key)
 
 
 def _mark(run: StoredRun) -> str:

@@ -5,13 +5,15 @@ import json
 import re
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from benchyard.errors import InputError, ServiceError
-from benchyard.flows.exports.common import ExportOptions, ExportProgress
+from benchyard.flows.exports.common import ExportProgress, files_named
+from benchyard.flows.options import at_least, boolean, option, optional
 from benchyard.flows.session import Session
 from benchyard.formats.reader import FormatError
 from benchyard.formats.text import decode
@@ -21,18 +23,31 @@ _LARGEST = 1 << 30
 _SPACE = re.compile(r"\s*")
 
 
-def _place(options: ExportOptions, session: Session) -> tuple[S3Backend, str]:
+@dataclass(frozen=True, kw_only=True)
+class S3Options:
+    collection: str | None = optional(
+        str,
+        "S3: send the files' JSON documents to `<collection>/<run id>/<attempt>`.",
+        metavar="NAME",
+    )
+    run_id: int | None = optional(at_least(0), "S3: by default this run.", metavar="ID")
+    attempt: int | None = optional(at_least(1), "S3: by default this one.", metavar="N")
+    key: str | None = optional(str, "S3: send one file as it is, to this key.")
+    read: bool = option(boolean, "false", "S3: print the documents there.", only="cli")
+
+
+def _key(options: S3Options, session: Session) -> str:
     if bool(options.key) == bool(options.collection):
         raise InputError("give either collection, for JSON documents, or key, for one file")
-    run, attempt, job = options.run_id, options.attempt, session.job
-    if run is None and job:  # after `workflow_run`, the documents are about that run
-        source = job.started_by
-        run, own = (source.id, source.attempt) if source else (job.run_id, job.attempt)
-        attempt = attempt or own
-    if options.collection and run is None:
+    run_id, attempt, job = options.run_id, options.attempt, session.job
+    if run_id is None and job:
+        source = job.started_by  # after `workflow_run`, the documents are about that run
+        run_id = source.id if source else job.run_id
+        attempt = attempt or (source or job).attempt
+    if options.collection and run_id is None:
         raise InputError("outside a workflow, give run-id")
-    key = options.key or f"{options.collection}/{run}/{attempt or 1}"
-    return S3Backend(options.url or ""), key.lstrip("/")
+    key = options.key or f"{options.collection}/{run_id}/{attempt or 1}"
+    return key.lstrip("/")
 
 
 def _documents(path: Path) -> Iterator[Any]:
@@ -47,11 +62,15 @@ def _documents(path: Path) -> Iterator[Any]:
         raise InputError(f"{path} is not JSON ({error}); `key` sends a file as it is") from None
 
 
-def send(options: ExportOptions, tally: ExportProgress, session: Session) -> None:
-    (bucket, key), paths = _place(options, session), options.paths()
+def send(
+    url: str, options: S3Options, files: Sequence[str], progress: ExportProgress, session: Session
+) -> None:
+    key = _key(options, session)
+    bucket = S3Backend(url)
+    paths = files_named(files)
     if options.key and len(paths) > 1:
         raise InputError(f"a key holds one file, and {len(paths)} were named")
-    tally.noun, tally.due = "object", [f"{bucket.address}/{key}"]
+    progress.noun, progress.due = "object", [f"{bucket.address}/{key}"]
     with closing(bucket), paths[0].open("rb") if options.key else tempfile.TemporaryFile() as file:
         headers = {}
         if options.collection:
@@ -61,11 +80,13 @@ def send(options: ExportOptions, tally: ExportProgress, session: Session) -> Non
                     packed.write(json.dumps(document).encode() + b"\n")
             file.seek(0)
         bucket.replace(key, file, headers)
-    tally.sent = tally.due
+    progress.sent = progress.due
 
 
-def read(options: ExportOptions, session: Session) -> Iterator[Any]:
-    bucket, key = _place(options, session)
+def read(url: str, options: S3Options, session: Session) -> Iterator[Any]:
+    """Yields the documents that `send` stored."""
+    key = _key(options, session)
+    bucket = S3Backend(url)
     with closing(bucket):
         for _, stream in bucket.get([key]):
             try:

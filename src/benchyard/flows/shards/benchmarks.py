@@ -3,7 +3,8 @@
 import re
 from dataclasses import replace
 
-from benchyard.flows.benchmarks.reading import ReadOptions, read_file, results_of, write_run
+from benchyard.flows.benchmarks.reading import read_results
+from benchyard.flows.benchmarks.recording import write_run
 from benchyard.flows.shards.splits import one_by_one, own_items
 from benchyard.flows.shards.worker import Worker
 from benchyard.model.measurement import Results, combined
@@ -19,7 +20,7 @@ def benchmarks(worker: Worker) -> None:
     workspace = Workspace(
         worker.folder,
         worker.environment,
-        lambda path, label: results_of(read_file(path, label, ReadOptions())),
+        read_results,
         worker.log,
         stop=worker.stop,
     )

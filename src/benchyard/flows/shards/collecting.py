@@ -1,108 +1,88 @@
 """Turns what arrived into one answer: an account of the shards, their tests and their run."""
 
+import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from benchyard.analysis.shards.accounting import Account, account
-from benchyard.commands import tests
-from benchyard.errors import BAD_NEWS, OK, ServiceError
-from benchyard.flows import options as kinds
-from benchyard.flows.benchmarks.measuring import RUN_FILE as MERGED_FILE
-from benchyard.flows.benchmarks.measuring import save
-from benchyard.flows.benchmarks.reading import ReadOptions, read_file, results_of
-from benchyard.flows.identity import new_run
-from benchyard.flows.options import option, optional
-from benchyard.flows.session import Outcome, Session
+from benchyard.archives import Limits
+from benchyard.errors import ServiceError
+from benchyard.flows.benchmarks.options import ReadOptions
+from benchyard.flows.benchmarks.reading import read_file, results_of, shared_hardware
+from benchyard.flows.benchmarks.recording import run_file_path, save
+from benchyard.flows.identity import IdentityOptions, new_run
+from benchyard.flows.options import boolean, group, one_of, option
+from benchyard.flows.session import Session
+from benchyard.flows.shards import remote
+from benchyard.flows.shards.outcome import Collected
 from benchyard.flows.shards.results import Arrived, downloaded, zipped
 from benchyard.flows.testruns.finding import ReportFiles, find_reports
-from benchyard.flows.testruns.options import ReportOptions
+from benchyard.flows.testruns.options import FailOptions, ReportOptions
 from benchyard.flows.testruns.outcome import Tested
+from benchyard.flows.testruns.reporting import report
 from benchyard.model.measurement import Results, combined
-from benchyard.model.run import Hardware, Run
+from benchyard.model.run import Run
 from benchyard.model.shards import LOG_FILE, REPORTS, RUN_FILE, Plan, Shard, Task
-from benchyard.render import markdown
 from benchyard.render import shards as render
-from benchyard.render import testruns as render_tests
+from benchyard.services.github.workflow_runs import WorkflowApi
 from benchyard.store.shards import ShardStore
 
 _MOST_TRIES = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
-class CollectOptions(ReportOptions):
-    machine: str | None = optional(str, "The machine's name for benchmarks. By default a shard's.")
+class CollectOptions:
+    reporting: ReportOptions = group(
+        ReportOptions,
+        changes={"machine": {"help": "The machine's name for benchmarks. By default a shard's."}},
+    )
     show: str = option(
-        kinds.one_of("all", "failed", "none"),
+        one_of("all", "failed", "none"),
         "all",
         "Print the output of `all` shards, the `failed` ones, or `none`.",
         metavar="WHICH",
     )
     decorate: bool = option(
-        kinds.boolean,
+        boolean,
         "false",
         "Put each shard's output between banners, or in a log group, instead of indenting it.",
         action_default="true",
     )
 
 
-@dataclass(frozen=True)
-class Collected(Outcome):
-    found: Account
-    tested: Tested | None
-    reused: dict[str, str]
-    """By task, where it passed."""
-    run_file: Path | None
+class _Counted(NamedTuple):
+    """A shard's result whose tests count for a task."""
 
-    @property
-    def is_red(self) -> bool:
-        return bool(
-            self.found.failed or self.found.problems or (self.tested and self.tested.is_red)
-        )
-
-    @property
-    def exit_code(self) -> int:
-        return BAD_NEWS if self.is_red else self.tested.code if self.tested else OK
-
-    def json_lines(self) -> Iterator[dict[str, Any]]:
-        plan = self.found.plan
-        yield {
-            "plan": plan.id,
-            "bundle": plan.bundle,
-            "verdict": "failed" if self.is_red else "passed",
-            "shards": [render.as_json(e.shard, e.result) for e in self.found.entries],
-            "reused": self.reused,
-            "problems": list(map(str, self.found.problems)),
-            "warnings": list(self.found.warnings),
-            "tests": self.tested and next(self.tested.json_lines()),
-            "run_file": self.run_file and str(self.run_file),
-        }
-
-    def text(self) -> str:
-        parts = (render.table(self.found), self.tested.text() if self.tested else "")
-        headline = render.headline(self.found, self.reused, is_red=self.is_red)
-        return "\n\n".join(filter(None, (*parts, headline)))
-
-    def summary(self) -> str:
-        text = render.summary(self.found, self.reused, is_red=self.is_red)
-        if self.tested:
-            room = markdown.SUMMARY_LIMIT - len(text.encode())
-            text += "\n" + render_tests.report(self.tested.found, room, is_red=self.tested.is_red)
-        return text
+    task: Task
+    arrived: Arrived
 
 
-def show_output(shard: Shard, each: Arrived, options: CollectOptions, session: Session) -> None:
-    has_passed, title = each.result.status == "passed", render.line(shard, each.result)
-    if options.show == "none" or (options.show == "failed" and has_passed):
-        return
-    path = each.folder / LOG_FILE
-    text = path.read_bytes().decode(errors="replace").rstrip("\n") if path.is_file() else ""
-    if options.decorate:
-        session.log.section(title, text, is_folded=has_passed)
-    else:
-        session.log.info("\n  ".join((title, *text.splitlines())))
+def wait_and_collect(
+    plan: Plan,
+    store: ShardStore,
+    api: WorkflowApi | None,
+    seconds: float,
+    options: CollectOptions,
+    session: Session,
+) -> Collected:
+    """Waits for shards that report to a store, shows each as it comes, and collects them."""
+    shards = {shard.id: shard for shard in plan.shards}
+
+    def show(each: Arrived) -> None:
+        shard = shards.get(each.result.shard)
+        if shard and _is_shown(each, options):
+            _show_output(shard, each, options, session)
+        elif shard:
+            session.log.info(render.line(shard, each.result))
+
+    with tempfile.TemporaryDirectory(prefix="benchyard-") as name:
+        scratch = Path(name)
+        limits = options.reporting.archives.limits
+        arrived = remote.wait(plan, store, api, seconds, scratch, limits, show, session)
+        return collect(plan, arrived, store, scratch, replace(options, show="none"), session)
 
 
 def collect(
@@ -114,43 +94,32 @@ def collect(
     session: Session,
     *,
     jobs: str | None = None,
-    is_shown: bool = False,
 ) -> Collected:
+    """Accounts for every shard, and reports on their tests. `jobs` is the matrix's result."""
     found = account(plan, [each.result for each in arrived], jobs)
-    for entry in () if is_shown else found.entries:
-        if entry.newest is not None:
-            show_output(entry.shard, arrived[entry.newest], options, session)
+    counted = []
+    for entry in found.entries:
+        if entry.newest is None:
+            continue
+        newest = arrived[entry.newest]
+        if _is_shown(newest, options):
+            _show_output(entry.shard, newest, options, session)
+        if not entry.is_repeat:
+            counted.append(_Counted(entry.shard.task, newest))
     for warning in found.warnings:
         session.log.warning(warning)
 
-    counted = [
-        (e.shard.task, arrived[e.newest])
-        for e in found.entries
-        if e.newest is not None and not e.is_repeat
-    ]
+    reporting = options.reporting
     reused = {}
     for task in plan.tasks:
         if task.reused and store:
-            earlier = list(downloaded(store, [task.reused], scratch, options.limits, session.log))
-            if not earlier or any(each.result.status != "passed" for each in earlier):
-                raise ServiceError(f"{task.reused} in {store.address} is no pass; delete it")
+            earlier = _stored_pass(task.reused, store, scratch, reporting.archives.limits, session)
             reused[task.name] = earlier[0].result.url or "an earlier run"
-            counted += [(task, each) for each in earlier]
+            counted += [_Counted(task, each) for each in earlier]
 
-    files = ReportFiles(
-        problems=[*filter(None, (e.problem for e in found.entries)), *found.problems]
-    )
-    for task, each in counted:
-        _add_reports(files, task, each, options)
-    tested = None
-    if files.reports or files.problems:
-        # A laptop's files are no commit's.
-        is_kept = not plan.is_remote and (options.commit or session.job or plan.commit)
-        if options.store and not (is_kept or plan.is_remote):
-            session.log.warning("This is no checkout, so no durations are kept; see --commit.")
-        mine = replace(options, suite=plan.name, record=options.record if is_kept else "never")
-        tested = tests.report(files, mine, session)
-    outcome = Collected(found, tested, reused, _merged_run(found, arrived, options, session))
+    tested = _report_on_tests(found, counted, reporting, session)
+    run_file = _merged_run(found, arrived, reporting.identity, session)
+    outcome = Collected(found, tested, reused, run_file)
     is_fork = plan.is_fork or bool(session.job and session.job.is_fork)
     if store and not is_fork:
         _keep_passes(outcome, counted, store, session)
@@ -159,60 +128,107 @@ def collect(
     return outcome
 
 
-def _add_reports(files: ReportFiles, task: Task, each: Arrived, options: CollectOptions) -> None:
-    result = each.result
-    for number in range(1, min(result.tries, _MOST_TRIES) + 1):
-        if (folder := each.folder / REPORTS / str(number)).is_dir() and any(folder.iterdir()):
-            some = find_reports([str(folder.absolute())], options.limits)
-            files.problems += some.problems
-            files.reports += [
-                replace(
-                    report,
-                    label=f"{result.shard}/{report.label.rpartition('/')[2]}",
-                    config=task.name,
-                    slot=result.shard,
-                    attempt=number,
-                )
-                for report in some.reports
-            ]
+def _is_shown(each: Arrived, options: CollectOptions) -> bool:
+    return options.show == "all" or (options.show == "failed" and each.result.status != "passed")
+
+
+def _show_output(shard: Shard, each: Arrived, options: CollectOptions, session: Session) -> None:
+    title = render.line(shard, each.result)
+    path = each.folder / LOG_FILE
+    text = path.read_bytes().decode(errors="replace").rstrip("\n") if path.is_file() else ""
+    if options.decorate:
+        session.log.section(title, text, is_folded=each.result.status == "passed")
+    else:
+        session.log.info("\n  ".join((title, *text.splitlines())))
+
+
+def _stored_pass(
+    key: str, store: ShardStore, scratch: Path, limits: Limits, session: Session
+) -> list[Arrived]:
+    """Downloads the results of the earlier pass that a task reuses."""
+    earlier = list(downloaded(store, [key], scratch, limits, session.log))
+    if not earlier or any(each.result.status != "passed" for each in earlier):
+        raise ServiceError(f"{key} in {store.address} is no pass; delete it")
+    return earlier
+
+
+def _report_on_tests(
+    found: Account, counted: Sequence[_Counted], options: ReportOptions, session: Session
+) -> Tested | None:
+    """Reports on all shards' tests as one run. Returns None if there is nothing to say."""
+    plan = found.plan
+    of_shards = [entry.problem for entry in found.entries if entry.problem]
+    files = ReportFiles(problems=[*of_shards, *found.problems])
+    for task, each in counted:
+        _add_reports(files, task, each, options.archives.limits)
+    if not (files.reports or files.problems):
+        return None
+
+    has_commit = options.identity.commit or session.job or plan.commit
+    if options.store and not has_commit and not plan.is_remote:
+        session.log.warning("This is no checkout, so no durations are kept; see --commit.")
+    if plan.is_remote or not has_commit:  # the files that a laptop sent are no commit's
+        options = replace(options, recording=replace(options.recording, record="never"))
+    options = replace(options, identity=replace(options.identity, suite=plan.name))
+    return report(files, options, FailOptions(allow_empty=True), session)
+
+
+def _add_reports(files: ReportFiles, task: Task, each: Arrived, limits: Limits) -> None:
+    """Adds the reports of each of a shard's tries, as attempts of its tests."""
+    shard = each.result.shard
+    for attempt in range(1, min(each.result.tries, _MOST_TRIES) + 1):
+        folder = each.folder / REPORTS / str(attempt)
+        if not (folder.is_dir() and any(folder.iterdir())):
+            continue
+        some = find_reports([str(folder.absolute())], limits)
+        files.problems += some.problems
+        for file in some.reports:
+            label = f"{shard}/{file.label.rpartition('/')[2]}"
+            files.reports.append(
+                replace(file, label=label, config=task.name, slot=shard, attempt=attempt)
+            )
 
 
 def _merged_run(
-    found: Account, arrived: Sequence[Arrived], options: CollectOptions, session: Session
+    found: Account, arrived: Sequence[Arrived], identity: IdentityOptions, session: Session
 ) -> Path | None:
+    """Writes the benchmarks of all shards as one run file, if the plan has benchmarks."""
     entries = [entry for entry in found.entries if entry.shard.task.split == "benchmarks"]
     if not entries:
         return None
     paths = (arrived[e.newest].folder / RUN_FILE for e in entries if e.newest is not None)
     parts = [read_file(path, str(path), ReadOptions()) for path in paths if path.is_file()]
     runs = [part for part in parts if isinstance(part, Run)]
-    lost = Results(problems=tuple(filter(None, (entry.problem for entry in entries))))
-    is_alike = len({run.hardware.hardware_class for run in runs}) == 1
-    name = options.machine or (runs[0].machine if runs else None)
+    lost = Results(problems=tuple(entry.problem for entry in entries if entry.problem))
+    if runs and not identity.machine:
+        identity = replace(identity, machine=runs[0].machine)
     run = new_run(
         combined([*map(results_of, runs), lost]),
-        runs[0].hardware if is_alike else Hardware(),
-        replace(options, suite=found.plan.name, machine=name),
+        shared_hardware(runs),
+        replace(identity, suite=found.plan.name),
         session,
         salt=time.time_ns(),
     )
     is_dirty = found.plan.is_remote or (not session.job and session.repository.is_dirty())
     run = replace(run, dirty=is_dirty, outcome=run.outcome if runs else "aborted")
-    save(run, path := session.place_for(MERGED_FILE), session)
+    path = run_file_path(None, session)
+    save(run, path, session)
     return path
 
 
 def _keep_passes(
-    outcome: Collected, counted: list[tuple[Task, Arrived]], store: ShardStore, session: Session
+    outcome: Collected, counted: Sequence[_Counted], store: ShardStore, session: Session
 ) -> None:
+    """Stores the results of each task that passed and may be reused."""
     found, tested = outcome.found, outcome.tested
+    if tested and tested.is_red and not found.failed:
+        return  # the reports show a failure that no shard owns, so it may be any task's
     for task in found.plan.tasks:
         if not task.key or task.reused or not found.has_passed(task):
             continue
-        own = {each.result.shard: each.folder for whose, each in counted if whose is task}
-        if not (tested and tested.is_red and not found.failed):
-            try:
-                with zipped(own) as archive:
-                    store.add_pass(task.key, archive)
-            except ServiceError as error:
-                session.log.warning(f"{error}\n{task.name} will run again next time.")
+        folders = {each.result.shard: each.folder for whose, each in counted if whose is task}
+        try:
+            with zipped(folders) as archive:
+                store.add_pass(task.key, archive)
+        except ServiceError as error:
+            session.log.warning(f"{error}\n{task.name} will run again next time.")

@@ -1,20 +1,19 @@
 """Makes a plan: packs the files, and sizes each task by its stored durations."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchyard.analysis.order import by_time
 from benchyard.analysis.shards.sizing import Times, sized, weighed
+from benchyard.archives import Limits
 from benchyard.errors import InputError, ServiceError
 from benchyard.files import split_patterns
-from benchyard.flows import options as kinds
-from benchyard.flows.archives import ArchiveOptions
-from benchyard.flows.options import option, optional
+from benchyard.flows.options import boolean, lines, option, optional
 from benchyard.flows.session import Session
-from benchyard.flows.shards.tasks import TaskOptions, task_of, tasks_in
-from benchyard.model.cases import SKIPPED
+from benchyard.flows.shards.tasks import TaskOptions, task_of
+from benchyard.model.cases import SKIPPED, TestRun
 from benchyard.model.run import digest
 from benchyard.model.shards import MOST_SHARDS, Task
 from benchyard.render.words import plural, size
@@ -23,11 +22,14 @@ from benchyard.runner.shards.bundle import pack
 from benchyard.store.shards import ShardStore
 from benchyard.store.testruns import TestStore
 
-_RUNS, _MOST_CASES = 3, 500_000
+_RUNS = 3  # the newest stored ones, whose durations count
+_MOST_CASES = 500_000  # of a larger run, only the slowest tests and the groups' totals are read
 
 
 @dataclass(frozen=True, kw_only=True)
-class PlanOptions(ArchiveOptions, TaskOptions):
+class PlanOptions:
+    """Which tasks there are, which files they need, and whether an earlier pass counts."""
+
     tasks: str | None = optional(
         str,
         "Several tasks as TOML or JSON, or a file of it: a table for each, with the options of "
@@ -35,7 +37,7 @@ class PlanOptions(ArchiveOptions, TaskOptions):
         metavar="FILE",
     )
     files: tuple[str, ...] = option(
-        kinds.lines,
+        lines,
         "",
         "The files, folders and globs that the commands need; `!` in front leaves out. `--local` "
         "runs in place without them, and the action takes the whole working folder.",
@@ -51,23 +53,27 @@ class PlanOptions(ArchiveOptions, TaskOptions):
         metavar="STORE",
     )
     reuse: bool = option(
-        kinds.boolean, "false", "Do not run a task that has passed with the same files and options."
+        boolean, "false", "Do not run a task that has passed with the same files and options."
     )
     reuse_key: str | None = optional(
         str, "Anything else that a pass depends on, such as the runner's set-up.", metavar="TEXT"
     )
 
 
-def packed(options: PlanOptions, store: ShardStore, skip: Sequence[Path], session: Session) -> str:
+def store_bundle(
+    options: PlanOptions, store: ShardStore, skip: Sequence[Path], limits: Limits, session: Session
+) -> str:
+    """Packs the files, except those in `skip`, into the store. Returns the bundle's hash."""
     if options.bundle:
         if options.files:
             raise InputError("give either files or bundle")
-        if store.lacking([bundle := options.bundle.lower()]):
+        bundle = options.bundle.lower()
+        if store.lacking([bundle]):
             raise InputError(f"{store.address} has no bundle {bundle}; check `bundles`")
         store.mark_used(bundle)
         return bundle
     here, started = Path.cwd(), time.monotonic()
-    found = pack(split_patterns(options.files, here) or ["."], here, options.limits, skip)
+    found = pack(split_patterns(options.files, here) or ["."], here, limits, skip)
     if found.loose_links:
         session.log.warning(
             f"{plural(len(found.loose_links), 'link')} will point outside the bundle, such as "
@@ -82,58 +88,72 @@ def packed(options: PlanOptions, store: ShardStore, skip: Sequence[Path], sessio
     return found.id
 
 
-def planned(
-    options: PlanOptions, address: str | None, suite: str, session: Session
+def plan_tasks(
+    wishes: Mapping[str, TaskOptions], address: str | None, suite: str, session: Session
 ) -> tuple[Task, ...]:
-    """`address` is the store with the durations."""
-    wishes = tasks_in(options.tasks, options)
+    """Gives each task its durations from the store at `address`, and its number of shards."""
     bare = [task_of(name, wish) for name, wish in wishes.items()]
-    try:
-        runs = (
-            list(_times(TestStore(session.open_store(address).backend), suite)) if address else []
-        )
-    except ServiceError as error:  # every test runs all the same
-        session.log.warning(f"{error}\nThe shards are split without durations.")
-        runs = []
-    tasks = [weighed(task, [run[task.name] for run in runs if task.name in run]) for task in bare]
-    tasks = [sized(task, wishes[task.name].shards, wishes[task.name].duration) for task in tasks]
+    runs = _stored_times(address, suite, session) if address else []
+    tasks = []
+    for task in bare:
+        wish = wishes[task.name]
+        times = [run[task.name] for run in runs if task.name in run]
+        tasks.append(sized(weighed(task, times), wish.shards, wish.duration))
+
+    # Only a task that asked for a duration can do with fewer shards.
     fixed = sum(task.count for task in tasks if not wishes[task.name].duration)
-    if (total := sum(task.count for task in tasks)) > MOST_SHARDS > fixed:
+    total = sum(task.count for task in tasks)
+    if fixed < MOST_SHARDS < total:
         share = (MOST_SHARDS - fixed) / (total - fixed)
         session.log.warning(f"A matrix has {MOST_SHARDS} jobs at most, so shards last longer.")
         tasks = [
             _with_count(task, int(task.count * share)) if wishes[task.name].duration else task
             for task in tasks
         ]
-    if (total := sum(task.count for task in tasks)) > MOST_SHARDS:
+        total = sum(task.count for task in tasks)
+    if total > MOST_SHARDS:
         raise InputError(f"that is {total} shards, and a matrix takes {MOST_SHARDS}; use fewer")
     return tuple(tasks)
 
 
 def _with_count(task: Task, count: int) -> Task:
-    whole = task.expected_seconds and task.expected_seconds * task.count
-    return sized(replace(task, expected_seconds=whole), max(count, 1), None)
+    if task.expected_seconds:  # `sized` takes the time of the whole task
+        task = replace(task, expected_seconds=task.expected_seconds * task.count)
+    return sized(task, max(count, 1), None)
 
 
-def _times(store: TestStore, suite: str) -> Iterator[Mapping[str, Times]]:
-    """Of the newest runs, by task."""
-    listed = store.listing(suite, "default") or store.listing(suite, "branch")
-    for run in store.read(sorted(listed, key=by_time)[: -_RUNS - 1 : -1]):
-        tests: dict[str, dict[tuple[str, str], float]] = {group.config: {} for group in run.groups}
-        is_whole = run.counts.tests <= _MOST_CASES and store.has_cases(run)
-        for case in store.cases(run) if is_whole else run.notable:
-            seconds = 0.0 if case.status == SKIPPED else case.seconds
-            tests.setdefault(case.config, {})[case.group, case.name] = seconds
-        yield {
-            name: Times(
-                own, {g.group: (g.seconds, g.tests) for g in run.groups if g.config == name}
-            )
-            for name, own in tests.items()
-        }
+def _stored_times(address: str, suite: str, session: Session) -> list[Mapping[str, Times]]:
+    """The durations in the newest runs, newest first and by task."""
+    try:
+        store = TestStore(session.open_store(address).backend)
+        listed = store.listing(suite, "default") or store.listing(suite, "branch")
+        newest = sorted(listed, key=by_time, reverse=True)[:_RUNS]
+        return [_times_in(run, store) for run in store.read(newest)]
+    except ServiceError as error:  # every test runs all the same
+        session.log.warning(f"{error}\nThe shards are split without durations.")
+        return []
 
 
-def reusing(task: Task, bundle: str, salt: str | None, store: ShardStore, *, local: bool) -> Task:
-    """How it is split, ordered or limited does not change whether its tests pass."""
+def _times_in(run: TestRun, store: TestStore) -> dict[str, Times]:
+    tests: dict[str, dict[tuple[str, str], float]] = {group.config: {} for group in run.groups}
+    is_whole = run.counts.tests <= _MOST_CASES and store.has_cases(run)
+    for case in store.cases(run) if is_whole else run.notable:
+        seconds = 0.0 if case.status == SKIPPED else case.seconds
+        tests.setdefault(case.config, {})[case.group, case.name] = seconds
+    return {
+        task: Times(own, {g.group: (g.seconds, g.tests) for g in run.groups if g.config == task})
+        for task, own in tests.items()
+    }
+
+
+def with_reuse(
+    task: Task, bundle: str, salt: str | None, store: ShardStore, *, local: bool
+) -> Task:
+    """Gives a task the key of its passes, and the stored pass that stands for it, if any.
+
+    The number of shards, their order and their limits are no part of the key, since they do not
+    change whether the tests pass.
+    """
     if task.split == "benchmarks":
         return task
     place = machine.default_machine() if local else sorted(task.dimensions)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchyard.archives import Limits
 from benchyard.errors import InputError, ServiceError, Unanswered
-from benchyard.flows.github import GitHubOptions, github_of
+from benchyard.flows.github import github_of, repository_option
 from benchyard.flows.options import option
 from benchyard.flows.session import Session
 from benchyard.flows.shards.results import Arrived, downloaded
@@ -22,7 +22,8 @@ _LOOKS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
-class RemoteOptions(GitHubOptions):
+class RemoteOptions:
+    repository: str | None = repository_option()
     workflow: str = option(
         str,
         "benchyard-shards.yml",
@@ -33,7 +34,7 @@ class RemoteOptions(GitHubOptions):
 
 
 def api_of(options: RemoteOptions, session: Session) -> WorkflowApi:
-    job, token = github_of(options, session)
+    job, token = github_of(options.repository, session)
     return WorkflowApi(job, options.workflow, token)
 
 

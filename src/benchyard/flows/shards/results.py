@@ -12,6 +12,7 @@ from typing import IO
 
 from benchyard.archives import ArchiveError, Limits, unpack
 from benchyard.errors import InputError, ServiceError
+from benchyard.flows.session import Session
 from benchyard.log import Log
 from benchyard.model.shards import (
     PLAN_FILE,
@@ -30,8 +31,12 @@ class Arrived:
     folder: Path
 
 
+def open_shard_store(address: str, session: Session) -> ShardStore:
+    return ShardStore(session.open_store(address).backend)
+
+
 def read_plan(place: str) -> tuple[Plan, Path]:
-    """From its file or folder. Returns the folder too."""
+    """Reads a plan from its file or its folder, and returns it with that folder."""
     path = Path(place, PLAN_FILE) if os.path.isdir(place) else Path(place)
     try:
         return decode_plan(path.read_bytes()), path.parent.absolute()

@@ -12,8 +12,16 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
 from benchyard.errors import InputError
-from benchyard.flows import options as kinds
-from benchyard.flows.options import option, optional
+from benchyard.flows.options import (
+    at_least,
+    declared,
+    lines,
+    one_of,
+    option,
+    optional,
+    regex,
+)
+from benchyard.flows.options import duration as parse_duration
 from benchyard.formats.config import read_toml
 from benchyard.formats.text import decode
 from benchyard.model.shards import Split, Task
@@ -24,7 +32,7 @@ _RUNNERS = {"darwin": "macos-latest", "win32": "windows-latest"}
 
 
 def variables(text: str) -> tuple[tuple[str, str], ...]:
-    pairs = [line.partition("=") for line in kinds.lines(text)]
+    pairs = [line.partition("=") for line in lines(text)]
     if not all(name.isidentifier() and sign for name, sign, _ in pairs):
         raise ValueError("write NAME=VALUE, one to a line")
     return tuple((name, value) for name, _, value in pairs)
@@ -45,26 +53,26 @@ class TaskOptions:
         str, "A bash script that runs the tests. The CLI takes it after `--` too.", metavar="CMD"
     )
     shards: int | None = optional(
-        kinds.at_least(1), "How many shards; by default 4. With `duration`, the most.", metavar="N"
+        at_least(1), "How many shards; by default 4. With `duration`, the most.", metavar="N"
     )
     duration: float | None = optional(
-        kinds.duration, "As many shards as it takes for each to last this long.", metavar="TIME"
+        parse_duration, "As many shards as it takes for each to last this long.", metavar="TIME"
     )
     split: Split = option(
-        kinds.one_of(*_SPLITS),
+        one_of(*_SPLITS),
         "auto",
         "`gtest`, `pytest`, `variables` (GoogleTest's, for any command), `list` (a shard's `items` "
         "are the command's arguments) or `each` (it runs once for each).",
         metavar="HOW",
     )
     items: tuple[str, ...] = option(
-        kinds.lines, "", "Names, globs, or `@FILE` for a list of them; one to a line.", metavar="X"
+        lines, "", "Names, globs, or `@FILE` for a list of them; one to a line.", metavar="X"
     )
     benchmarks: str | None = optional(
         str, "Instead of `command`, a folder of benchmark executables to split.", metavar="DIR"
     )
     pattern: re.Pattern[str] = option(
-        kinds.regex, "^benchmark", "Those whose name starts with a match.", metavar="REGEX"
+        regex, "^benchmark", "Those whose name starts with a match.", metavar="REGEX"
     )
     filter: str | None = optional(
         str, "GoogleTest's filter, pytest's `-k`, a glob on items, or a regex on benchmarks."
@@ -77,7 +85,7 @@ class TaskOptions:
         repeats=True,
     )
     directory: str = option(str, ".", "The command's folder, within the files.", metavar="DIR")
-    priority: int = option(kinds.at_least(0), "100", "A lower number starts first.", metavar="N")
+    priority: int = option(at_least(0), "100", "A lower number starts first.", metavar="N")
     dimensions: tuple[str, ...] = option(
         _labels,
         "",
@@ -86,18 +94,16 @@ class TaskOptions:
         repeats=True,
     )
     reports: tuple[str, ...] = option(
-        kinds.lines,
+        lines,
         "",
         "The reports that the command writes, unless they go to `$BENCHYARD_REPORTS`.",
         metavar="GLOB",
     )
-    timeout: float = option(kinds.duration, "80m", "The time limit of a shard.", metavar="TIME")
+    timeout: float = option(parse_duration, "80m", "The time limit of a shard.", metavar="TIME")
     silence: float | None = optional(
-        kinds.duration, "Stop a shard that prints nothing for this long.", metavar="TIME"
+        parse_duration, "Stop a shard that prints nothing for this long.", metavar="TIME"
     )
-    retries: int = option(
-        kinds.at_least(0), "0", "How often to run the failed tests again.", metavar="N"
-    )
+    retries: int = option(at_least(0), "0", "How often to run the failed tests again.", metavar="N")
 
 
 def tasks_in(text: str | None, shared: TaskOptions) -> dict[str, TaskOptions]:
@@ -129,7 +135,7 @@ def _overlaid(shared: TaskOptions, given: dict[str, Any], name: str, label: str)
 
     if not re.fullmatch(r"\w[\w.-]{0,59}", name, re.ASCII):
         raise InputError(f"{label}: name the task {name!r} with up to 60 letters, digits and _.-")
-    specs, values = kinds.declared(TaskOptions, "cli"), dict[str, Any]()
+    specs, values = declared(TaskOptions, "cli"), dict[str, Any]()
     for key, value in given.items():
         if key not in specs:
             raise InputError(f"{label}: {name} has {key}; the known keys are {', '.join(specs)}")
@@ -179,7 +185,7 @@ def task_of(name: str, options: TaskOptions) -> Task:
 def _items(options: TaskOptions) -> Iterator[str]:
     for item in options.items:
         if item.startswith("@") and os.path.isfile(item[1:]):
-            yield from kinds.lines(decode(Path(item[1:]).read_bytes(), 256 << 20))
+            yield from lines(decode(Path(item[1:]).read_bytes(), 256 << 20))
         elif item.startswith("@") and "/" not in item:  # with a slash, it may be an npm package
             raise InputError(f"items: there is no file {item[1:]}")
         elif "*" in item:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from benchyard.analysis.testruns.artifacts import Artifact, JobRun
 from benchyard.errors import InputError
 from benchyard.flows import options as kinds
-from benchyard.flows.github import GitHubOptions, github_of, job_of
+from benchyard.flows.github import github_of, job_of, repository_option
 from benchyard.flows.options import option, optional
 from benchyard.flows.session import Session
 from benchyard.git.repository import full_id
@@ -21,7 +21,8 @@ _CHUNK = 1 << 20
 
 
 @dataclass(frozen=True, kw_only=True)
-class SourceOptions(GitHubOptions):
+class SourceOptions:
+    repository: str | None = repository_option()
     run_id: int | None = optional(
         kinds.at_least(1),
         "The run. By default the one that started this workflow, or this one.",
@@ -55,7 +56,7 @@ class Sources:
     def __init__(self, options: SourceOptions, session: Session) -> None:
         self._options = options
         self._session = session
-        self._job = job_of(options)
+        self._job = job_of(options.repository)
         self._api: RunsApi | None = None
         self._s3: S3Backend | None = None
         if options.s3:
@@ -63,7 +64,7 @@ class Sources:
         elif not options.github_artifacts:
             raise InputError("without GitHub's artifacts, name a bucket with --s3")
         if session.token or options.github_artifacts or options.commit:
-            self._api = RunsApi(*github_of(options, session))
+            self._api = RunsApi(*github_of(options.repository, session))
 
     def close(self) -> None:
         if self._s3:

@@ -63,13 +63,16 @@ class ReportFiles:
     reports: list[ReportFile] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     run: WorkflowRun | None = None
+    """The workflow run that `fetch` took them from."""
+    patterns: Sequence[str] = ()
+    """Where they were looked for."""
 
 
 def find_reports(
     patterns: Sequence[str], limits: Limits, configs: Sequence[str] = ()
 ) -> ReportFiles:
     """A report under a folder that is called as one of `configs` belongs to that configuration."""
-    here, found, seen = Path.cwd(), ReportFiles(), set()
+    here, found, seen = Path.cwd(), ReportFiles(patterns=patterns), set()
 
     def add(path: Path, **known: object) -> None:
         if path.resolve() not in seen:

@@ -1,86 +1,72 @@
-"""The stored test runs before a commit, and what they say of each test."""
+"""Reads the stored test runs before a commit, and compares a run with them."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
 
-from benchyard.analysis.testruns.flakiness import flakiness, slowest, streaks
-from benchyard.flows.benchmarks.evidence import ancestors_of
-from benchyard.flows.querying import is_packed, tables_of
-from benchyard.flows.session import Outcome, Session
-from benchyard.flows.testruns import tables as test_tables
-from benchyard.model.cases import TestKey, TestRun, title_of
+from benchyard.analysis.testruns.merging import Piece, merged
+from benchyard.analysis.testruns.triage import MOST_COMPARED, Triage, differences, triage
+from benchyard.flows.commits import base_of, base_of_pull_request, named_base, runs_up_to
+from benchyard.flows.session import Session
+from benchyard.flows.stores import is_packed, open_tables, testrun_history
+from benchyard.flows.testruns import tables
+from benchyard.flows.testruns.identity import Origin
+from benchyard.flows.testruns.options import HistoryOptions
+from benchyard.model.cases import FAILED, TestRun
 from benchyard.model.config import Config
-from benchyard.model.run import RefKind, StoredRun
-from benchyard.render import markdown, terminal, words
+from benchyard.model.run import StoredRun
 from benchyard.store import Store
 from benchyard.store.testruns import TestStore
 
-_MOST_SHOWN = 20
-
-
-def listed_runs(store: Store, suite: str, config: Config) -> list[StoredRun]:
-    tests = TestStore(store.backend)
-    kinds: tuple[RefKind, ...] = ("default", "branch") if config.branches else ("default",)
-    return [run for kind in kinds for run in tests.listing(suite, kind)]
-
-
-def up_to(
-    base: str | None, listed: Iterable[StoredRun], config: Config, session: Session
-) -> list[StoredRun]:
-    """Those that make history, oldest first. With no base, all of them."""
-    runs = [run for run in listed if config.makes_history(run.ref) and str(run.outcome) != "rerun"]
-    return ancestors_of(base, runs, session.repository)
+_NO_HISTORY = (
+    "No run of the base or before it is stored, so no failure is known to be old or flaky."
+)
 
 
 def read_runs(store: Store, runs: Sequence[StoredRun], session: Session) -> list[TestRun]:
+    """Reads the summaries of test runs, from packs where that is quicker."""
     if is_packed(store, runs):
-        return test_tables.read(tables_of(store, session).narrow((), runs), runs)
+        return tables.read(open_tables(store, session).narrow((), runs), runs)
     return list(TestStore(store.backend).read(runs))
 
 
-def named(key: TestKey) -> dict[str, Any]:
-    return dict(zip(("config", "group", "name"), key, strict=True))
+def history_before(
+    origin: Origin, store: Store, options: HistoryOptions, config: Config, session: Session
+) -> list[TestRun]:
+    """The newest stored runs of a run's base and before it, oldest first."""
+    head = origin.identity
+    listed = testrun_history(store, head.suite, config)
+    if options.base:
+        base: str | None = named_base(options.base, listed, session.repository)
+    elif origin.pull and not (session.job and session.job.pull):
+        base = base_of_pull_request(head.commit, origin.pull, session.repository)
+    else:
+        base = base_of(head, config, session)
+    ancestors = runs_up_to(base, listed, session.repository) if base else []
+    runs = [run for run in ancestors if (run.commit, run.id) != (head.commit, head.id)]
+    older, newest = runs[-options.last : -1], runs[-1:]
+    # The newest is not taken from packs, which leave out what comparing its cases needs.
+    return [*read_runs(store, older, session), *TestStore(store.backend).read(newest)]
 
 
-@dataclass(frozen=True)
-class Statistics(Outcome):
-    runs: Sequence[TestRun]
+def compare(run: TestRun, pieces: list[Piece], history: Sequence[TestRun], store: Store) -> Triage:
+    """Sorts a run's failures by its history, and finds the tests that came, went or slowed."""
+    found = triage(run, history)
+    if not history:
+        return replace(found, notes=[_NO_HISTORY] if run.having(FAILED) else [])
+    before = history[-1]
+    tests = TestStore(store.backend)
+    are_too_many = max(before.counts.tests, run.counts.tests) > MOST_COMPARED
+    if run.outcome == "rerun" or not tests.has_cases(before) or are_too_many:
+        notes = []
+        change = run.counts.tests - before.counts.tests
+        if change and run.outcome == "ok":
+            notes.append(f"The number of tests changed by {change:+,}.")
+        return replace(found, notes=notes)
 
-    def json_lines(self) -> Iterator[dict[str, Any]]:
-        yield {
-            "runs": len(self.runs),
-            "flakiest": [
-                {**named(key), "runs": count} for key, count in flakiness(self.runs).most_common()
-            ],
-            "slowest": [{**named(key), "seconds": seconds} for key, seconds in slowest(self.runs)],
-            "failing": [
-                {**named(s.key), "since": s.since, "last_good": s.last_good, "runs": s.runs}
-                for s in streaks(self.runs)
-            ],
-        }
-
-    def _tables(self) -> Iterator[tuple[tuple[str, str], list[tuple[str, str]]]]:
-        failing = [
-            (title_of(s.key), s.since[:12] + ("" if s.last_good else " or earlier"))
-            for s in streaks(self.runs)
-        ]
-        flaky = [
-            (title_of(key), f"{count} of {len(self.runs)}")
-            for key, count in flakiness(self.runs).most_common()
-        ]
-        slow = [(title_of(key), words.amount(seconds, "s")) for key, seconds in slowest(self.runs)]
-        for columns, rows in (
-            (("failing", "since"), failing),
-            (("flakiest", "runs"), flaky),
-            (("slowest", "time"), slow),
-        ):
-            more = [(f"and {len(rows) - _MOST_SHOWN} more", "")] * (len(rows) > _MOST_SHOWN)
-            yield from [(columns, [*rows[:_MOST_SHOWN], *more])] * bool(rows)
-
-    def text(self) -> str:
-        tables = (terminal.table(*table) for table in self._tables())
-        return "\n\n".join((*tables, f"From the last {words.plural(len(self.runs), 'run')}"))
-
-    def summary(self) -> str:
-        return "\n".join(markdown.table(*table) for table in self._tables())
+    changes = differences(merged(pieces), tests.cases(before))
+    # What a missing report held was neither added nor removed.
+    if before.outcome != "ok":
+        changes = replace(changes, added=())
+    if run.outcome != "ok":
+        changes = replace(changes, removed=())
+    return replace(found, differences=changes)

@@ -2,96 +2,98 @@
 
 from dataclasses import dataclass, replace
 
-from benchyard.errors import InputError, ServiceError
-from benchyard.flows.benchmarks.evidence import base_of
-from benchyard.flows.identity import IdentityOptions, new_run
+from benchyard.errors import ServiceError
+from benchyard.flows.github import Attempt, github_if_any, pull_request_of
+from benchyard.flows.identity import Identity, IdentityOptions, identify
 from benchyard.flows.session import Session
-from benchyard.git.repository import full_id
 from benchyard.model.cases import TestRun
-from benchyard.model.config import Config
 from benchyard.model.fetched import WorkflowRun
-from benchyard.model.measurement import Results
-from benchyard.model.run import Hardware, Ref, Run
-from benchyard.services.github.checks import ChecksApi
-from benchyard.services.github.job import PullRequest, ref_named
+from benchyard.model.run import Ref
+from benchyard.services.github.job import Job, PullRequest, ref_named
+
+_CASES_IN_THE_ID = 300  # whose times tell apart two runs with the same counts
 
 
 @dataclass(frozen=True)
 class Origin:
-    """`order` is the workflow run and attempt, by which a newer comment outranks an older one."""
+    """Where a test run comes from."""
 
-    run: TestRun
-    like: Run
+    identity: Identity
     pull: PullRequest | None
-    order: tuple[int, int]
+    attempt: Attempt
+    """The workflow run that ran the tests, by which a newer comment outranks an older one."""
 
-    def base(self, name: str | None, config: Config, session: Session) -> str | None:
-        repository, job = session.repository, session.job
-        if name:
-            if found := full_id(name) or repository.find(name):
-                return found
-            raise InputError(f"base {name} is no commit here; give its full id")
-        if self.pull and not (job and job.pull):
-            return self.pull.base
-        return base_of(self.like, config, session)
+    def naming(self, run: TestRun) -> TestRun:
+        """The test run with this identity."""
+        own = self.identity
+        return replace(
+            run,
+            id=own.id,
+            suite=own.suite,
+            commit=own.commit,
+            commit_time=own.commit_time,
+            ref=own.ref,
+            url=own.url,
+        )
 
 
 def origin_of(
     run: TestRun, fetched: WorkflowRun | None, options: IdentityOptions, session: Session
 ) -> Origin:
+    """Finds a test run's origin. `fetched` is the workflow run that its reports came from."""
     job = session.job
-    pull, order = job.pull if job else None, (job.run_id, job.attempt) if job else (0, 0)
-    other = fetched if fetched and fetched.commit else job.started_by if job else None
-    if other and job and other.id == job.run_id:
-        other = None  # this very run, whose commit and pull request the job knows best
+    other = _other_workflow_run(fetched, job)
     if other:
         options = replace(
             options, commit=options.commit or other.commit, suite=options.suite or other.name
         )
-        order = other.id, other.attempt
     if fetched:
         options = replace(options, run_id=options.run_id or f"{fetched.id}-{fetched.attempt}")
-    salt = (vars(run.counts), [(case.key, case.seconds) for case in run.notable[-300:]])
-    like = new_run(Results(), Hardware(), options, session, salt=salt)
+    times = [(case.key, case.seconds) for case in run.notable[-_CASES_IN_THE_ID:]]
+    identity = identify(options, session, salt=(vars(run.counts), times))
+
     if other:
-        pull, ref = _pull_of(other, session), _ref_of(other, session)
-        ref = (
-            Ref("pull", str(pull.number))
-            if pull
-            else like.ref
-            if options.branch and ref.kind != "pull"
-            else ref
-        )
-        like = replace(like, ref=ref, url=other.url or like.url)
-    named = replace(
-        run,
-        id=like.id,
-        suite=like.suite,
-        commit=like.commit,
-        commit_time=like.commit_time,
-        ref=like.ref,
-        url=like.url,
-    )
-    return Origin(named, like, pull, order)
+        pull = _pull_of(other, session)
+        if pull:
+            ref = Ref("pull", str(pull.number))
+        else:
+            ref = _ref_of(other, session)
+            if options.branch and ref.kind != "pull":
+                ref = identity.ref
+        identity = replace(identity, ref=ref, url=other.url or identity.url)
+        return Origin(identity, pull, Attempt(other.id, other.attempt))
+    if job:
+        return Origin(identity, job.pull, Attempt(job.run_id, job.attempt))
+    return Origin(identity, None, Attempt(0, 0))
+
+
+def _other_workflow_run(fetched: WorkflowRun | None, job: Job | None) -> WorkflowRun | None:
+    """The workflow run that the reports are of, unless it is ours, which the job knows best."""
+    source = job.started_by if job else None
+    if fetched and fetched.commit:
+        source = fetched
+    if source and job and source.id == job.run_id:
+        return None
+    return source
+
+
+def _is_of_a_pull_request(run: WorkflowRun) -> bool:
+    return (run.event or "").startswith("pull_request")
 
 
 def _ref_of(run: WorkflowRun, session: Session) -> Ref:
-    """A fork's branch makes no history, even if it is called main."""
-    if run.fork or (run.event or "").startswith("pull_request"):
+    """A workflow run's branch. A fork's makes no history, even if it is called main."""
+    if run.fork or _is_of_a_pull_request(run):
         return Ref("pull", "")
     return ref_named(run.branch or "", session.default_branch)
 
 
 def _pull_of(run: WorkflowRun, session: Session) -> PullRequest | None:
-    job = session.job
-    if not (job and job.api_url and session.token and run.branch and run.commit):
-        return None
-    if not (run.event or "").startswith("pull_request"):
+    github = github_if_any(session)
+    if not (github and _is_of_a_pull_request(run)):
         return None
     try:
-        return ChecksApi(job, session.token).pull_at(
-            run.fork or job.repository, run.branch, run.commit
-        )
+        return pull_request_of(run, github)
     except ServiceError as error:
         session.log.warning(f"{error}. The job needs `pull-requests: write` to comment.")
         return None

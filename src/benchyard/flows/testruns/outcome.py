@@ -1,4 +1,4 @@
-"""What `tests` answers."""
+"""A test run as the answer of `tests`, and as part of that of `collect`."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,12 +8,16 @@ from benchyard.analysis.testruns.causes import by_cause
 from benchyard.analysis.testruns.side_by_side import SideBySide
 from benchyard.analysis.testruns.triage import Triage
 from benchyard.flows.session import Outcome
-from benchyard.flows.testruns.history import named
-from benchyard.model.cases import STATUSES
+from benchyard.model.cases import STATUSES, TestKey
 from benchyard.render import markdown
 from benchyard.render import testruns as render
 
 _MOST_IN_JSON = 1000
+
+
+def key_as_json(key: TestKey) -> dict[str, Any]:
+    config, group, name = key
+    return {"config": config, "group": group, "name": name}
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,8 @@ class Tested(Outcome):
         return self.code
 
     def json_lines(self) -> Iterator[dict[str, Any]]:
-        found, counts, changes = self.found, self.found.run.counts, self.found.differences
+        found = self.found
+        counts, changes = found.run.counts, found.differences
         kinds = (("new", found.new), ("already failing", found.old), ("known flaky", found.known))
         failures = [(kind, case) for kind, cases in kinds for case in cases][:_MOST_IN_JSON]
         line = {
@@ -37,7 +42,7 @@ class Tested(Outcome):
             "tests": counts.tests,
             "problems": list(map(str, found.run.problems)),
             "failures": [
-                {**named(case.key), "kind": kind, "message": case.message}
+                {**key_as_json(case.key), "kind": kind, "message": case.message}
                 for kind, case in failures
             ],
             "base": found.base,
@@ -45,7 +50,7 @@ class Tested(Outcome):
             "removed": len(changes.removed),
             "slower": len(changes.slower),
             "rerun_disabled": found.disabled is not None,
-            "now_passing": list(map(named, found.mended)),
+            "now_passing": list(map(key_as_json, found.mended)),
             "key": self.key,
         }
         if sides := self.sides:
@@ -53,10 +58,10 @@ class Tested(Outcome):
                 "pass_rate": sides.pass_rate,
                 "baseline_passed": sides.passing,
                 "lost": [
-                    {**named(c.key), "status": STATUSES[c.status], "message": c.message}
+                    {**key_as_json(c.key), "status": STATUSES[c.status], "message": c.message}
                     for c in sides.lost
                 ],
-                "gained": [named(case.key) for case in sides.gained],
+                "gained": [key_as_json(case.key) for case in sides.gained],
                 "causes": [
                     {"cause": cause, "tests": len(cases)} for cause, cases in by_cause(sides.lost)
                 ],

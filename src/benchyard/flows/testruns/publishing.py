@@ -1,105 +1,106 @@
-"""A test report as a pull request's comment and as a check run."""
+"""Writes a test report to GitHub, as a pull request's comment and as a check run."""
 
 from typing import Any
 
 from benchyard.analysis.testruns.causes import place_of
 from benchyard.analysis.testruns.triage import Triage
-from benchyard.errors import ServiceError
-from benchyard.flows.benchmarks.commenting import sticky
+from benchyard.flows.github import (
+    GitHub,
+    StickyComment,
+    github_if_any,
+    keep_comment,
+    try_writing,
+)
 from benchyard.flows.session import Session
+from benchyard.flows.testruns.identity import Origin
+from benchyard.flows.testruns.options import PublishOptions
 from benchyard.git.command import git_text
-from benchyard.log import inert
+from benchyard.log import printable
 from benchyard.model.cases import title_of
 from benchyard.model.run import digest
 from benchyard.render import markdown
 from benchyard.render import testruns as render
-from benchyard.services.github.api import Forbidden
 from benchyard.services.github.checks import MOST_ANNOTATIONS, ChecksApi
 from benchyard.services.github.comments import PullRequestApi
-from benchyard.services.github.job import Job, PullRequest
+from benchyard.services.github.job import PullRequest
+
+_ADVICE = "A fork needs test-stats.yml. For others, give the job\n  permissions:\n    {}: write"
+_LONGEST_SUITE = 100  # in the check's name
+_LONGEST_TITLE = 250  # GitHub takes 255 characters
+_MOST_PLACED = 4 * MOST_ANNOTATIONS  # failures to look for in the files, as not all are found
 
 
-class Publisher:
-    """A missing permission is a warning, since the summary has the report."""
-
-    def __init__(self, job: Job, token: str, found: Triage, is_red: bool, session: Session) -> None:
-        self._job, self._token, self._found, self._is_red, self._session = (
-            job,
-            token,
-            found,
-            is_red,
-            session,
+def publish(
+    found: Triage, origin: Origin, options: PublishOptions, session: Session, *, is_red: bool
+) -> bool:
+    """Writes what the options ask for, if we are an action. Returns False if GitHub failed."""
+    github = github_if_any(session)
+    if not (session.is_action and github):
+        return True
+    pull = origin.pull
+    has_commented = has_checked = True
+    if pull and options.comment != "never":
+        comment = StickyComment(
+            name=f"tests {digest(found.run.suite)}",
+            text=_comment_text(found, pull, github, is_red=is_red),
+            written_by=origin.attempt,
+            is_wanted=is_red or found.run.counts.failed > 0 or options.comment == "always",
+            head=pull.head,
         )
-        self.has_failed = False
-
-    def _failed(self, error: ServiceError, permission: str) -> None:
-        if isinstance(error, Forbidden):
-            self._session.log.warning(
-                f"{error}. A fork needs test-stats.yml. For others, give the job\n"
-                f"  permissions:\n    {permission}: write"
-            )
-        else:
-            self.has_failed = True
-            self._session.log.error(str(error))
-
-    def comment(self, pull: PullRequest, order: tuple[int, int], *, is_wanted: bool) -> None:
-        run, api = self._found.run, PullRequestApi(self._job, pull.number, self._token)
-        footer = (
-            f"<sub>For {(pull.head or '')[:7]}, from [this "
-            f"run]({run.url or self._job.url}).</sub>\n"
+        api = PullRequestApi(github.job, pull.number, github.token)
+        advice = _ADVICE.format("pull-requests")
+        has_commented = keep_comment(
+            api, comment, session, advice=advice, head_now=lambda: api.state().head
         )
-        text = render.report(
-            self._found, markdown.COMMENT_LIMIT, is_red=self._is_red, footer=footer
+    commit = pull.head if pull and pull.head else found.run.commit
+    if options.check_run and commit:
+        has_checked = _publish_check(found, commit, github, session, is_red=is_red)
+    return has_commented and has_checked
+
+
+def _comment_text(found: Triage, pull: PullRequest, github: GitHub, *, is_red: bool) -> str:
+    url = found.run.url or github.job.url
+    footer = f"<sub>For {(pull.head or '')[:7]}, from [this run]({url}).</sub>\n"
+    return render.report(found, markdown.COMMENT_LIMIT, is_red=is_red, footer=footer)
+
+
+def _publish_check(
+    found: Triage, commit: str, github: GitHub, session: Session, *, is_red: bool
+) -> bool:
+    def write() -> None:
+        ChecksApi(*github).publish(
+            f"Tests ({found.run.suite[:_LONGEST_SUITE]})",
+            commit,
+            conclusion="failure" if is_red else "success",
+            title=render.headline(found),
+            summary=render.report(found, markdown.COMMENT_LIMIT, is_red=is_red),
+            annotations=_annotations(found, session),
         )
-        marker = f"<!-- benchyard tests {digest(run.suite)} -->"
-        try:
-            if pull.head and api.state().head != pull.head:
-                self._session.log.info("The pull request has a newer commit, so the comment stays.")
-            elif url := sticky(api.keep_comment, marker, order, text, is_wanted):
-                self._session.log.info(f"The report is at {url}")
-                self._session.set_output("comment-url", url)
-        except ServiceError as error:
-            self._failed(error, "pull-requests")
 
-    def check(self, commit: str) -> None:
-        found = self._found
-        try:
-            ChecksApi(self._job, self._token).publish(
-                f"Tests ({found.run.suite[:100]})",
-                commit,
-                conclusion="failure" if self._is_red else "success",
-                title=render.headline(found),
-                summary=render.report(found, markdown.COMMENT_LIMIT, is_red=self._is_red),
-                annotations=self._annotations(),
-            )
-        except ServiceError as error:
-            self._failed(error, "checks")
+    return try_writing(write, session, advice=_ADVICE.format("checks"))
 
-    def _annotations(self) -> list[dict[str, Any]]:
-        found, top = self._found, self._session.repository.top
-        files: dict[str, list[str]] = {}
-        for path in (
-            git_text(top, "ls-files", "-z").split("\0") if top and found.run.counts.failed else ()
-        ):
-            files.setdefault(path.rpartition("/")[2], []).append(path)
-        cases = [
-            (c, level)
-            for some, level in (
-                (found.new, "failure"),
-                (found.old, "warning"),
-                (found.known, "notice"),
+
+def _annotations(found: Triage, session: Session) -> list[dict[str, Any]]:
+    """An annotation for each failure whose place is in a file of the checkout."""
+    paths_by_name: dict[str, list[str]] = {}
+    top = session.repository.top
+    if top and found.run.counts.failed:
+        for path in git_text(top, "ls-files", "-z").split("\0"):
+            paths_by_name.setdefault(path.rpartition("/")[2], []).append(path)
+    levels = {"failure": found.new, "warning": found.old, "notice": found.known}
+    failures = [(case, level) for level, cases in levels.items() for case in cases]
+    annotations = []
+    for case, level in failures[:_MOST_PLACED]:
+        if place := place_of(case, paths_by_name):
+            path, line = place
+            annotations.append(
+                {
+                    "path": path,
+                    "start_line": line,
+                    "end_line": line,
+                    "annotation_level": level,
+                    "title": printable(title_of(case.key))[-_LONGEST_TITLE:],
+                    "message": printable(case.text or case.message or "It failed."),
+                }
             )
-            for c in some
-        ]
-        return [
-            {
-                "path": place[0],
-                "start_line": place[1],
-                "end_line": place[1],
-                "annotation_level": level,
-                "title": inert(title_of(case.key))[-250:],
-                "message": inert(case.text or case.message or "It failed."),
-            }
-            for case, level in cases[: 4 * MOST_ANNOTATIONS]
-            if (place := place_of(case, files))
-        ]
+    return annotations

@@ -1,58 +1,73 @@
 """Reads reports into one run, with all that is wrong with them."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchyard.analysis.testruns.merging import Piece, merged, summed
 from benchyard.flows.identity import DEFAULT_SUITE
 from benchyard.flows.testruns.finding import ReportFiles
-from benchyard.flows.testruns.options import Options
-from benchyard.flows.testruns.spool import spool
+from benchyard.flows.testruns.spool import Spooled, spool
 from benchyard.formats.testruns import TRIED
 from benchyard.model.cases import TestRun
 from benchyard.model.measurement import Problem
 
+# A folder's other files are not our business, but an empty file of these kinds is a lost report.
+_SURELY_REPORTS = (".xml", ".trx", ".tap", ".gz")
+
+
+@dataclass(frozen=True)
+class ReadReports:
+    run: TestRun
+    """It has no identity yet."""
+    pieces: list[Piece]
+    """The cases of each report, which can be read for as long as the scratch folder is there."""
+    is_all_junit: bool
+
 
 def read_all(
-    files: ReportFiles, scratch: Path, options: Options
-) -> tuple[list[Piece], TestRun, bool]:
-    repeats = "attempts" if options.merge_repeats else None
-    spooled = spool(files.reports, scratch, options.max_report_size, repeats)  # type: ignore[arg-type]
-    reports, problems = [each for each in spooled if each.read.format], list(files.problems)
-    newest = {
-        each.report.slot: each.report.attempt
-        for each in sorted(spooled, key=lambda e: e.report.attempt)
-    }
-    for each in spooled:
-        report, read = each.report, each.read
-        # A folder's other files are not our business, but an empty XML file is a lost report.
-        is_due = (
-            read.format
-            or report.is_named
-            or report.label.lower().endswith((".xml", ".trx", ".tap", ".gz"))
-        )
-        if (
-            is_due and report.attempt == newest[report.slot]
-        ):  # a re-run mends what went wrong before
-            problems += read.problems
-        if report.is_named and not read.format and not read.problems:
-            problems.append(
-                Problem("unreadable", report.label, f"it is no test report. Tried: {TRIED}")
-            )
+    files: ReportFiles, scratch: Path, *, max_bytes: int, merge_repeats: bool, allow_empty: bool
+) -> ReadReports:
+    spooled = spool(files.reports, scratch, max_bytes, "attempts" if merge_repeats else None)
+    reports = [each for each in spooled if each.read.format]
+    problems = [*files.problems, *_problems_of(spooled)]
     if not reports and not problems:
-        problems.append(
-            Problem("nothing", ", ".join(options.paths), f"there is no test report. Tried: {TRIED}")
-        )
-    if options.allow_empty:
+        why = f"there is no test report. Tried: {TRIED}"
+        problems.append(Problem("nothing", ", ".join(files.patterns), why))
+    if allow_empty:
         problems = [problem for problem in problems if problem.kind != "nothing"]
 
-    pieces = [
-        Piece(e.report.config, e.report.slot, e.report.attempt, e.report.label, e.batches)
-        for e in reports
-    ]
+    pieces = [_piece_of(each) for each in reports]
     counts, notable = summed(merged(pieces))
-    counts = replace(counts, cases=sum(each.read.entries for each in reports), files=len(reports))
+    entries = sum(each.read.entries for each in reports)
     run = TestRun(
-        "", DEFAULT_SUITE, "partial" if problems else "ok", counts, notable, (), tuple(problems)
+        id="",
+        suite=DEFAULT_SUITE,
+        outcome="partial" if problems else "ok",
+        counts=replace(counts, cases=entries, files=len(reports)),
+        notable=notable,
+        problems=tuple(problems),
     )
-    return pieces, run, all(each.read.format == "junit" for each in reports)
+    return ReadReports(run, pieces, all(each.read.format == "junit" for each in reports))
+
+
+def _piece_of(spooled: Spooled) -> Piece:
+    report = spooled.report
+    return Piece(report.config, report.slot, report.attempt, report.label, spooled.batches)
+
+
+def _problems_of(spooled: Sequence[Spooled]) -> list[Problem]:
+    """What is wrong with the files. A job's re-run mends what went wrong in an earlier attempt."""
+    newest: dict[str, int] = {}
+    for each in spooled:
+        newest[each.report.slot] = max(each.report.attempt, newest.get(each.report.slot, 0))
+    problems: list[Problem] = []
+    for each in spooled:
+        report, read = each.report, each.read
+        is_due = read.format or report.is_named or report.label.lower().endswith(_SURELY_REPORTS)
+        if is_due and report.attempt == newest[report.slot]:
+            problems += read.problems
+        if report.is_named and not read.format and not read.problems:
+            why = f"it is no test report. Tried: {TRIED}"
+            problems.append(Problem("unreadable", report.label, why))
+    return problems

@@ -1,0 +1,112 @@
+"""Writes a run to its run file, or into the store."""
+
+import re
+import shlex
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from benchyard.errors import InputError, ServiceError
+from benchyard.files import write_whole
+from benchyard.flows.benchmarks.options import RUN_FILE
+from benchyard.flows.session import Session
+from benchyard.flows.stores import open_store
+from benchyard.model import runfile
+from benchyard.model.run import Run, digest
+from benchyard.render.words import plural
+
+ARTIFACT_OUTPUTS = {"artifact-name": "A name for uploading it that no other job or matrix leg has."}
+
+_LONGEST_LABEL = 150  # of the suite and machine in an artifact's name
+
+
+def write_run(run: Run, path: Path) -> None:
+    write_whole(path, runfile.encode(run))
+
+
+def run_file_path(output: str | None, session: Session) -> Path:
+    """Where the run file goes. Its folder is made now, so that a wrong path fails early."""
+    path = Path(output) if output else session.place_for(RUN_FILE)
+    if path.is_dir():
+        raise InputError(f"--output {path} is a folder; name a file")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def save(run: Run, path: Path, session: Session) -> None:
+    """Writes the run file, and sets the outputs by which later steps find it."""
+    write_run(run, path)
+    session.log.info(f"Wrote {path}")
+    label = re.sub(r"[^\w.=,+-]", "-", f"{run.suite}-{run.machine}")[:_LONGEST_LABEL]
+    unique = digest(run.id, run.suite, run.machine)
+    session.set_output("run-file", str(path))
+    session.set_output("artifact-name", f"benchyard-{label}-{unique}")
+    session.set_output("outcome", run.outcome)
+
+
+def thinned(run: Run, max_samples: int) -> Run:
+    return replace(run, measurements=tuple(m.thinned(max_samples) for m in run.measurements))
+
+
+@dataclass(frozen=True)
+class Stored:
+    """What became of a run. It has no key if there was nothing to record."""
+
+    key: str | None
+    measurements: int
+    is_new: bool
+
+
+def record(run: Run, address: str | None, max_samples: int, session: Session) -> Stored:
+    """Adds a run to the store. If the store fails, the error says in which file the run is."""
+    if not run.measurements and not run.failed:
+        session.log.info("There is nothing to record.")
+        return Stored(key=None, measurements=0, is_new=False)
+    if run.commit is None:
+        has_checkout = session.repository.top
+        cause = "this checkout has no commit yet" if has_checkout else "this is no checkout"
+        raise InputError(f"{cause}, so give --commit and --commit-time")
+    if run.dirty:
+        raise InputError(
+            f"this run measured uncommitted changes, so it is not the history of {run.commit[:7]}. "
+            "Commit them, and then name that commit with --commit."
+        )
+    if run.commit_time is None:
+        raise InputError(f"no clone here has commit {run.commit[:12]}, so give --commit-time")
+    store = open_store(address, session)
+    try:
+        key, is_new = store.add(thinned(run, max_samples))
+    except ServiceError as error:
+        raise ServiceError(f"{error}\n{_rescue(run, store.address, session)}") from None
+
+    count = len(run.measurements)
+    what = f"{plural(count, 'measurement')} of {run.commit[:12]}"
+    if is_new:
+        session.log.info(f"Recorded {what} in {store.address}")
+    else:
+        session.log.info(f"{store.address} already has {what}")
+    if run.ref.kind == "branch":
+        session.log.info(
+            f"{run.ref.name} is not the default branch: its runs are history only if "
+            "benchyard.toml lists it under `branches`."
+        )
+    session.set_output("key", key)
+    session.set_output("measurements", str(count))
+    return Stored(key, count, is_new)
+
+
+def _rescue(run: Run, address: str, session: Session) -> str:
+    """Saves a run that the store did not take, and says how to record it later."""
+    name = f"benchyard-run-{digest(run.id, run.commit, run.suite, run.machine)}.jsonl"
+    try:
+        path = session.place_for(name)
+        write_run(run, path)
+    except OSError as error:
+        return f"The run could not be saved to a file either ({error}); keep the result files."
+    session.set_output("run-file", str(path))
+    advice = (
+        f"The run is not lost: it is in {path}. Record it later with\n"
+        f"  {shlex.join(['benchyard', 'record', str(path), '--store', address])}"
+    )
+    if session.is_action:
+        advice += "\nTo keep that file past this job, upload the `run-file` output as an artifact."
+    return advice

@@ -1,0 +1,61 @@
+"""A sharded run as the answer of `collect`, and of `shard` when it collects too."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from benchyard.analysis.shards.accounting import Account
+from benchyard.errors import BAD_NEWS, OK
+from benchyard.flows.session import Outcome
+from benchyard.flows.testruns.outcome import Tested
+from benchyard.render import markdown
+from benchyard.render import shards as render
+from benchyard.render import testruns as render_tests
+
+
+@dataclass(frozen=True)
+class Collected(Outcome):
+    found: Account
+    tested: Tested | None
+    reused: dict[str, str]
+    """Where each task that was not run again had passed, by its name."""
+    run_file: Path | None
+
+    @property
+    def is_red(self) -> bool:
+        return bool(
+            self.found.failed or self.found.problems or (self.tested and self.tested.is_red)
+        )
+
+    @property
+    def exit_code(self) -> int:
+        if self.is_red:
+            return BAD_NEWS
+        return self.tested.code if self.tested else OK
+
+    def json_lines(self) -> Iterator[dict[str, Any]]:
+        plan = self.found.plan
+        yield {
+            "plan": plan.id,
+            "bundle": plan.bundle,
+            "verdict": "failed" if self.is_red else "passed",
+            "shards": [render.as_json(e.shard, e.result) for e in self.found.entries],
+            "reused": self.reused,
+            "problems": list(map(str, self.found.problems)),
+            "warnings": list(self.found.warnings),
+            "tests": next(self.tested.json_lines()) if self.tested else None,
+            "run_file": str(self.run_file) if self.run_file else None,
+        }
+
+    def text(self) -> str:
+        parts = (render.table(self.found), self.tested.text() if self.tested else "")
+        headline = render.headline(self.found, self.reused, is_red=self.is_red)
+        return "\n\n".join(filter(None, (*parts, headline)))
+
+    def summary(self) -> str:
+        text = render.summary(self.found, self.reused, is_red=self.is_red)
+        if self.tested:
+            room = markdown.SUMMARY_LIMIT - len(text.encode())
+            text += "\n" + render_tests.report(self.tested.found, room, is_red=self.tested.is_red)
+        return text
