@@ -1,5 +1,6 @@
 """Installs what the tests need into .venv and .tools. Standard library only."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -8,36 +9,46 @@ import sys
 import tarfile
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "bootstrap"))
 
 import launch as launch  # noqa: E402
 
-TOOLS, VENV = ROOT / ".tools", ROOT / ".venv"
+TOOLS = ROOT / ".tools"
+VENV = ROOT / ".venv"
 CONDA = TOOLS / "conda"
 LNT = TOOLS / "lnt"  # an environment of its own, as it needs old libraries
 OPENAPI = TOOLS / "github-openapi.json"
 OPENAPI_PACKAGE = "@octokit/openapi@24.0.0"
 
-# What is needed, and its package for conda-forge, Homebrew and apt.
+
+class Package(NamedTuple):
+    """A program's or library's name for each installer. None if that one does not have it."""
+
+    conda: "str | None"
+    brew: "str | None"
+    apt: "str | None"
+
+
 PACKAGES = {
-    "act": ("act", "act", None),
-    "actionlint": ("actionlint", "actionlint", None),
-    "minio": ("minio-server", "minio", None),
-    "go": ("go-nocgo", "go", "golang-go"),
-    "git-lfs": ("git-lfs", "git-lfs", "git-lfs"),
-    "cargo": ("rust", "rust", "cargo"),
-    "criterion": (None, None, "librust-criterion-dev"),
-    "hyperfine": ("hyperfine", "hyperfine", "hyperfine"),
-    "chromium": (None, None, "chromium"),
-    "npm": ("nodejs", "node", "npm"),
-    "cmake": ("cmake", "cmake", "cmake"),
-    "make": ("make", "make", "make"),
-    "c++": ("cxx-compiler", None, "g++"),
-    "libbenchmark": ("benchmark", "google-benchmark", "libbenchmark-dev"),
-    "libgtest": ("gtest", "googletest", "libgtest-dev"),
-    "libCatch2": ("catch2", "catch2", "libcatch2-dev"),
+    "act": Package("act", "act", None),
+    "actionlint": Package("actionlint", "actionlint", None),
+    "minio": Package("minio-server", "minio", None),
+    "go": Package("go-nocgo", "go", "golang-go"),
+    "git-lfs": Package("git-lfs", "git-lfs", "git-lfs"),
+    "cargo": Package("rust", "rust", "cargo"),
+    "criterion": Package(None, None, "librust-criterion-dev"),
+    "hyperfine": Package("hyperfine", "hyperfine", "hyperfine"),
+    "chromium": Package(None, None, "chromium"),
+    "npm": Package("nodejs", "node", "npm"),
+    "cmake": Package("cmake", "cmake", "cmake"),
+    "make": Package("make", "make", "make"),
+    "c++": Package("cxx-compiler", None, "g++"),
+    "libbenchmark": Package("benchmark", "google-benchmark", "libbenchmark-dev"),
+    "libgtest": Package("gtest", "googletest", "libgtest-dev"),
+    "libCatch2": Package("catch2", "catch2", "libcatch2-dev"),
 }
 HEADERS = {
     "libbenchmark": "benchmark/benchmark.h",
@@ -46,95 +57,157 @@ HEADERS = {
 }
 
 
+class Stamp:
+    """Remembers from which files an install was made, so that it is not made again."""
+
+    def __init__(self, path: Path, *sources: str) -> None:
+        self._path = path
+        # With the project's own path, since an environment does not survive a move.
+        contents = [bytes(ROOT), *((ROOT / source).read_bytes() for source in sources)]
+        self._digest = hashlib.sha256(b"\0".join(contents)).hexdigest()
+
+    def is_current(self) -> bool:
+        return self._path.exists() and self._path.read_text() == self._digest
+
+    def write(self) -> None:
+        self._path.write_text(self._digest)
+
+
 def environment() -> dict[str, str]:
+    """The environment of the linters and the tests."""
     env = dict(os.environ, BENCHYARD_OPENAPI=str(OPENAPI), BENCHYARD_CACHE=str(TOOLS))
     env.pop("PYTHONDONTWRITEBYTECODE", None)  # the tests start thousands of Pythons
     env["BENCHYARD_LNT"] = str(LNT / "bin" / "lnt")
     env["PATH"] = os.pathsep.join((str(VENV / "bin"), env["PATH"], str(CONDA / "bin")))
-    brew = shutil.which("brew")
-    for prefix in (CONDA, *([Path(brew).parent.parent] if brew else [])):
+    prefixes = [CONDA]
+    if brew := shutil.which("brew"):
+        prefixes.append(Path(brew).parent.parent)
+    for prefix in prefixes:
         if any((prefix / "include" / header).exists() for header in HEADERS.values()):
             env["CPPFLAGS"] = f"-I{prefix}/include"
             env["LDFLAGS"] = f"-L{prefix}/lib -Wl,-rpath,{prefix}/lib"
     return env
 
 
-def has(name: str) -> bool:
+def is_installed(name: str) -> bool:
+    """Whether this key of PACKAGES is there, whoever installed it."""
     env = environment()
     if name == "criterion":
         return any(Path("/usr/share/cargo/registry").glob("criterion-[0-9]*"))
     if name not in HEADERS:
         return shutil.which(name, path=env["PATH"]) is not None
+    if not is_installed("c++"):
+        return False
     command = ["c++", *env.get("CPPFLAGS", "").split(), "-E", "-x", "c++", "-"]
     source = f"#include <{HEADERS[name]}>\n".encode()
-    return (
-        has("c++")
-        and not subprocess.run(command, input=source, env=env, capture_output=True).returncode
-    )
+    return subprocess.run(command, input=source, env=env, capture_output=True).returncode == 0
 
 
-def installers() -> list[list[list[str]]]:
-    """The commands that install packages, for each column of PACKAGES; none if it is absent."""
+def find_conda() -> "str | None":
     search = os.pathsep.join((os.environ["PATH"], os.path.join(os.environ.get("CONDA", ""), "bin")))
-    conda = next(
-        filter(None, (shutil.which(n, path=search) for n in ("micromamba", "mamba", "conda"))), None
-    )
-    verb = "install" if (CONDA / "conda-meta").is_dir() else "create"
-    flags = ["--quiet", "--yes", "--prefix", str(CONDA), "--override-channels", "-c", "conda-forge"]
-    apt = [*(["sudo"] if os.getuid() and shutil.which("sudo") else []), "apt-get", "-qq", "-y"]
-    return [
-        [[conda, verb, *flags]] if conda else [],
-        [["brew", "install"]] if shutil.which("brew") else [],
-        [[*apt, "update"], [*apt, "install", "--no-install-recommends"]]
-        if shutil.which("apt-get")
-        else [],
-    ]
+    for name in ("micromamba", "mamba", "conda"):
+        if found := shutil.which(name, path=search):
+            return found
+    return None
 
 
-def install_programs() -> None:
-    for column, commands in enumerate(installers()):
-        wanted = [p for name, row in PACKAGES.items() if (p := row[column]) and not has(name)]
-        if wanted and commands:
-            print(f"Installing {', '.join(wanted)} with {Path(commands[-1][0]).name}", flush=True)
-            for command in (*commands[:-1], [*commands[-1], *wanted]):
-                subprocess.run(command, check=False)
-    if missing := [name for name in PACKAGES if not has(name)]:
+def install_with_conda(packages: list[str]) -> None:
+    if conda := find_conda():
+        verb = "install" if (CONDA / "conda-meta").is_dir() else "create"
+        flags = ["--quiet", "--yes", "--prefix", str(CONDA), "--override-channels"]
+        print(f"Installing {', '.join(packages)} with {Path(conda).name}", flush=True)
+        subprocess.run([conda, verb, *flags, "-c", "conda-forge", *packages])
+
+
+def install_with_brew(packages: list[str]) -> None:
+    if shutil.which("brew"):
+        print(f"Installing {', '.join(packages)} with brew", flush=True)
+        subprocess.run(["brew", "install", *packages])
+
+
+def install_with_apt(packages: list[str]) -> None:
+    if shutil.which("apt-get"):
+        apt = ["apt-get", "-qq", "-y"]
+        if os.getuid() != 0 and shutil.which("sudo"):
+            apt.insert(0, "sudo")
+        print(f"Installing {', '.join(packages)} with apt-get", flush=True)
+        subprocess.run([*apt, "update"])
+        subprocess.run([*apt, "install", "--no-install-recommends", *packages])
+
+
+def install_packages() -> None:
+    """Asks each installer in turn for what is still missing."""
+    installers = {"conda": install_with_conda, "brew": install_with_brew, "apt": install_with_apt}
+    missing = [name for name in PACKAGES if not is_installed(name)]
+    for installer, install in installers.items():
+        offered = [getattr(PACKAGES[name], installer) for name in missing]
+        if any(offered):
+            install([package for package in offered if package])
+            missing = [name for name in missing if not is_installed(name)]
+    if missing:
         print(f"Not installed: {', '.join(missing)}. micromamba or Homebrew can install them all.")
 
 
-def install_libraries() -> None:
+def uv(*arguments: str) -> None:
     os.environ["BENCHYARD_CACHE"] = str(TOOLS)
-    uv = launch.find_uv(launch.cache_folder())
-    python = str(VENV / "bin" / "python")
-    if not os.path.exists(python):
-        subprocess.run(
-            [uv, "venv", "--quiet", "--clear", "--python", sys.executable, str(VENV)], check=True
-        )
-    install = [uv, "pip", "install", "--quiet", "--python", python]
-    locked = ["--require-hashes", "-r", "requirements/test.txt", "-r", "requirements/uv.txt"]
-    subprocess.run([*install, *locked], cwd=ROOT, check=True)
-    subprocess.run([*install, "--no-deps", "--editable", "."], cwd=ROOT, check=True)
-    if not (LNT / "bin" / "lnt").exists():
-        subprocess.run([uv, "venv", "--quiet", "--clear", "--python", python, str(LNT)], check=True)
-        install[-1] = str(LNT / "bin" / "python")
-        subprocess.run([*install, "--require-hashes", "-r", "requirements/lnt.txt"], cwd=ROOT)
+    program = launch.find_uv(launch.cache_folder())
+    subprocess.run([program, "--quiet", *arguments], cwd=ROOT, check=True)
+
+
+def install_locked(folder: Path, *lock_files: str) -> None:
+    """Makes the virtual environment if there is none, and fills it."""
+    if not (folder / "bin" / "python").exists():
+        uv("venv", "--clear", "--python", sys.executable, str(folder))
+    requirements = [f"--requirement={path}" for path in lock_files]
+    uv("pip", "install", "--python", str(folder), "--require-hashes", *requirements)
+
+
+def install_libraries() -> None:
+    """Fills .venv, unless it was filled from the same lock files and pyproject.toml."""
+    lock_files = ("requirements/test.txt", "requirements/uv.txt")
+    stamp = Stamp(VENV / "libraries.stamp", "pyproject.toml", *lock_files)
+    if stamp.is_current() and (VENV / "bin" / "python").exists():
+        return
+    install_locked(VENV, *lock_files)
+    uv("pip", "install", "--python", str(VENV), "--no-deps", "--editable", ".")
+    stamp.write()
+
+
+def install_lnt() -> None:
+    """Without LNT only its own tests are lost, so a failure is no reason to stop."""
+    try:
+        install_locked(LNT, "requirements/lnt.txt")
+    except subprocess.CalledProcessError:
+        print("Not installed: LNT.")
 
 
 def fetch_openapi() -> None:
-    """GitHub's description of its API, to which the tests hold their stand-in."""
-    if OPENAPI.exists() or not has("npm"):
+    """Downloads GitHub's description of its API, to which the tests hold their stand-in."""
+    if OPENAPI.exists() or not is_installed("npm"):
         return
     with tempfile.TemporaryDirectory() as folder:
         pack = ["npm", "pack", "--silent", OPENAPI_PACKAGE]
-        subprocess.run(pack, cwd=folder, env=environment(), stdout=subprocess.DEVNULL, check=False)
-        for archive in Path(folder).glob("*.tgz"):
-            with tarfile.open(archive, "r|gz") as tar:
-                member = next(m for m in tar if m.name == "package/generated/api.github.com.json")
-                if file := tar.extractfile(member):
-                    OPENAPI.write_text(json.dumps(json.load(file)))
+        subprocess.run(pack, cwd=folder, env=environment(), stdout=subprocess.DEVNULL)
+        archive = next(Path(folder).glob("*.tgz"), None)
+        if archive is None:
+            return
+        with tarfile.open(archive, "r|gz") as tar:
+            member = next(m for m in tar if m.name == "package/generated/api.github.com.json")
+            if file := tar.extractfile(member):
+                OPENAPI.write_text(json.dumps(json.load(file)))
 
 
-def install() -> None:
-    install_libraries()
-    install_programs()
+def install_programs(*, retry_missing: bool) -> None:
+    """Installs what the tests above tests/unit need.
+
+    Some programs cannot be had on some machines. Without `retry_missing`, an earlier try with the
+    same lists stands.
+    """
+    stamp = Stamp(TOOLS / "programs.stamp", "scripts/tools.py", "requirements/lnt.txt")
+    if stamp.is_current() and not retry_missing:
+        return
+    TOOLS.mkdir(exist_ok=True)
+    install_lnt()
+    install_packages()
     fetch_openapi()
+    stamp.write()
