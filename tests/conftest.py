@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from benchyard.services import retrying
+from support import tiers
 from support.act import Act
 from support.clickhouse import PASSWORD, ClickHouse
 from support.github import GitHub
@@ -17,8 +18,6 @@ from support.repos import Repo, restart_clock
 from support.s3 import Minio
 from support.team import Team
 from support.transcript import Transcript
-
-pytest_plugins = ["support.golden"]
 
 settings.register_profile(
     "seeded",
@@ -60,6 +59,7 @@ def repo(tmp_path, monkeypatch):
 
 @pytest.fixture
 def github(tmp_path):
+    tiers.refuse_in([tiers.UNIT], "the stand-in GitHub")
     with GitHub(tmp_path / "github") as server:
         yield server
     assert server.violations == []

@@ -1,12 +1,9 @@
 import os
-import shutil
 
 import pytest
 
-from support import ROOT
 from support.cli import benchyard
 from support.data import results_text
-from support.programs import need, need_google_benchmark
 
 
 def history(repo, broken=()):
@@ -72,13 +69,3 @@ def test_nothing_to_find(repo):
     assert (
         "GOOD comes first" in benchyard("bisect", "main", commits[0], "--command", "x", code=2).err
     )
-
-
-def test_real_executables(repo):
-    need("make"), need_google_benchmark()
-    for name in ("Makefile", "library.h", "benchmark_search.cc"):
-        shutil.copy(ROOT / "examples" / "cpp" / name, name)
-    slow = (repo.path / "library.h").read_text().replace("std::binary_search(", "0 < std::count(")
-    commits = [repo.commit(), repo.commit(), repo.commit({"library.h": slow}), repo.commit()]
-    flags = ("--directory", "build", "--build", "make", "--threshold", "400%", "--json")
-    assert benchyard("bisect", commits[0], "main", *flags, code=1).json["culprit"] == commits[2]

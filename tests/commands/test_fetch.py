@@ -1,8 +1,5 @@
-import io
-
 import pytest
 
-from benchyard.store.s3 import S3Backend
 from support.cli import benchyard
 from support.data import sha
 from support.github import REPOSITORY, Fault, token
@@ -121,15 +118,3 @@ def test_a_forks_artifacts_stay_in_their_folder_and_within_their_size(run, tmp_p
         ("benchyard-reports", "500-1", "reports")
     ]
     assert counts(1) == (0, 0, 1)
-
-
-def test_from_s3_and_from_both(run, bucket, monkeypatch):
-    keys = {"1/artifact/r-a.zip": "x", "2/artifact/r-a.zip": "pass", "1/artifact/x/r-a.zip": "pass"}
-    backend = S3Backend(f"{bucket}/{REPOSITORY}/500")
-    backend.put((key, io.BytesIO(zipped(report(t=what)))) for key, what in keys.items())
-    run.job("a"), run.rerun("a"), run.upload("r-github", report(t="pass"))
-    fetch("--s3", bucket)
-    assert counts() == (3, 0, 0)
-    monkeypatch.delenv("GITHUB_TOKEN")
-    fetch("--s3", bucket, "--no-github-artifacts", "--all-attempts", "--prefix", "r-")
-    assert counts() == (0, 1, 0)

@@ -5,7 +5,6 @@ import pytest
 
 from support.cli import benchyard
 from support.data import sha
-from support.lnt import lnt_server
 from support.programs import shared
 from support.samples import CATCH2, GO, SAMPLES, TEXTS, history
 
@@ -98,16 +97,6 @@ def test_gos_extra_entries_count_once():
     assert [(x["unit"], len(x["samples"])) for x in stored()] == [
         (unit, 1) for unit in ("s", "MB/s", "B/op", "allocs/op", "s")
     ]
-
-
-def test_it_can_be_repeated_and_adds_only_what_is_new(store):
-    def counts(runs):
-        result = imported(write_history("cargo", [("a", 1, "ns/iter")], runs), store=store).json
-        return result["runs"], result["new"]
-
-    assert [counts(3), counts(3), counts(5)] == [(3, 3), (3, 0), (5, 2)]
-    assert [line["commit"] for line in stored(store=store)] == [sha(n) for n in range(5)]
-    benchyard("verify", "--store", store)
 
 
 def test_a_git_store_takes_one_push(github):
@@ -213,25 +202,3 @@ def test_asv_folders(repo):
         ("py3.13", "box"),
         ("py3.13", "laptop"),
     }
-
-
-def test_a_machine_of_a_real_lnt_server(repo, tmp_path):
-    commits = [repo.commit(), repo.commit()]
-    tests = [
-        {"name": "a", "compile_time": 9, "execution_time": [1, 2, 4], "hash": "ab" * 16},
-        {"name": "b", "execution_time": 5, "execution_status": 1},
-    ]
-    with lnt_server(tmp_path / "lnt") as lnt:
-        for order, commit in enumerate((commits[0], commits[1][:10], None), 100):
-            run = {"llvm_project_revision": str(order), "start_time": "2026-02-03T04:05:06"}
-            lnt.submit("my box", {**run, "git_sha": commit} if commit else run, tests)
-        first = imported(f"{lnt.url}/db_default/v4/nts/machine/1").json
-        again = imported(f"{lnt.url}/api/db_default/v4/nts/machines/my%20box").json
-        assert "1 (my box)" in imported(f"{lnt.url}/db_default/v4/nts/machine/9", code=2).err
-    assert (first["new"], again["new"], again["runs"]) == (2, 0, 2)
-    assert "run 3 was left out: it names no git commit" in first["unmatched"][0]
-    assert [(x["commit"], x["name"], x["metric"], x["value"]) for x in stored("nts", "my box")] == [
-        (commit, "a", *figure)
-        for commit in commits
-        for figure in (("execution_time", 2), ("compile_time", 9))
-    ]

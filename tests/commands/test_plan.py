@@ -9,7 +9,6 @@ from benchyard.store import Store
 from benchyard.store.folder import FolderBackend
 from support.cli import COMMAND, action, benchyard
 from support.data import START, make_run, sha
-from support.lnt import lnt_server
 
 DAY = 86400  # START is a Thursday
 
@@ -26,9 +25,8 @@ def plan(*flags, code=0, commits=None):
     if commits is not None:
         Path("list").write_text("\r\n".join(commits))
         flags += ("--commit-list", "list")
-    where = () if "--lnt-url" in flags else ("--store", "store")
     machine = () if "--machine" in flags else ("--machine", "box")
-    return benchyard("plan", *where, *machine, *flags, code=code)
+    return benchyard("plan", "--store", "store", *machine, *flags, code=code)
 
 
 def test_what_is_missing_in_the_order_given():
@@ -140,34 +138,3 @@ def test_the_action_gives_a_matrix_that_github_takes(days):
     assert (step.outputs["runs"], len(matrix)) == ("300", 256)
     assert matrix[1] == {"commit": days[-1], "machine": "box", "sample": 2}
     assert len(Path(step.outputs["plan-file"]).read_text().splitlines()) == 30
-
-
-def test_against_a_real_lnt_server(tmp_path):
-    with lnt_server(tmp_path / "lnt") as lnt:
-
-        def submit(machine, number, value, **more):
-            run = {
-                "llvm_project_revision": str(number),
-                "git_sha": f" {sha(number).upper()}",
-                **more,
-            }
-            tests = [{"name": "t", "execution_time": value}] if value else []
-            lnt.submit(
-                machine,
-                {"start_time": "2026-01-02T03:04:05", "end_time": "2026-01-02T03:04:06", **run},
-                tests,
-            )
-
-        def have(machine, *flags, code=0, suite="nts"):
-            flags += ("--lnt-url", f"{lnt.url}/", "--test-suite", suite, "--machine", machine)
-            result = plan(*flags, "--samples", "2", commits=[sha(n) for n in range(4)], code=code)
-            return result.err if code else {x["commit"]: x["samples_have"] for x in result.lines}
-
-        for number, value in ((0, 1), (0, 2), (1, 1), (1, 1), (2, None)):
-            submit("arm/graviton 4", number, value)
-        submit("1", 3, 1)
-        assert have("arm/graviton 4") == {sha(1): 1, sha(2): 1, sha(3): 0}
-        assert have("1") == {sha(0): 0, sha(1): 0, sha(2): 0, sha(3): 1}
-        assert "nearest are: arm/graviton 4" in have("arm/graviton4", code=2)
-        assert len(have("new", "--allow-missing-machine")) == 4
-        assert "check the address and the suite" in have("1", suite="nope", code=2)

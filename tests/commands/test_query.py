@@ -17,8 +17,7 @@ from benchyard.model.tables import TABLES
 from benchyard.store import open_store, shards
 from support import ROOT, stores
 from support.cli import COMMAND, benchyard
-from support.data import make_run, sha, write_results
-from support.front import Proxy
+from support.data import make_run
 
 
 def query(sql, store="store"):
@@ -34,15 +33,6 @@ def everything(store="store"):
 
 def packs():
     return sorted(Path("store/packs").rglob("*.parquet"))
-
-
-def test_any_store_answers(store):
-    flags = ("--store", store, "--commit", sha(1), "--commit-time", "2026-01-02T03:04:05Z")
-    benchyard("record", write_results({stores.NASTY: 1.5, "half \ud83d": 2, "😀": 3}), *flags)
-    rows = query("SELECT name, value, samples, commit, commit_time FROM measurements", store)
-    assert [row["name"] for row in rows][::2] == [stores.NASTY, "😀"] and len(rows) == 3
-    assert list(rows[0].values())[1:] == [1.5, [1.5], sha(1), "2026-01-02T03:04:05Z"]
-    assert query("SELECT count(*) AS n FROM test_cases", store) == [{"n": 0}]
 
 
 def test_the_views_hold_what_the_docs_say():
@@ -122,15 +112,6 @@ def test_packs_stay_few_beside_writers_and_each_other():
         assert number % 10 < 9 or [racer.wait() for racer in racers] == [0, 0]
     benchyard("pack", "--store", "store")
     assert 0 < len(packs()) <= 6
-
-
-def test_a_packed_bucket_takes_few_requests(bucket, minio, monkeypatch):
-    stores.fill(bucket), benchyard("pack", "--store", bucket)
-    with Proxy(minio.environment["AWS_ENDPOINT_URL"]) as proxy:
-        monkeypatch.setenv("AWS_ENDPOINT_URL", proxy.url)
-        benchyard("detect", "--store", bucket, "--machine", "linux-x64", code=1)
-        assert query("SELECT count(*) AS n FROM runs", bucket) == [{"n": 161}]
-    assert len(proxy.requests) < 15
 
 
 def prune(*flags):

@@ -1,7 +1,5 @@
 """Naming a run, each back end's own ways to fail, and the git branch from inside a job."""
 
-import re
-import shlex
 from pathlib import Path
 
 import pytest
@@ -10,17 +8,7 @@ from benchyard.commands import verify
 from support.cli import action, benchyard
 from support.data import sha, write_results
 from support.github import Fault, token
-from support.s3 import free_port
-
-NAMING = ("--commit", sha(0), "--commit-time", "2026-01-01T00:00:00Z")
-
-
-def record(*arguments, value=1, code=0):
-    return benchyard("record", write_results({"a": value}), *arguments, "--json", code=code)
-
-
-def history(*arguments):
-    return [line["value"] for line in benchyard("history", *arguments, "--json").lines]
+from support.recording import NAMING, history, record, rescued
 
 
 def test_order_follows_parents_when_commit_times_lie(repo, project, monkeypatch):
@@ -77,36 +65,10 @@ def test_run_files_of_one_commit_merge(repo):
     assert "differ in their commit" in benchyard("record", "../runs", code=2).err
 
 
-def rescued(result, *, store):
-    """Follows the error's advice."""
-    words = shlex.split(re.search(r"benchyard (record .*)", result.err)[1])
-    benchyard(*words[:-1], store)
-    return history("--store", store)
-
-
 def test_a_folder_that_cannot_be_written_loses_nothing():
     Path("file").touch()
     failed = record("--store", "file/store", *NAMING, value=7, code=3)
     assert rescued(failed, store="store") == [7]
-
-
-@pytest.mark.parametrize("fault", ["secret", "bucket", "server"])
-def test_an_s3_failure_loses_nothing(bucket, monkeypatch, fault):
-    address, remedy = bucket, "AWS_SECRET_ACCESS_KEY"
-    with monkeypatch.context() as broken:
-        if fault == "secret":
-            broken.setenv("AWS_SECRET_ACCESS_KEY", "a-wrong-secret")
-        elif fault == "bucket":
-            address, remedy = "s3://no-such-bucket", "store: s3://BUCKET"
-        else:
-            broken.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
-            broken.setenv("AWS_MAX_ATTEMPTS", "1")
-            remedy = "AWS_ENDPOINT_URL"
-        failed = record("--store", address, *NAMING, value=7, code=3)
-        assert remedy in failed.err and "a-wrong-secret" not in failed.err
-        head = ("results.json", "--store", address, "--base", sha(0))
-        assert remedy in benchyard("compare", *head, code=3).err
-    assert rescued(failed, store=bucket) == [7]
 
 
 def test_a_token_that_cannot_push_loses_nothing_and_is_not_shown(github):

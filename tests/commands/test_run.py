@@ -1,104 +1,19 @@
 import json
-import os
 import re
-import shutil
-import signal
-import subprocess
-import sys
 from pathlib import Path
 
-import psutil
 import pytest
 
-from benchyard.model import runfile
 from benchyard.runner.machine import cpu_in
-from support.cli import COMMAND, action, benchyard
+from support.cli import action, benchyard
 from support.data import results_text, write_results
-from support.programs import is_running, wait_until
+from support.runs import FAMILY, names, run_file, survivors
 
 PRINT = f"echo '{results_text({'a': 1})}'"
 
 
-@pytest.fixture
-def built(programs):
-    def place(*names):
-        Path("build").mkdir(exist_ok=True)
-        for name in names:
-            shutil.copy(programs / "moody", Path("build", name))
-
-    return place
-
-
-def run_file():
-    return runfile.decode(Path("benchyard-run.jsonl").read_text(), strict=True)
-
-
-def names(run):
-    return {item.name for item in run.measurements}
-
-
 def problems(run):
     return [(problem.kind, problem.subject) for problem in run.problems]
-
-
-def test_finds_and_runs_executables(repo, built):
-    built("benchmark_a", "benchmark b", "not_benchmark")
-    Path("build/benchmark_a.json").write_text("{}")
-    Path("build/benchmark_folder").mkdir()
-    result = benchyard("run", "build", "--repetitions", "3", "--filter", "Second", "--json")
-    run = run_file()
-    assert names(run) == {"benchmark_a/BM_Second", "benchmark b/BM_Second"}
-    assert [len(line["samples"]) for line in result.lines] == [3] * 4
-    assert "[2/2] benchmark_a done" in result.err
-    assert (run.outcome, run.commit) == ("ok", repo.head)
-    assert run.hardware.cpu and run.hardware.os
-    assert run.hardware.cores == os.cpu_count()
-    assert run.hardware.memory_bytes == psutil.virtual_memory().total
-
-    benchyard("run", "build", "--pattern", "not_", "--arguments", "--benchmark_filter=First")
-    assert names(run_file()) == {"not_benchmark/BM_First"}
-
-
-@pytest.mark.parametrize(
-    ("mood", "kind", "said"),
-    [
-        ("fails", "exit", "exited with code 7"),
-        ("crashes", "signal", "SIGSEGV"),
-        ("hangs", "timeout", "time limit of 3 s"),
-        ("errs", "error", "out of widgets"),
-        ("quits", None, "benchmark_quits: "),
-        ("silent", "nothing", "gave no results"),
-    ],
-)
-def test_a_failure_is_red_and_the_others_still_count(built, mood, kind, said):
-    built(f"benchmark_{mood}", "benchmark_zz")
-    assert said in benchyard("run", "build", "--timeout", "3s", code=1).err
-    run = run_file()
-    assert run.outcome == "partial"
-    assert {"benchmark_zz/BM_First", "benchmark_zz/BM_Second"} <= names(run)
-    (problem,) = run.problems
-    assert problem.kind == kind or (kind is None and problem.kind in ("cut-off", "nothing"))
-
-
-def test_finding_nothing_is_never_green(built):
-    assert "cannot list build" in benchyard("run", "build", code=2).err
-    built("other")
-    assert "--pattern" in benchyard("run", "build", code=1).err
-    benchyard("run", "build", "--allow-empty")
-    built("benchmark_a")
-    assert "none matches the filter" in benchyard("run", "build", "--filter", "Nope", code=1).err
-    Path("build/benchmark_a").chmod(0o644)
-    assert "chmod +x" in benchyard("run", "build", code=1).err
-
-
-def test_raw_files_are_kept_with_the_device_listing(built, monkeypatch):
-    built("benchmark_a")
-    Path("rocminfo").write_text("#!/bin/sh\necho gfx90a\n")
-    Path("rocminfo").chmod(0o755)
-    monkeypatch.setenv("PATH", f"{Path.cwd()}{os.pathsep}{os.environ['PATH']}")
-    benchyard("run", "build", "--raw-dir", "raw", "--raw-version", "6.2", "--machine", "mi250")
-    assert sorted(os.listdir("raw")) == ["benchmark_a_6.2_mi250.json", "rocminfo.txt"]
-    assert "benchmarks" in json.loads(Path("raw/benchmark_a_6.2_mi250.json").read_text())
 
 
 def test_a_command_and_its_results():
@@ -131,22 +46,6 @@ def test_a_failed_build_makes_a_broken_run_that_can_be_recorded(repo):
     benchyard("compare", "benchyard-run.jsonl", code=1)
 
 
-# A child, one that ignores SIGTERM, and a daemon that has left the session and its parent.
-FAMILY = f"""
-sleep 300 & echo $! >> pids
-(trap '' TERM; exec sleep 300) & echo $! >> pids
-{sys.executable} -c 'import subprocess as s
-print(s.Popen(["sleep", "300"], start_new_session=True, stdout=-3, stderr=-3).pid)' >> pids
-touch ready
-"""
-
-
-def survivors():
-    pids = Path("pids").read_text().split()
-    assert len(pids) == 3
-    return list(filter(is_running, pids))
-
-
 def test_a_time_out_ends_the_whole_tree():
     benchyard("run", "--command", f"{FAMILY}\nwait", "--timeout", "4s", code=1)
     assert survivors() == []
@@ -155,20 +54,6 @@ def test_a_time_out_ends_the_whole_tree():
 def test_what_a_command_leaves_running_is_ended_and_does_not_hang_us():
     benchyard("run", "--command", f"{FAMILY}\n{PRINT}")
     assert survivors() == []
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_cancellation_ends_the_tree_and_keeps_what_was_measured(built, number):
-    built("benchmark_a")
-    Path("build/benchmark_b").write_text(f"#!/bin/bash\n{FAMILY}\nwait\n")
-    Path("build/benchmark_b").chmod(0o755)
-    with subprocess.Popen([*COMMAND, "run", "build"], stderr=subprocess.PIPE, text=True) as process:
-        wait_until(Path("ready").exists)
-        process.send_signal(number)
-        assert process.stderr.read().endswith("error: cancelled\n")
-    assert process.returncode == 130
-    assert survivors() == []
-    assert run_file().outcome == "aborted" and "benchmark_a/BM_First" in names(run_file())
 
 
 def test_output_cannot_issue_workflow_commands(project, monkeypatch):

@@ -10,7 +10,6 @@ from benchyard.model import runfile
 from support.cli import COMMAND, action, benchyard
 from support.data import results_text
 from support.github import token
-from support.gpus import script
 from support.programs import wait_until
 
 
@@ -74,24 +73,6 @@ def test_auto_is_the_fork_point_and_nothing_on_main(topic):
     assert against(base="auto", code=1).verdicts == EXPECTED
     topic.git("checkout", "--quiet", "main")
     assert "verdict" not in against(base="auto").lines[0]
-
-
-def test_real_executables_are_narrowed_by_filter_and_one_sided_ones_run_once(repo, programs):
-    # BM_First is ignored, and so decided from the start.
-    rule = '[[benchmark]]\npattern = "*First"\nignore = true\n'
-    wrapper = f'echo "${{0##*/}} ${{@: -1}}" >> {repo.path}/../calls; exec {programs}/moody "$@"'
-    script("bin/benchmark_both", wrapper), script("bin/benchmark_old", wrapper)
-    repo.commit({"benchyard.toml": f'threshold = "900%"\n{rule}'})
-    os.rename("bin/benchmark_old", "bin/benchmark_new")
-    verdicts = benchyard("run", "bin", "--against", "main", "--json").verdicts
-    assert [verdicts[f"benchmark_{name}/BM_Second"] for name in ("both", "new", "old")] == [
-        "unchanged",
-        "new",
-        "missing",
-    ]
-    calls = Path("../calls").read_text().splitlines()
-    assert sum("both" not in call for call in calls) == 2
-    assert set(calls[6:]) == {"benchmark_both --benchmark_filter=^(BM_Second)$"}
 
 
 def test_cancelling_keeps_the_rounds_and_removes_the_work_trees(topic, tmp_path):

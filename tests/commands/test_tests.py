@@ -8,57 +8,25 @@ from markdown_it import MarkdownIt
 
 from support.cli import action, benchyard
 from support.github import token
+from support.reports import report_commit, report_six_commits
 from support.workflow_run import junit
-
-USUAL = {"old": "pass", "shaky": "pass", "new": "pass", "slow": 0.2, "gone": "pass"}
-
-
-def run(repo, store, *flags, code=0, text=None, **cases):
-    commit = repo.commit()
-    Path("../report.xml").write_text(text or junit(**{**USUAL, **cases}))
-    result = benchyard("tests", "../report.xml", "--store", store, "--json", *flags, code=code)
-    return {**result.json, "commit": commit, "err": result.err}
-
-
-def history(repo, store):
-    changes = [{}, {"shaky": "x"}, {}, {"shaky": "x"}, {"old": "x"}, {"old": "x"}]
-    return [run(repo, store, code=int(bool(cases)), **cases)["commit"] for cases in changes]
-
-
-def test_new_old_and_flaky_on_each_back_end(repo, store):
-    commits = history(repo, store)
-    head = {"old": "x", "shaky": "x", "new": "x", "slow": 5.0, "added": "pass"}
-    line = run(repo, store, "--record", "never", code=1, text=junit(**head))
-    assert [(f["name"], f["kind"]) for f in line["failures"]] == [
-        ("new", "new"),
-        ("old", "already failing"),
-        ("shaky", "known flaky"),
-    ]
-    assert [line[key] for key in ("base", "added", "removed", "slower")] == [commits[-1], 1, 1, 1]
-
-    known = benchyard("tests", "--history", "--store", store, "--json").json
-    assert [(x["name"], x["since"], x["last_good"]) for x in known["failing"]] == [
-        ("old", commits[4], commits[3])
-    ]
-    assert [(x["name"], x["runs"]) for x in known["flakiest"]] == [("shaky", 2)]
-    assert known["slowest"][0] == {"config": "", "group": "C", "name": "slow", "seconds": 0.2}
-
-    assert benchyard("copy", store, "../copy", "--json").json["copied"] == 12
-    assert benchyard("verify", "--store", "../copy", "--json").json["runs"] == 6
 
 
 def test_only_a_known_flaky_failure_can_be_excused(repo):
-    history(repo, "../store")
-    assert run(repo, "../store", "--no-fail-on-flaky", shaky="x")["failures"][0]["name"] == "shaky"
-    run(repo, "../store", "--no-fail-on-flaky", code=1, shaky="x", new="x")
-    run(repo, "../store", "--no-fail-on-flaky", shaky="x")
-    run(
+    report_six_commits(repo, "../store")
+    assert (
+        report_commit(repo, "../store", "--no-fail-on-flaky", shaky="x")["failures"][0]["name"]
+        == "shaky"
+    )
+    report_commit(repo, "../store", "--no-fail-on-flaky", code=1, shaky="x", new="x")
+    report_commit(repo, "../store", "--no-fail-on-flaky", shaky="x")
+    report_commit(
         repo, "../store", "--no-fail-on-flaky", code=1, shaky="x"
     )  # after three in a row it is broken
 
 
 def test_a_run_counts_once_and_a_damaged_one_is_an_error(repo):
-    key = run(repo, "../store")["key"]
+    key = report_commit(repo, "../store")["key"]
     assert benchyard("tests", "../report.xml", "--store", "../store", "--json").json["key"] == key
     stored = Path("../store", key)
     stored.write_bytes(stored.read_bytes()[:-12])
@@ -68,7 +36,7 @@ def test_a_run_counts_once_and_a_damaged_one_is_an_error(repo):
 
 
 def test_a_git_branch_keeps_a_summary_of_a_large_run(repo):
-    line = run(repo, "git:data", text=junit(**{f"t{n}": "pass" for n in range(20_001)}))
+    line = report_commit(repo, "git:data", text=junit(**{f"t{n}": "pass" for n in range(20_001)}))
     assert "S3 keeps them all" in line["err"]
     assert repo.git("ls-tree", "-r", "--name-only", "data") == line["key"]
 
@@ -78,8 +46,8 @@ def test_reruns_of_disabled_tests_are_in_no_statistics(repo):
         message = json.dumps({"num_green": 50 - red, "num_red": red})
         return f"<testcase classname='C' name='{name}'><skipped message='{message}'/></testcase>"
 
-    run(repo, "../store")
-    line = run(
+    report_commit(repo, "../store")
+    line = report_commit(
         repo, "../store", text=f"<testsuite>{tally('mended', 0)}{tally('shaky', 3)}</testsuite>"
     )
     assert line["rerun_disabled"] and [x["name"] for x in line["now_passing"]] == ["mended"]

@@ -32,6 +32,13 @@ def pytest_configure(config):
         config.pluginmanager.register(_UnusedFiles())
 
 
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("renew"):  # no other test has anything to renew
+        others = [item for item in items if "golden" not in item.fixturenames]
+        config.hook.pytest_deselected(items=others)
+        items[:] = [item for item in items if "golden" in item.fixturenames]
+
+
 @pytest.fixture
 def golden(request):
     """`golden(text, name)` checks the text against this module's file of that name.

@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from support import FIXTURES, ROOT
+from support.tiers import refuse_in_lower_tiers
 
 
 def missing(reason):
@@ -20,6 +21,8 @@ def missing(reason):
 
 
 def need(program):
+    """The program's path."""
+    refuse_in_lower_tiers(program)
     return shutil.which(program) or missing(f"{program} is not installed; run scripts/test")
 
 
