@@ -1,6 +1,5 @@
 """What a reader of test reports gets to work with: a stream of text, and a place for its cases."""
 
-import codecs
 import gzip
 import re
 from collections.abc import Callable, Generator, Iterator
@@ -8,8 +7,9 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from typing import IO, Any, Literal
 
+from benchyard.formats.encoding import decode_chunks
 from benchyard.formats.reader import FormatError, number
-from benchyard.formats.text import plain_lines, wide_encoding
+from benchyard.formats.text import GZIP_MARK, plain_lines
 from benchyard.log import strip_colours
 from benchyard.model.cases import FAILED, FLAKY, PASSED, SKIPPED, Case, Detail
 from benchyard.model.measurement import Problem, ProblemKind
@@ -23,7 +23,6 @@ _CHUNK = 1 << 20
 _LONGEST_LINE = 1 << 20
 _MESSAGE, _TEXT = 500, 4000
 _MOST_PROBLEMS = 100
-_DECLARED = re.compile(rb"<\?xml[^>]{0,100}encoding=[\"']([\w-]+)")
 
 
 @dataclass(frozen=True)
@@ -36,29 +35,22 @@ class Stream:
     """With it, one that is too large is refused without being read."""
 
     def chunks(self, size: int = _CHUNK) -> Generator[str, None, None]:
-        """UTF-8 unless it proves not to be, whatever it declares."""
+        """The text, from about `size` bytes at a time."""
         with self.open() as raw:
-            is_zipped = raw.read(2) == b"\x1f\x8b"
+            is_zipped = raw.read(len(GZIP_MARK)) == GZIP_MARK
             raw.seek(0)
-            file = gzip.GzipFile(fileobj=raw) if is_zipped else raw
-            data, total = file.read(size), 0
-            wide, declared = wide_encoding(data), _DECLARED.search(data, 0, 300)
-            decoder = codecs.getincrementaldecoder(wide or "utf-8-sig")(
-                "replace" if wide else "strict"
-            )
-            while data:
-                total += len(data)
-                if max(total, self.stated_size) > self.max_bytes:
-                    raise FormatError(
-                        f"it is larger than {self.max_bytes >> 20} MiB; raise max-report-size"
-                    )
-                try:
-                    text = decoder.decode(data)
-                except UnicodeDecodeError:
-                    decoder = _lenient(declared[1].decode() if declared else "", data)
-                    text = decoder.decode(data)
-                yield text
-                data = file.read(size)
+            read = gzip.GzipFile(fileobj=raw).read if is_zipped else raw.read
+            yield from decode_chunks(self._within_limit(read, size))
+
+    def _within_limit(self, read: Callable[[int], bytes], size: int) -> Iterator[bytes]:
+        total = 0
+        while data := read(size):
+            total += len(data)
+            if max(total, self.stated_size) > self.max_bytes:
+                raise FormatError(
+                    f"it is larger than {self.max_bytes >> 20} MiB; raise max-report-size"
+                )
+            yield data
 
     def lines(self) -> Iterator[str]:
         """Without colours and a log's time stamps."""
@@ -69,21 +61,6 @@ class Stream:
             if len(rest) > _LONGEST_LINE:
                 rest = rest[: _LONGEST_LINE // 2] + rest[-1000:]
         yield plain_lines(rest)
-
-
-def _lenient(declared: str, data: bytes) -> codecs.IncrementalDecoder:
-    text = data.decode(errors="replace")
-    if len(re.findall(r"[^\x00-\x7f\ufffd]", text)) >= text.count("\ufffd"):  # a few stray bytes
-        return codecs.getincrementaldecoder("utf-8-sig")("replace")
-    try:
-        is_narrow = (
-            not declared.lower().startswith(("utf", "ucs", "us", "asc"))
-            and b"<a".decode(declared) == "<a"
-        )
-        b"\xe9".decode(declared, "replace")
-    except (LookupError, ValueError):
-        is_narrow = False
-    return codecs.getincrementaldecoder(declared if is_narrow else "cp1252")("replace")
 
 
 class Sink:
