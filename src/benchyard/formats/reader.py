@@ -11,14 +11,17 @@ from benchyard.formats.json_text import Documents, find_documents
 from benchyard.model.measurement import Better, Measurement, Problem, Results, pooled
 from benchyard.model.units import base_unit, direction, in_seconds, seconds_per
 
-_LARGEST = 1e100  # keeps sums and squares finite
+_LARGEST = 1e95  # keeps sums and squares finite, and a day in seconds within a run file's bounds
 _LONGEST_LINE = 2000  # no harness prints a longer result, and patterns stay quick
 
 NUMBER = r"[-+]?(?:\d[\d,]{0,40}(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][-+]?\d{1,3})?"
+_COMMA_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_POINT_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+,\d+")
+_AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
 class FormatError(ValueError):
-    """The cause and the remedy. The caller adds the file's name."""
+    """A file cannot be read. It gives the cause and the remedy; the caller adds the file's name."""
 
 
 THE_FILE = "the file"
@@ -36,7 +39,7 @@ class Source:
         return find_documents(self.text)
 
     def lines(self, *marks: str) -> list[str]:
-        """None at all unless the text holds one of `marks`, which is much quicker to see."""
+        """The lines, or none if the text lacks all of `marks`, which is much quicker to see."""
         if not any(mark in self.text for mark in marks):
             return []
         return [line for line in self.text.split("\n") if len(line) <= _LONGEST_LINE]
@@ -62,8 +65,12 @@ def measured(
     better: Better | Literal["by unit"] | None = "by unit",
     value: float | None = None,
 ) -> Measurement:
-    """Times become seconds. A metric with no name gets one that all sizes of its unit share."""
-    better = direction(unit) if better == "by unit" else better
+    """A measurement, in seconds if it is a time.
+
+    A metric with no name gets one that all sizes of its unit share.
+    """
+    if better == "by unit":
+        better = direction(unit)
     if value is None:
         value = samples[0] if len(samples) == 1 else median(samples)
     samples = samples or (value,)
@@ -71,14 +78,14 @@ def measured(
         time = in_seconds(value, factor)
         times = tuple([time if x == value else in_seconds(x, factor) for x in samples])
         return Measurement(name, metric or "time", "s", better, time, times)
-    metric = metric or base_unit(unit)[0] or "value"
+    metric = metric or base_unit(unit).name or "value"
     return Measurement(name, metric, unit, better, value, tuple(samples))
 
 
 def gathered(
     found: Iterable[Measurement | Problem | str], origin: str | None = None, host: str | None = None
 ) -> Results:
-    """A string is a warning."""
+    """Sorts what a reader found into `Results`. A string is a warning."""
     items = list(found)
     return Results(
         pooled(item for item in items if isinstance(item, Measurement)),
@@ -94,7 +101,7 @@ def cut_off(subject: str) -> Problem:
 
 
 def name_at(row: Any, *keys: str) -> str:
-    """The first of these fields that is there."""
+    """A benchmark's name: the first of these fields that is there."""
     for key in keys:
         if found := text_at(row, key):
             return found
@@ -102,27 +109,36 @@ def name_at(row: Any, *keys: str) -> str:
 
 
 def with_parameters(benchmark: str, parameters: Any) -> str:
+    """A name such as `sort(kind=quick, n=10)`, from a JSON object of parameters."""
     listed = ", ".join(f"{key}={value}" for key, value in sorted(items_of(parameters)))
     return f"{benchmark}({listed})" if listed else benchmark
 
 
 def items_of(value: Any) -> list[tuple[str, Any]]:
+    """A JSON object's items that have a key, and none for any other value."""
     return [(key, item) for key, item in value.items() if key] if isinstance(value, dict) else []
 
 
 def list_of(value: Any) -> list[Any]:
+    """The value if it is a list, and otherwise an empty one."""
     return value if isinstance(value, list) else []
+
+
+def first_of(items: Sequence[Any]) -> Any:
+    """The first item, or None if there is none."""
+    return items[0] if items else None
 
 
 def numbers(value: Any, what: str) -> list[float]:
     """The finite ones of a number or a list of them."""
     listed = value if isinstance(value, list) else [value]
-    return [found for raw in listed if (found := number(raw, what)) is not None]
+    parsed = [number(raw, what) for raw in listed]
+    return [each for each in parsed if each is not None]
 
 
 def printed(text: str) -> float:
-    """A match of `NUMBER`. Harnesses put commas between thousands; any other is a decimal one."""
-    is_grouped = "," in text and re.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", text)
+    """The value of a match of `NUMBER`. A comma that is not between thousands is a decimal one."""
+    is_grouped = "," in text and _COMMA_GROUPED.fullmatch(text)
     found = number(text.replace(",", "") if is_grouped else text, "a result")
     if found is None:
         raise FormatError(f"{text[:60]} is too large to be a result")
@@ -138,12 +154,14 @@ def rows_of(document: Any, key: str) -> list[dict[str, Any]] | None:
 
 
 def at(document: Any, *path: str) -> Any:
+    """The value at a path of keys, or None if it is not there."""
     for key in path:
         document = document.get(key) if isinstance(document, dict) else None
     return document
 
 
 def text_at(document: Any, *path: str) -> str | None:
+    """The text at a path of keys, or None if it is empty or no text."""
     found = at(document, *path)
     return found if isinstance(found, str) and found else None
 
@@ -162,20 +180,21 @@ def number(value: Any, what: str) -> float | None:
         raise
     except (TypeError, ValueError):
         raise FormatError(f"{what} is {repr(value)[:60]}; it must be a number") from None
-    return found if math.isfinite(found) and abs(found) < _LARGEST / 1e5 else None
+    return found if math.isfinite(found) and abs(found) < _LARGEST else None
 
 
 def _plain_digits(text: str, what: str) -> str:
+    """A number as any locale writes it, in the form that `float` takes."""
     if text.isascii() and "," not in text and " " not in text and "'" not in text:
         return text
     text = re.sub(r"(?<=\d)[ \u00a0\u202f'’](?=\d{3})", "", text.strip()).replace("−", "-")
-    if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):
+    if _AMBIGUOUS.fullmatch(text):
         raise FormatError(
             f"{what} is {text!r}, which could be {text.replace(',', '')} or "
             f"{text.replace(',', '.')}; write it as a JSON number, without quotes"
         )
-    if re.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", text):
+    if _COMMA_GROUPED.fullmatch(text):
         return text.replace(",", "")
-    if re.fullmatch(r"[-+]?[1-9]\d{0,2}(\.\d{3})+,\d+", text):
+    if _POINT_GROUPED.fullmatch(text):
         text = text.replace(".", "")
     return text.replace(",", ".")

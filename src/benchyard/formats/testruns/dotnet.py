@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from benchyard.formats.testruns.source import Sink, Stream, Tail, detail, seconds_in
-from benchyard.formats.testruns.xml_stream import new_parser, parse
+from benchyard.formats.testruns.fields import Tail, detail, seconds_in
+from benchyard.formats.testruns.source import Sink, Stream
+from benchyard.formats.testruns.xml_stream import Depth, Root, new_parser, parse, without_prefix
 from benchyard.model.cases import FAILED, PASSED, SKIPPED
 
-TRX_ROOT = "TestRun"
-ROOTS = (TRX_ROOT, "test-run", "test-results", "test-suite", "assemblies", "assembly")
+_TRX_ROOT = "TestRun"
+ROOTS = (_TRX_ROOT, "test-run", "test-results", "test-suite", "assemblies", "assembly")
 
 _PASSED = ("passed", "pass", "success", "warning", "passedbutrunaborted", "completed")
 _SKIPPED = (
@@ -23,13 +24,16 @@ _SKIPPED = (
 )
 _CASES = ("UnitTestResult", "WebTestResult", "TestResultAggregation", "test-case", "test")
 _SUITES = ("test-suite", "error", "ResultSummary")
-_MESSAGES, _TRACES = ("Message", "message", "reason", "Text"), ("StackTrace", "stack-trace")
+_MESSAGES = ("Message", "message", "reason", "Text")
+_TRACES = ("StackTrace", "stack-trace")
 
 Fields = dict[str, str]
 
 
 @dataclass
 class _Open:
+    """A case or a suite whose end has not come yet."""
+
     tag: str
     fields: Fields
     failures_before: int
@@ -37,24 +41,31 @@ class _Open:
     trace: Tail = field(default_factory=Tail)
 
 
+def read(stream: Stream, root: Root, sink: Sink, *, mend: bool) -> None:
+    classes = _classes_in(stream, root.offset, mend=mend) if root.name == _TRX_ROOT else {}
+    _Reader(sink, classes).read(stream, root.offset, mend=mend)
+
+
 def _status(fields: Fields) -> int:
-    """An outcome that is not known here is no pass."""
+    """An element's status. An outcome that is not known here is a failure."""
     word = (fields.get("outcome") or fields.get("result") or "").lower()
-    if not word and "outcome" not in fields:  # early NUnit 2; TRX leaves it out for an error
-        is_run = fields.get("executed", "").lower() != "false"
-        return (
-            SKIPPED
-            if not is_run
-            else PASSED
-            if fields.get("success", "").lower() == "true"
-            else FAILED
-        )
-    return PASSED if word in _PASSED else SKIPPED if word in _SKIPPED else FAILED
+    if word in _PASSED:
+        return PASSED
+    if word in _SKIPPED:
+        return SKIPPED
+    if word or "outcome" in fields:
+        return FAILED
+    # Early NUnit 2 has no such word, and TRX leaves it out for an error.
+    if fields.get("executed", "").lower() == "false":
+        return SKIPPED
+    return PASSED if fields.get("success", "").lower() == "true" else FAILED
 
 
-def classes_in(stream: Stream, offset: int, *, mend: bool) -> dict[str, str]:
-    """TRX names each test's class only after all results."""
-    parser, classes, test_id = new_parser(), dict[str, str](), ""
+def _classes_in(stream: Stream, offset: int, *, mend: bool) -> dict[str, str]:
+    """Each test's class, by its id. It takes a pass of its own, as TRX has them last."""
+    parser = new_parser()
+    classes: dict[str, str] = {}
+    test_id = ""
 
     def start(tag: str, fields: Fields) -> None:
         nonlocal test_id
@@ -64,24 +75,27 @@ def classes_in(stream: Stream, offset: int, *, mend: bool) -> dict[str, str]:
             classes[test_id] = fields.get("className", "").partition(",")[0]
 
     parser.StartElementHandler = start
-    parse(parser, [0], stream, offset, Sink("", lambda rows: None, None), mend=mend)
+    parse(parser, Depth(), stream, offset, Sink("", lambda rows: None, None), mend=mend)
     return classes
 
 
-class Reader:
+class _Reader:
     def __init__(self, sink: Sink, classes: dict[str, str]) -> None:
-        self._sink, self._classes = sink, classes
-        self._parser, self._depth = new_parser(), [0]
+        self._sink = sink
+        self._classes = classes
+        self._parser = new_parser()
+        self._depth = Depth()
         self._open: list[_Open] = []
         self._failures = 0
 
     def read(self, stream: Stream, offset: int, *, mend: bool) -> None:
-        self._parser.StartElementHandler, self._parser.EndElementHandler = self._start, self._end
+        self._parser.StartElementHandler = self._start
+        self._parser.EndElementHandler = self._end
         parse(self._parser, self._depth, stream, offset, self._sink, mend=mend)
 
     def _start(self, tag: str, fields: Fields) -> None:
-        self._depth[0] += 1
-        tag = tag.rpartition(":")[2]
+        self._depth.open += 1
+        tag = without_prefix(tag)
         if tag in _CASES or tag in _SUITES:
             self._open.append(_Open(tag, fields, 0 if tag == "ResultSummary" else self._failures))
         elif self._open and tag in (*_MESSAGES, *_TRACES):
@@ -90,20 +104,24 @@ class Reader:
             self._parser.CharacterDataHandler = target.add if is_first else None
 
     def _end(self, tag: str) -> None:
-        self._depth[0] -= 1
+        self._depth.open -= 1
         self._parser.CharacterDataHandler = None
-        if not self._open or self._open[-1].tag != tag.rpartition(":")[2]:
+        if not self._open or self._open[-1].tag != without_prefix(tag):
             return
         done = self._open.pop()
-        fields, status, message = done.fields, _status(done.fields), str(done.message)
+        fields = done.fields
+        status = _status(fields)
+        message = str(done.message)
         if done.tag in _CASES:
-            self._failures += status == FAILED
+            if status == FAILED:
+                self._failures += 1
+            group, name = self._group_and_name(fields)
             seconds = seconds_in(fields.get("duration") or fields.get("time"))
-            text = f"{message.strip()}\n{done.trace}"
-            found = detail(message, text, fields.get("source-file"), fields.get("source-line"))
-            self._sink.rows.append(
-                (*self._names(fields), status, seconds, 1, found if status else None)
-            )
+            why = None
+            if status != PASSED:
+                text = f"{message.strip()}\n{done.trace}"
+                why = detail(message, text, fields.get("source-file"), fields.get("source-line"))
+            self._sink.rows.append((group, name, status, seconds, 1, why))
         elif done.tag == "error" or (status == FAILED and self._is_unexplained(done)):
             self._failures += 1
             name = fields.get("fullname") or fields.get("name") or "the run"
@@ -112,11 +130,12 @@ class Reader:
             )
 
     def _is_unexplained(self, suite: _Open) -> bool:
+        """Whether a suite that failed did so by itself, and not through one of its cases."""
         has_outcome = suite.fields.keys() & {"outcome", "result", "success"}
         is_own = suite.fields.get("site") == "TearDown" or suite.fields.get("outcome") == "Aborted"
         return bool(has_outcome) and (is_own or self._failures == suite.failures_before)
 
-    def _names(self, fields: Fields) -> tuple[str, str]:
+    def _group_and_name(self, fields: Fields) -> tuple[str, str]:
         name = fields.get("testName") or fields.get("name") or ""
         group = self._classes.get(fields.get("testId", "")) or fields.get("type") or ""
         if full := fields.get("fullname"):  # unlike classname, it has the fixture's arguments

@@ -2,66 +2,93 @@
 
 import json
 import re
+from dataclasses import dataclass, field
+from typing import Any
 
 from benchyard.formats.reader import text_at
-from benchyard.formats.testruns.source import Sink, Stream, Tail, detail, seconds_in
+from benchyard.formats.testruns.fields import Tail, detail, seconds_in
+from benchyard.formats.testruns.source import Sink, Stream
 from benchyard.model.cases import FAILED, PASSED, SKIPPED
 
 _ENDS = {"pass": PASSED, "fail": FAILED, "skip": SKIPPED}
 _FRAME = re.compile(r"\s*(=== \w+|--- \w+:) ")
+_SETUP_FAILURE = re.compile(r"FAIL\s+\S+ \[\w+ failed\]")
+
+
+@dataclass
+class _Package:
+    """A package whose end has not come yet."""
+
+    name: str
+    output: Tail = field(default_factory=Tail)
+    running: dict[str, Tail] = field(default_factory=dict)
+    """The output of each test that has begun and not ended."""
+    has_failed_test: bool = False
+
+    def end_test(self, test: str, status: int, seconds: object, sink: Sink) -> None:
+        output = str(self.running.pop(test, ""))
+        if status == FAILED:
+            self.has_failed_test = True
+        why = None if status == PASSED else detail("", output)
+        sink.rows.append((self.name, test, status, seconds_in(seconds), 1, why))
+
+    def fail_running_tests(self, sink: Sink) -> None:
+        for test in list(self.running):
+            self.end_test(test, FAILED, 0, sink)
+
+    def fail(self, sink: Sink) -> None:
+        self.fail_running_tests(sink)
+        if not self.has_failed_test:
+            sink.problem("error", f"{self.name} failed outside any test: {self.output}")
 
 
 def read(stream: Stream, sink: Sink) -> None:
     sink.repeats = "attempts"  # a package and a name are one test, however often it runs
-    running: dict[str, dict[str, Tail]] = {}  # by package and test; the package's own is under ""
-    explained: set[str] = set()
+    packages: dict[str, _Package] = {}
     tested: set[str] = set()  # of others there is only a compiler's output
     is_cut = False
 
-    def finish(package: str, test: str, status: int, seconds: object = 0) -> None:
-        output = str(running[package].pop(test, ""))
-        explained.update([package] if status == FAILED else ())
-        sink.rows.append(
-            (package, test, status, seconds_in(seconds), 1, detail("", output) if status else None)
-        )
-
     for line in filter(str.strip, stream.lines()):
         try:
-            event, is_cut = json.loads(line), False
+            event = json.loads(line)
         except (ValueError, RecursionError):
             is_cut = line.startswith("{")
-            if re.match(r"FAIL\s+\S+ \[\w+ failed\]", line):
+            if _SETUP_FAILURE.match(line):
                 sink.problem("error", line)
             continue
-        action, test = text_at(event, "Action"), text_at(event, "Test") or ""
-        package = (
-            text_at(event, "Package") or (text_at(event, "ImportPath") or "").partition(" ")[0]
-        )
+        is_cut = False
+        action = text_at(event, "Action")
         if not action or action == "build-fail":
             continue
-        tests = running.setdefault(package, {"": Tail()})
-        tested.update(() if action == "build-output" else (package,))
+        name = _package_of(event)
+        if name not in packages:
+            packages[name] = _Package(name)
+        package = packages[name]
+        if action != "build-output":
+            tested.add(name)
+
+        test = text_at(event, "Test") or ""
         if action == "run" and test:
-            tests[test] = Tail()
-        elif (
-            action.endswith("output")
-            and (output := text_at(event, "Output"))
-            and not _FRAME.match(output)
-        ):
-            tests.get(test, tests[""]).add(output)
+            package.running[test] = Tail()
+        elif action.endswith("output"):
+            output = text_at(event, "Output")
+            if output and not _FRAME.match(output):
+                package.running.get(test, package.output).add(output)
         elif action in _ENDS and test:
-            finish(package, test, _ENDS[action], event.get("Elapsed"))
+            package.end_test(test, _ENDS[action], event.get("Elapsed"), sink)
         elif action in _ENDS:
-            for name in [name for name in tests if name and action == "fail"]:
-                finish(package, name, FAILED)  # it never ended; a benchmark's end is not reported
-            if action == "fail" and package not in explained:
-                sink.problem("error", f"{package} failed outside any test: {tests['']}")
-            del running[package]
-            explained.discard(package)
+            # What still runs in a package that passes is a benchmark, whose end is not reported.
+            if action == "fail":
+                package.fail(sink)
+            del packages[name]
         sink.flush()
 
-    for package, tests in running.items():
-        for name in list(filter(None, tests)):
-            finish(package, name, FAILED)
-    if is_cut or running.keys() & tested:
+    for package in packages.values():
+        package.fail_running_tests(sink)
+    if is_cut or packages.keys() & tested:
         sink.problem("cut-off", "it ends before its packages do; the tests before that are kept")
+
+
+def _package_of(event: Any) -> str:
+    import_path, _, _ = (text_at(event, "ImportPath") or "").partition(" ")
+    return text_at(event, "Package") or import_path

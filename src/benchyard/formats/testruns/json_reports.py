@@ -5,44 +5,64 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from benchyard.formats.reader import at, list_of, text_at
-from benchyard.formats.testruns.source import Sink, Stream, detail, seconds_in
+from benchyard.formats.reader import at, first_of, list_of, text_at
+from benchyard.formats.testruns.fields import detail, seconds_in
+from benchyard.formats.testruns.source import Sink, Stream
 from benchyard.model.cases import FAILED, FLAKY, PASSED, SKIPPED, Case
 
 _DECODER = json.JSONDecoder(strict=False)
-_BETWEEN = re.compile(r"[\s,]*")
+_BETWEEN = re.compile(r"[\s,]+")
 _STRING = re.compile(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"?')
 _LARGEST_TEST = 1 << 27
+_LONGEST_OPENING = 300  # a list's key and bracket, which a chunk's end may split
+_MOST_RETRIES = 10_000
+_CTRF_STATUSES = {"passed": PASSED, "skipped": SKIPPED, "pending": SKIPPED, "other": SKIPPED}
 
 
-def _items(stream: Stream, key: str, sink: Sink, *, lists: int) -> Iterator[Any]:
-    """Of the first `lists` lists under `key`, wherever they are."""
-    opening, chunks = re.compile(rf'(?<!\\)"{key}"\s{{0,50}}:\s{{0,200}}\['), stream.chunks()
-    text, position, is_inside = "", 0, False
+def _items(stream: Stream, key: str, sink: Sink, *, only_first: bool) -> Iterator[Any]:
+    """The items of the lists under `key`, wherever in the document those are."""
+    opening = re.compile(rf'(?<!\\)"{key}"\s{{0,50}}:\s{{0,200}}\[')
+    chunks = stream.chunks()
+    text = ""
+    position = 0
+    is_inside = False
+    wants_a_list = True
     around: list[str] = []  # all but the tests, whose braces show whether the document ends
 
     def read_on() -> bool:
-        """As much again as is waiting, so that a huge test is not parsed over and over."""
+        """Reads more text, and says whether there was any.
+
+        It reads as much again as is waiting, so that a huge test is not parsed over and over.
+        """
         nonlocal text, position
-        parts, wanted = [text[position:]], len(text) - position
-        while wanted >= 0 and (chunk := next(chunks, None)) is not None:
+        parts = [text[position:]]
+        wanted = len(text) - position
+        for chunk in chunks:
             parts.append(chunk)
-            wanted -= len(chunk) + 1
-        text, position = "".join(parts), 0
+            wanted -= len(chunk)
+            if wanted <= 0:
+                break
+        text = "".join(parts)
+        position = 0
         return len(parts) > 1
 
     while True:
         if not is_inside:
-            if lists and (found := opening.search(text, position)):
+            found = opening.search(text, position) if wants_a_list else None
+            if found:
                 around.append(text[position : found.end()])
-                position, is_inside, lists = found.end(), True, lists - 1
+                position = found.end()
+                is_inside = True
+                wants_a_list = not only_first
                 continue
-            around.append(text[position:-300])
+            around.append(text[position:-_LONGEST_OPENING])
             position += len(around[-1])
         else:
-            position += len((_BETWEEN.match(text, position) or [""])[0])
+            if between := _BETWEEN.match(text, position):
+                position = between.end()
             if text.startswith("]", position):
-                position, is_inside = position + 1, False
+                position += 1
+                is_inside = False
                 continue
             try:
                 item, position = _DECODER.raw_decode(text, position)
@@ -67,44 +87,40 @@ def _read(items: Iterator[Any], case_of: Callable[[dict[str, Any]], Case], sink:
 
 
 def read_ctrf(stream: Stream, sink: Sink) -> None:
-    _read(_items(stream, "tests", sink, lists=1), _ctrf, sink)
+    _read(_items(stream, "tests", sink, only_first=True), _ctrf, sink)
 
 
 def _ctrf(test: dict[str, Any]) -> Case:
-    word, retries = (text_at(test, "status") or "").lower(), test.get("retries")
-    retries = min(max(retries, 0), 10_000) if type(retries) is int else 0
-    status = {"passed": PASSED, "skipped": SKIPPED, "pending": SKIPPED, "other": SKIPPED}.get(
-        word, FAILED
-    )
+    retries = test.get("retries")
+    retries = min(max(retries, 0), _MOST_RETRIES) if type(retries) is int else 0
+    status = _CTRF_STATUSES.get((text_at(test, "status") or "").lower(), FAILED)
     if status == PASSED and test.get("flaky", retries > 0) is True:
         status = FLAKY
     suite = text_at(test, "suite") or " > ".join(map(str, list_of(test.get("suite"))))
-    found = detail(test.get("message"), test.get("trace"), test.get("filePath"), test.get("line"))
-    group, seconds = (
-        suite or text_at(test, "filePath") or "",
-        seconds_in(test.get("duration")) / 1000,
-    )
-    return (
-        group,
-        text_at(test, "name") or "",
-        status,
-        seconds,
-        retries + 1,
-        found if status else None,
-    )
+    group = suite or text_at(test, "filePath") or ""
+    name = text_at(test, "name") or ""
+    seconds = seconds_in(test.get("duration")) / 1000
+    why = None
+    if status != PASSED:
+        why = detail(test.get("message"), test.get("trace"), test.get("filePath"), test.get("line"))
+    return group, name, status, seconds, retries + 1, why
 
 
 def read_google_test(stream: Stream, sink: Sink) -> None:
-    _read(_items(stream, "testsuite", sink, lists=-1), _google_test, sink)
+    _read(_items(stream, "testsuite", sink, only_first=False), _google_test, sink)
 
 
 def _google_test(test: dict[str, Any]) -> Case:
+    group = text_at(test, "classname") or ""
+    name = text_at(test, "name") or ""
+    seconds = seconds_in(test.get("time"))
     failures = [text_at(each, "failure") or "" for each in list_of(test.get("failures"))]
-    is_skipped = test.get("status") == "NOTRUN" or test.get("result") in ("SKIPPED", "SUPPRESSED")
-    status = FAILED if failures else SKIPPED if is_skipped else PASSED
-    message = next(iter(failures), None) or at(
-        next(iter(list_of(test.get("skipped"))), None), "message"
-    )
-    found = detail(message, "\n".join(failures), test.get("file"), test.get("line"))
-    group, name = text_at(test, "classname") or "", text_at(test, "name") or ""
-    return group, name, status, seconds_in(test.get("time")), 1, found if status else None
+    if failures:
+        status = FAILED
+    elif test.get("status") == "NOTRUN" or test.get("result") in ("SKIPPED", "SUPPRESSED"):
+        status = SKIPPED
+    else:
+        return group, name, PASSED, seconds, 1, None
+    message = first_of(failures) or at(first_of(list_of(test.get("skipped"))), "message")
+    why = detail(message, "\n".join(failures), test.get("file"), test.get("line"))
+    return group, name, status, seconds, 1, why

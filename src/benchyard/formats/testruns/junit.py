@@ -1,9 +1,11 @@
 """JUnit XML, in all its dialects."""
 
+from typing import NamedTuple
+
 from benchyard.formats.reader import FormatError
-from benchyard.formats.testruns.plain_cases import PlainCases
-from benchyard.formats.testruns.source import Sink, Stream, Tail, detail, seconds_in
-from benchyard.formats.testruns.xml_stream import DEEPEST, new_parser, parse
+from benchyard.formats.testruns.fields import MOST_SECONDS, Tail, detail, seconds_in
+from benchyard.formats.testruns.source import Sink, Stream
+from benchyard.formats.testruns.xml_stream import DEEPEST, Depth, new_parser, parse, without_prefix
 from benchyard.model.cases import FAILED, FLAKY, PASSED, SKIPPED
 
 ROOTS = ("testsuites", "testsuite", "testrun")
@@ -25,101 +27,140 @@ _WORDS = {
 Fields = dict[str, str]
 
 
+class _Suite(NamedTuple):
+    fields: Fields
+    entries_before: int
+
+
 def read(stream: Stream, offset: int, sink: Sink, *, mend: bool) -> None:
-    """Closures, not a class: these two functions run for each of millions of elements."""
-    parser, depth, append = new_parser(), [0], sink.rows.append
-    plain = PlainCases()
-    placeholder = plain.tag
-    suites: list[tuple[Fields, int]] = []
-    case: Fields | None = None
-    cause: Fields | None = None
-    text: Tail | None = None
-    status, attempts, text_depth, suite_name = PASSED, 1, 0, ""
+    _Reader(sink).read(stream, offset, mend=mend)
 
-    def start(tag: str, fields: Fields) -> None:
-        nonlocal case, cause, text, status, attempts, text_depth, suite_name
-        depth[0] += 1
-        if tag == placeholder:
-            sink.rows.extend(plain.rows.pop(fields["n"]))
-            return
+
+class _Reader:
+    """expat's handlers. They run for millions of elements, so a plain case takes few calls."""
+
+    def __init__(self, sink: Sink) -> None:
+        self._sink = sink
+        self._parser = new_parser()
+        self._depth = Depth()
+        self._suites: list[_Suite] = []
+        self._suite_name = ""
+        self._case: Fields | None = None
+        self._text_depth = 0
+        """The depth of the element whose text is being collected, or 0."""
+        self._forget_outcome()
+
+    def _forget_outcome(self) -> None:
+        self._status = PASSED
+        self._attempts = 1
+        self._cause: Fields = {}
+        self._text: Tail | None = None
+
+    def read(self, stream: Stream, offset: int, *, mend: bool) -> None:
+        self._parser.StartElementHandler = self._start
+        self._parser.EndElementHandler = self._end
+        try:
+            parse(self._parser, self._depth, stream, offset, self._sink, mend=mend)
+        finally:  # the cycle through them would keep the parser's buffers until a collection
+            self._parser.StartElementHandler = None
+            self._parser.EndElementHandler = None
+
+    def _start(self, tag: str, fields: Fields) -> None:
+        self._depth.open += 1
+        if ":" in tag:
+            tag = without_prefix(tag)
         if tag == "testcase":
-            if case is not None:  # one within another
-                finish(case)
-            case = fields
-            return
-        if depth[0] > DEEPEST:
-            raise FormatError(f"it is nested more than {DEEPEST} deep")
-        attempts += case is not None and tag in _RETRIES
-        if tag in _ELEMENTS and not text_depth:
-            if _ELEMENTS[tag] > status and (case is not None or _ELEMENTS[tag] == FAILED):
-                status, cause, text, text_depth = _ELEMENTS[tag], fields, Tail(), depth[0]
-                parser.CharacterDataHandler = text.add
-        elif tag == "system-out":  # CTest's only account of a failure
-            if status == FAILED and text and not text_depth and not str(text).strip():
-                parser.CharacterDataHandler, text_depth = text.add, depth[0]
-        elif tag == "testsuite":
-            sink.flush(is_end=True)
-            suites.append((fields, sink.entries))
-            suite_name = fields.get("name", "")
-            if suite_name == "pytest":
-                sink.repeats = "pytest"
-        elif tag == "testsuites" and fields.get("name") == "pytest tests":
-            sink.repeats = "pytest"
-        elif ":" in tag:
-            depth[0] -= 1
-            start(tag.rpartition(":")[2], fields)
+            if self._case is not None:  # one within another
+                self._add_case(self._case)
+            self._case = fields
+        else:
+            self._start_other(tag, fields)
 
-    def finish(fields: Fields) -> None:
-        nonlocal case, cause, text, status, attempts
+    def _start_other(self, tag: str, fields: Fields) -> None:
+        if self._depth.open > DEEPEST:
+            raise FormatError(f"it is nested more than {DEEPEST} deep")
+        is_in_case = self._case is not None
+        if is_in_case and tag in _RETRIES:
+            self._attempts += 1
+        if tag in _ELEMENTS and not self._text_depth:
+            status = _ELEMENTS[tag]
+            if status > self._status and (is_in_case or status == FAILED):
+                self._status = status
+                self._cause = fields
+                self._text = Tail()
+                self._collect(self._text)
+        elif tag == "system-out":  # CTest's only account of a failure
+            is_free = self._status == FAILED and not self._text_depth
+            if is_free and self._text and not str(self._text).strip():
+                self._collect(self._text)
+        elif tag == "testsuite":
+            self._sink.flush(is_end=True)
+            self._suites.append(_Suite(fields, self._sink.entries))
+            self._suite_name = fields.get("name", "")
+            if self._suite_name == "pytest":
+                self._sink.repeats = "pytest"
+        elif tag == "testsuites" and fields.get("name") == "pytest tests":
+            self._sink.repeats = "pytest"
+
+    def _collect(self, text: Tail) -> None:
+        """Collects the text of the element that has just begun."""
+        self._parser.CharacterDataHandler = text.add
+        self._text_depth = self._depth.open
+
+    def _end(self, tag: str) -> None:
+        self._depth.open -= 1
+        if ":" in tag:
+            tag = without_prefix(tag)
+        if tag == "testcase":
+            if self._case is not None:
+                self._add_case(self._case)
+        elif self._text_depth and self._text_depth > self._depth.open:
+            self._end_text()
+        elif tag == "testsuite" and self._suites:
+            _end_suite(self._suites.pop(), self._sink)
+            self._suite_name = self._suites[-1].fields.get("name", "") if self._suites else ""
+
+    def _end_text(self) -> None:
+        self._parser.CharacterDataHandler = None
+        self._text_depth = 0
+        if self._case is None:
+            message, _, _, _ = detail(self._cause.get("message"), str(self._text))
+            suite = self._suite_name or "a suite"
+            self._sink.problem("error", f"{suite} failed outside any case: {message}")
+            self._forget_outcome()
+
+    def _add_case(self, fields: Fields) -> None:
+        self._case = None
+        group = fields.get("classname") or self._suite_name
+        name = fields.get("name", "")
         try:
             seconds = float(fields["time"])
-            seconds = seconds if 0 <= seconds < 1e9 else 0.0
         except (KeyError, ValueError):
             seconds = seconds_in(fields.get("time"))
+        if not 0 <= seconds < MOST_SECONDS:
+            seconds = 0.0
+        status = self._status
         if "status" in fields or "result" in fields:
-            said = (_WORDS.get(fields.get(key, "").lower(), PASSED) for key in ("status", "result"))
-            status = status or max(said)
-            if status == SKIPPED and _could_not_start(fields, cause or {}):
-                status = FAILED
-        group, name = fields.get("classname") or suite_name, fields.get("name", "")
-        if status == PASSED and attempts == 1:
-            append((group, name, PASSED, seconds, 1, None))
-        else:
-            why = cause or {}
-            found = detail(
-                why.get("message"), text and str(text), fields.get("file"), fields.get("line")
-            )
-            status = FAILED if status == PASSED else status  # only reruns, which all failed
-            append((group, name, status, seconds, attempts, found))
-            cause, text, status, attempts = None, None, PASSED, 1
-        case = None
-
-    def end(tag: str) -> None:
-        nonlocal cause, text, status, text_depth, suite_name
-        depth[0] -= 1
-        if tag == placeholder:
+            status = self._stated_status(fields)
+        if status == PASSED and self._attempts == 1:
+            self._sink.rows.append((group, name, PASSED, seconds, 1, None))
             return
-        if tag == "testcase":
-            if case is not None:
-                finish(case)
-        elif text_depth and text_depth > depth[0]:
-            parser.CharacterDataHandler, text_depth = None, 0
-            if case is None:
-                said = detail((cause or {}).get("message"), str(text))[0]
-                sink.problem("error", f"{suite_name or 'a suite'} failed outside any case: {said}")
-                cause, text, status = None, None, PASSED
-        elif tag == "testsuite" and suites:
-            _end_suite(*suites.pop(), sink)
-            suite_name = suites[-1][0].get("name", "") if suites else ""
-        elif ":" in tag:
-            depth[0] += 1
-            end(tag.rpartition(":")[2])
+        if status == PASSED:  # it has only reruns, which all failed
+            status = FAILED
+        text = str(self._text) if self._text else ""
+        why = detail(self._cause.get("message"), text, fields.get("file"), fields.get("line"))
+        self._sink.rows.append((group, name, status, seconds, self._attempts, why))
+        self._forget_outcome()
 
-    parser.StartElementHandler, parser.EndElementHandler = start, end
-    try:
-        parse(parser, depth, stream, offset, sink, mend=mend, prepare=plain.cut_out)
-    finally:  # they refer to the parser, which would keep its buffers until a collection
-        parser.StartElementHandler = parser.EndElementHandler = None
+    def _stated_status(self, fields: Fields) -> int:
+        """The status of a case that has one in an attribute. What is inside the case wins."""
+        status = self._status
+        if status == PASSED:
+            words = (fields.get(key, "").lower() for key in ("status", "result"))
+            status = max(_WORDS.get(word, PASSED) for word in words)
+        if status == SKIPPED and _could_not_start(fields, self._cause):
+            return FAILED
+        return status
 
 
 def _could_not_start(case: Fields, skipped: Fields) -> bool:
@@ -133,8 +174,10 @@ def _could_not_start(case: Fields, skipped: Fields) -> bool:
     return is_ctest and bool(message) and not message.startswith(("SKIP_", "Disabled"))
 
 
-def _end_suite(fields: Fields, before: int, sink: Sink) -> None:
-    entries, usual = sink.entries - before, sink.repeats
+def _end_suite(suite: _Suite, sink: Sink) -> None:
+    fields = suite.fields
+    entries = sink.entries - suite.entries_before
+    usual = sink.repeats
     if usual == "apart" and fields.get("tests") != str(entries):  # it may count tests, not attempts
         sink.repeats = "before a failure"
     sink.flush(is_end=True)

@@ -1,38 +1,44 @@
 """What a reader of test reports gets to work with: a stream of text, and a place for its cases."""
 
 import gzip
-import re
 from collections.abc import Callable, Generator, Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import IO, Any, Literal
+from typing import IO, Literal
 
 from benchyard.formats.encoding import decode_chunks
-from benchyard.formats.reader import FormatError, number
+from benchyard.formats.reader import FormatError
+from benchyard.formats.testruns.fields import LONGEST_MESSAGE
 from benchyard.formats.text import GZIP_MARK, plain_lines
 from benchyard.log import strip_colours
-from benchyard.model.cases import FAILED, FLAKY, PASSED, SKIPPED, Case, Detail
+from benchyard.model.cases import FAILED, FLAKY, PASSED, SKIPPED, Case
 from benchyard.model.measurement import Problem, ProblemKind
 
 Repeats = Literal["apart", "pytest", "before a failure", "attempts"]
-"""What entries with one name are. pytest writes an attempt that failed as a passed entry."""
+"""What entries with one name are.
+
+- `apart`: different tests.
+- `pytest`: a passed entry that another follows was a failed attempt, as pytest writes those.
+- `before a failure`: the same, but only where one of the entries failed.
+- `attempts`: attempts at one test, each with its true status.
+"""
 
 BATCH = 10_000
 _HELD_BACK = 1000  # with several workers, a test's attempts lie a little apart
 _CHUNK = 1 << 20
 _LONGEST_LINE = 1 << 20
-_MESSAGE, _TEXT = 500, 4000
+_END_OF_LONG_LINE = 1000
 _MOST_PROBLEMS = 100
 
 
 @dataclass(frozen=True)
 class Stream:
-    """It can be read more than once."""
+    """A report's text, which can be read more than once."""
 
     open: Callable[[], AbstractContextManager[IO[bytes]]]
     max_bytes: int
     stated_size: int = 0
-    """With it, one that is too large is refused without being read."""
+    """The size that its folder or archive gives, by which a large one is refused unread."""
 
     def chunks(self, size: int = _CHUNK) -> Generator[str, None, None]:
         """The text, from about `size` bytes at a time."""
@@ -53,13 +59,13 @@ class Stream:
             yield data
 
     def lines(self) -> Iterator[str]:
-        """Without colours and a log's time stamps."""
+        """The lines, without colours and a log's time stamps. A huge one loses its middle."""
         rest = ""
         for chunk in self.chunks():
             whole, _, rest = (rest + chunk).rpartition("\n")
             yield from plain_lines(whole.replace("\r\n", "\n").removesuffix("\r")).split("\n")
             if len(rest) > _LONGEST_LINE:
-                rest = rest[: _LONGEST_LINE // 2] + rest[-1000:]
+                rest = rest[: _LONGEST_LINE // 2] + rest[-_END_OF_LONG_LINE:]
         yield plain_lines(rest)
 
 
@@ -72,114 +78,79 @@ class Sink:
         self.rows: list[Case] = []
         self.problems: list[Problem] = []
         self.repeats: Repeats = "apart"
-        self.label, self._emit, self._forced = label, emit, repeats
-        self._gone = self._merged = 0
+        self.label = label
+        self._emit = emit
+        self._forced_repeats = repeats
+        self._emitted = 0
+        self._merged_away = 0
 
     @property
     def entries(self) -> int:
-        return self._gone + self._merged + len(self.rows)
+        """How many have been read, counting each attempt."""
+        return self._emitted + self._merged_away + len(self.rows)
 
     def problem(self, kind: ProblemKind, message: str) -> None:
         if len(self.problems) < _MOST_PROBLEMS:
-            self.problems.append(
-                Problem(kind, self.label, " ".join(strip_colours(message).split())[:_MESSAGE])
-            )
+            line = " ".join(strip_colours(message).split())
+            self.problems.append(Problem(kind, self.label, line[:LONGEST_MESSAGE]))
 
     def flush(self, *, is_end: bool = False) -> None:
-        """Entries on two sides of an end, as of a suite, are never one test."""
-        rows, repeats = self.rows, self._forced or self.repeats
+        """Merges attempts and passes the rows on, once there is a batch of them or at an end.
+
+        Entries on two sides of an end, as of a suite, are never one test.
+        """
+        rows = self.rows
         if not rows or not (is_end or len(rows) >= BATCH):
             return
-        if repeats != "apart" and len({row[1] for row in rows}) < len(rows):
-            self._merged += len(rows)
-            rows[:] = _merged(rows, repeats)
-            self._merged -= len(rows)
+        repeats = self._forced_repeats or self.repeats
+        if repeats != "apart" and _has_a_name_twice(rows):
+            merged = _merge_attempts(rows, repeats)
+            self._merged_away += len(rows) - len(merged)
+            rows[:] = merged
         count = len(rows) if is_end else max(len(rows) - _HELD_BACK, 0)
         self._emit(rows[:count])
-        self._gone += count
+        self._emitted += count
         del rows[:count]
 
 
-def _merged(rows: list[Case], repeats: Repeats) -> list[Case]:
-    found: list[Case | None] = []
-    places: dict[tuple[str, str], int] = {}
-    failing = {row[:2] for row in rows if row[2] == FAILED}
-    for row in rows:
-        group, name, status, seconds, attempts, detail = row
-        place = places.get((group, name))
-        if place is not None and (before := found[place]):
-            was_hidden = before[2] in (PASSED, FLAKY) and repeats != "attempts"
-            is_retry = repeats == "attempts" or (
-                was_hidden and (repeats == "pytest" or (group, name) in failing)
-            )
-            if is_retry:
-                if status == PASSED and (was_hidden or before[2] >= FLAKY):
-                    status, detail = FLAKY, before[5]
-                elif status == SKIPPED and repeats == "attempts":
-                    status, detail = before[2], before[5]
-                found[place], row = (
-                    None,
-                    (group, name, status, seconds, attempts + before[4], detail),
-                )
-        places[group, name] = len(found)
-        found.append(row)
-    return list(filter(None, found))
+def _has_a_name_twice(rows: list[Case]) -> bool:
+    return len({name for _, name, _, _, _, _ in rows}) < len(rows)
 
 
-def _plain(value: Any) -> str:
-    if not isinstance(value, str):
-        return ""
-    return (strip_colours(value) if "\x1b" in value else value).strip()
+def _merge_attempts(rows: list[Case], repeats: Repeats) -> list[Case]:
+    """One row for each test, in the place of its last attempt."""
+    failing = {(group, name) for group, name, status, _, _, _ in rows if status == FAILED}
+    kept: dict[int, Case] = {}
+    last_place: dict[tuple[str, str], int] = {}
+    for place, row in enumerate(rows):
+        group, name, _, _, _, _ = row
+        test = group, name
+        if test in last_place:
+            earlier = kept[last_place[test]]
+            if _was_retried(earlier, repeats, has_a_failure=test in failing):
+                del kept[last_place[test]]
+                row = _retry_of(earlier, row, repeats)
+        last_place[test] = place
+        kept[place] = row
+    return list(kept.values())
 
 
-def detail(message: Any, text: Any = "", file: Any = "", line: Any = 0) -> Detail:
-    """Of any values. The message is the text's first line if there is no other."""
-    message, text, file = _plain(message), _plain(text), _plain(file)
-    if len(text) > _TEXT:
-        text = f"{text[: _TEXT // 2]}\n…\n{text[-_TEXT // 2 :]}"
-    digits = str(line) if type(line) in (int, str) else ""
-    is_line = digits.isascii() and digits.isdecimal() and len(digits) < 10
-    return (
-        (message or text.partition("\n")[0])[:_MESSAGE],
-        text,
-        file[:_MESSAGE],
-        int(digits) if is_line else 0,
-    )
+def _was_retried(earlier: Case, repeats: Repeats, *, has_a_failure: bool) -> bool:
+    """Whether the next entry of the same name is another attempt at this test."""
+    if repeats == "attempts":
+        return True
+    _, _, status, _, _, _ = earlier
+    return status in (PASSED, FLAKY) and (repeats == "pytest" or has_a_failure)
 
 
-def seconds_in(value: Any) -> float:
-    """0 where it is missing, negative or no time. `1,5` is 1.5, and `1,234.5` is 1234.5."""
-    if isinstance(value, str):
-        with suppress(ValueError):
-            return plain if 0 <= (plain := float(value)) < 1e9 else 0.0
-        value = value.strip().removesuffix("s")
-        if clock := re.fullmatch(r"(?:(\d{1,4})\.)?(\d\d?):(\d\d):(\d\d(?:[.,]\d{1,12})?)", value):
-            days, hours, minutes = (int(part or 0) for part in clock.groups()[:3])
-            return ((days * 24 + hours) * 60 + minutes) * 60 + seconds_in(clock[4])
-        if (
-            value.count(",") == 1 and "." not in value
-        ):  # as `1,234`, which few tests take long to be
-            value = value.replace(",", ".")
-    try:
-        found = number(value, "a time") or 0.0
-    except FormatError:
-        return 0.0
-    return found if 0 <= found < 1e9 else 0.0
-
-
-class Tail:
-    """Collects text of any length in little memory: its start and its end."""
-
-    def __init__(self) -> None:
-        self._parts: list[str] = []
-        self._size = 0
-
-    def add(self, text: str) -> None:
-        self._parts.append(text)
-        self._size += len(text)
-        if self._size > 8 * _TEXT:
-            whole = "".join(self._parts)
-            self._parts, self._size = [whole[:_TEXT], whole[-_TEXT:]], 2 * _TEXT
-
-    def __str__(self) -> str:
-        return "".join(self._parts)
+def _retry_of(earlier: Case, later: Case, repeats: Repeats) -> Case:
+    """Two attempts as one case. A pass after a failure is flaky, and a skip mends nothing."""
+    _, _, earlier_status, _, earlier_attempts, earlier_detail = earlier
+    group, name, status, seconds, attempts, detail = later
+    has_true_statuses = repeats == "attempts"
+    had_failed = not has_true_statuses or earlier_status in (FLAKY, FAILED)
+    if status == PASSED and had_failed:
+        status, detail = FLAKY, earlier_detail
+    elif status == SKIPPED and has_true_statuses:
+        status, detail = earlier_status, earlier_detail
+    return group, name, status, seconds, earlier_attempts + attempts, detail

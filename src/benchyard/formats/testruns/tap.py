@@ -2,14 +2,19 @@
 
 import re
 
-from benchyard.formats.testruns.source import Sink, Stream, Tail, detail
+from benchyard.formats.testruns.fields import Tail, detail
+from benchyard.formats.testruns.source import Sink, Stream
 from benchyard.model.cases import FAILED, PASSED, SKIPPED
 
-_POINT = re.compile(r"(not )?ok(?: +(\d+))?(?: +-)?(?: +(.*))?")
+_POINT = re.compile(r"(?P<not>not )?ok(?: +(?P<number>\d+))?(?: +-)?(?: +(?P<name>.*))?")
 _DIRECTIVE = re.compile(
-    r"(?<!\\)# *(?:(skip|todo)\S*(.*)|time=(\d{1,9}(?:\.\d+)?)(m?s))", re.IGNORECASE
+    r"(?<!\\)# *(?:(?P<word>skip|todo)\S*(?P<reason>.*)"
+    r"|time=(?P<time>\d{1,9}(?:\.\d+)?)(?P<unit>m?s))",
+    re.IGNORECASE,
 )
 _PLAN = re.compile(r"1\.\.(\d{1,9})\b")
+_LONGEST_POINT = 2000
+_NOTES_SEARCHED = 4000
 
 
 def read(stream: Stream, sink: Sink) -> None:
@@ -17,9 +22,10 @@ def read(stream: Stream, sink: Sink) -> None:
     point: re.Match[str] | None = None
     notes = Tail()
     for line in stream.lines():
-        if found := _POINT.fullmatch(line[:2000].rstrip()):
+        if found := _POINT.fullmatch(line[:_LONGEST_POINT].rstrip()):
             _add(point, str(notes), sink)
-            point, notes = found, Tail()
+            point = found
+            notes = Tail()
         elif plan := _PLAN.match(line):
             planned = (planned or 0) + int(plan[1])
         elif line.lstrip().startswith("Bail out!"):
@@ -40,26 +46,36 @@ def read(stream: Stream, sink: Sink) -> None:
 
 
 def _add(point: re.Match[str] | None, notes: str, sink: Sink) -> None:
+    """Adds the case of a test's line, if there is one. `notes` are the lines below it."""
     if not point:
         return
-    has_failed, number, name = point[1], point[2], point[3] or ""
-    status, reason, seconds = FAILED if has_failed else PASSED, "", 0.0
+    name = point["name"] or ""
+    status = FAILED if point["not"] else PASSED
+    reason = ""
+    seconds = 0.0
 
     def noted(key: str) -> str:
-        found = re.search(rf"^ +{key}: +['\"]?([^|>\s].*?)['\"]?$", notes[:4000], re.MULTILINE)
+        pattern = rf"^ +{key}: +['\"]?([^|>\s].*?)['\"]?$"
+        found = re.search(pattern, notes[:_NOTES_SEARCHED], re.MULTILINE)
         return found[1] if found else ""
 
     if directive := _DIRECTIVE.search(name):
-        name, word = name[: directive.start()], (directive[1] or "").lower()
-        if word == "todo" or (word == "skip" and not has_failed):
-            status, reason = SKIPPED if has_failed or word == "skip" else PASSED, directive[2]
-        elif directive[3]:
-            seconds = float(directive[3]) / (1000 if directive[4].lower() == "ms" else 1)
-    if re.fullmatch(r"\d{1,9}(\.\d+)?", duration := noted("duration_ms")):
+        name = name[: directive.start()]
+        word = (directive["word"] or "").lower()
+        # A skip that fails is a failure, and a to-do that passes is a pass.
+        if (word == "todo" and status == FAILED) or (word == "skip" and status == PASSED):
+            status = SKIPPED
+            reason = directive["reason"]
+        elif directive["time"]:
+            per_second = 1000 if directive["unit"].lower() == "ms" else 1
+            seconds = float(directive["time"]) / per_second
+    duration = noted("duration_ms")
+    if re.fullmatch(r"\d{1,9}(\.\d+)?", duration):
         seconds = float(duration) / 1000
-    name = name.strip().replace("\\#", "#") or f"test {number or sink.entries + 1}"
-    found = detail(
-        reason or noted("message") or noted("error") or name, notes, noted("file"), noted("line")
-    )
-    sink.rows.append(("", name, status, seconds, 1, found if status else None))
+    name = name.strip().replace("\\#", "#") or f"test {point['number'] or sink.entries + 1}"
+    why = None
+    if status != PASSED:
+        message = reason or noted("message") or noted("error") or name
+        why = detail(message, notes, noted("file"), noted("line"))
+    sink.rows.append(("", name, status, seconds, 1, why))
     sink.flush()
