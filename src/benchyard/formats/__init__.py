@@ -69,7 +69,7 @@ _RUN_FILE = re.compile(rf'\s*\{{[^\n]*?"{runfile.MARKER}"\s*:\s*\d')
 def read(
     data: bytes, label: str, *, format: str | None = None, max_bytes: int = MAX_BYTES
 ) -> Results | Run:
-    """A harness's output or a run file. `label` names it in messages."""
+    """Reads a harness's output or a run file. `label` names it in messages."""
     try:
         text = decode(data, max_bytes)
         if _RUN_FILE.match(text) and '"row"' in text.lstrip().partition("\n")[0]:
@@ -91,7 +91,8 @@ def _read(source: Source, label: str, format: str | None) -> Results:
         chosen = (reader for reader in readers if format in (None, reader.NAME))
         return [part for reader in chosen for part in reader.read(source)]
 
-    from_text, from_json = read_by(_TEXT), read_by(_JSON)
+    from_text = read_by(_TEXT)
+    from_json = read_by(_JSON)
     if from_text:  # a `[]` in a log is no report
         from_json = [part for part in from_json if part.measurements]
     # Much that is no table has a line with commas, so that is tried last.
@@ -104,6 +105,7 @@ def _read(source: Source, label: str, format: str | None) -> Results:
         raise FormatError(f"{cause}. Tried: {names} ({hint}).")
     results = parts[0] if len(parts) == 1 else combined(parts)
     problems = [replace(p, subject=label) if p.subject == THE_FILE else p for p in results.problems]
-    if from_json and (fault := source.json.fault):
-        problems += [Problem("cut-off", label, f"{fault}; the results before that point are kept")]
+    if from_json and source.json.fault:
+        message = f"{source.json.fault}; the results before that point are kept"
+        problems.append(Problem("cut-off", label, message))
     return replace(results, problems=tuple(problems))

@@ -12,6 +12,7 @@ from benchyard.formats.reader import (
     FormatError,
     Source,
     at,
+    first_of,
     gathered,
     items_of,
     list_of,
@@ -29,8 +30,12 @@ NAME = "data-js"
 HINT = "dev/bench/data.js on the gh-pages branch"
 
 _START = re.compile(r"window\.BENCHMARK_DATA\s*=\s*")
-_GO_NAME = re.compile(r"(\S+)(?: \((\S+)\))?(?: - (\S+))?")
-_CPU_TIME = re.compile(rf"cpu: ({NUMBER}) (\w+)")
+_START_WITHIN = 1000
+_BENCHES_WITHIN = 100_000
+_LATEST_DATE = 2e14  # milliseconds; a later one has no ISO form
+_LOWEST_RATE = 1e-50  # keeps its reciprocal, the time, in range
+_GO_NAME = re.compile(r"(?P<name>\S+)(?: \((?P<package>\S+)\))?(?: - (?P<unit>\S+))?")
+_CPU_TIME = re.compile(rf"cpu: (?P<value>{NUMBER}) (?P<unit>\w+)")
 _DIRECTIONS: dict[str | None, Better] = {
     "customBiggerIsBetter": "higher",
     "customSmallerIsBetter": "lower",
@@ -57,7 +62,7 @@ class Upload:
     row: dict[str, Any]
 
     def results(self) -> Results:
-        """Its warnings name the entries that were left out."""
+        """The run's measurements, with a warning for each entry that was left out."""
         tool = text_at(self.row, "tool")
         benches, left_out = [], []
         for row in list_of(self.row.get("benches")):
@@ -81,11 +86,11 @@ class Upload:
 
 
 def uploads(source: Source) -> list[Upload] | None:
-    """In the order of their arrival. None if this is no such history."""
-    start = _START.search(source.text, 0, 1000)
+    """The history's runs in the order of their arrival, or None if it is no such history."""
+    start = _START.search(source.text, 0, _START_WITHIN)
     found = Source(source.text[start.end() :]).json if start else source.json
     document = next((d for d in found.values if isinstance(at(d, "entries"), dict)), None)
-    if found.fault and (start or '"benches"' in source.text[:100_000]):
+    if found.fault and (start or '"benches"' in source.text[:_BENCHES_WITHIN]):
         raise FormatError(f"{found.fault}; take the history from a commit where it was whole")
     suites = items_of(at(document, "entries"))
     rows = [(suite, row) for suite, runs in suites for row in list_of(runs) if at(row, "benches")]
@@ -95,7 +100,8 @@ def uploads(source: Source) -> list[Upload] | None:
 
 
 def _upload(suite: str, row: dict[str, Any]) -> Upload:
-    date = int(min(max(number(row.get("date"), "a run's date") or 0, 0), 2e14))
+    stated = number(row.get("date"), "a run's date") or 0
+    date = int(min(max(stated, 0), _LATEST_DATE))
     try:
         time = from_iso(text_at(row, "commit", "timestamp") or "")
     except (ValueError, OverflowError):
@@ -105,10 +111,10 @@ def _upload(suite: str, row: dict[str, Any]) -> Upload:
 
 
 def read(source: Source) -> Iterator[Results]:
-    if '"benches"' not in source.text or not (found := uploads(source)):
+    if '"benches"' not in source.text:
         return
     suites: dict[str, dict[tuple[str, str], Measurement]] = {}
-    for upload in found:
+    for upload in uploads(source) or []:
         newest = suites.setdefault(upload.suite, {})
         newest.update({item.series: item for item in upload.results().measurements})
     warning = "this is a history, and these are its newest values; `benchyard import` keeps all"
@@ -123,10 +129,10 @@ def _converted(tool: str | None, benches: list[Bench]) -> Iterator[Measurement |
         yield from _google_benchmark(benches)
     else:
         for bench in benches:
-            yield from _one(tool, bench)
+            yield from _other_tool(tool, bench)
 
 
-def _one(tool: str | None, bench: Bench) -> Iterator[Measurement | str]:
+def _other_tool(tool: str | None, bench: Bench) -> Iterator[Measurement | str]:
     name, value, unit = bench.name, bench.value, bench.unit
     if tool == "julia" and unit == "ns":
         body = dict(
@@ -138,13 +144,13 @@ def _one(tool: str | None, bench: Bench) -> Iterator[Measurement | str]:
     if tool == "pytest":
         name = pytest_benchmark.portable(name)
         if direction(unit) == "higher":
-            if value < 1e-50:
+            if value < _LOWEST_RATE:
                 yield f"{name}: it has no number"
                 return
             value, unit = 1 / value, "s"
     elif tool == "jmh" and name.endswith("} )"):
         benchmark, _, parameters = name.partition(" ( ")
-        name = with_parameters(benchmark, next(iter(Source(parameters).json.values), None)) or name
+        name = with_parameters(benchmark, first_of(Source(parameters).json.values)) or name
     elif tool == "catch2" and unit == "m":
         unit = "min"
     yield measured(
@@ -153,27 +159,39 @@ def _one(tool: str | None, bench: Bench) -> Iterator[Measurement | str]:
 
 
 def _go(benches: list[Bench]) -> Iterator[Measurement | str]:
-    """A line with several metrics is there whole, and since v1.18 once more for each metric."""
+    """Go's entries, each metric once.
+
+    A line with several metrics is there whole, and since v1.18 once more for each metric.
+    """
     parsed = [(bench, _GO_NAME.fullmatch(bench.name)) for bench in benches]
-    split = {found.group(1, 2) for _, found in parsed if found and found[3]}
+    split = {found.group("name", "package") for _, found in parsed if found and found["unit"]}
     rows: list[go.Row] = []
     for bench, found in parsed:
         if not found:
             yield f"{bench.name}: it is no name of a Go benchmark"
-        elif found[3] or found.group(1, 2) not in split:
-            unit, *rest = bench.unit.split() or [""]
-            more = zip(rest[1::2], rest[::2], strict=False)
-            values = [
-                (unit, bench.value),
-                *((u, printed(v)) for u, v in more if re.fullmatch(NUMBER, v)),
-            ]
-            count = re.search(r"\b(\d{1,4}) procs", bench.extra)
-            rows.append((found[2] or "", f"{found[1]}-{count[1]}" if count else found[1], values))
+        elif found["unit"] or found.group("name", "package") not in split:
+            name = found["name"]
+            if processors := re.search(r"\b(\d{1,4}) procs", bench.extra):
+                name += f"-{processors[1]}"
+            rows.append(go.Row(found["package"] or "", name, _go_values(bench)))
     yield from go.measurements_of(rows, set())
 
 
+def _go_values(bench: Bench) -> list[tuple[str, float]]:
+    """Each unit with its value. The entry's unit holds the rest of the line: `ns/op 16 B/op`."""
+    first_unit, *rest = bench.unit.split() or [""]
+    values = [(first_unit, bench.value)]
+    for value, unit in zip(rest[::2], rest[1::2], strict=False):
+        if re.fullmatch(NUMBER, value):
+            values.append((unit, printed(value)))
+    return values
+
+
 def _google_benchmark(benches: list[Bench]) -> Iterator[Measurement | str]:
-    """It keeps every row, aggregates too, with the CPU time as a remark."""
+    """Each benchmark's repeats, or else its median, or else its mean.
+
+    The history keeps every row, aggregates too, with the CPU time as a remark.
+    """
     names = {bench.name for bench in benches}
     kinds = [google_benchmark.by_suffix(bench.name, names) for bench in benches]
     best = {kind: {n for n, its in kinds if its == kind} for kind in (None, "median", "mean")}
@@ -186,5 +204,6 @@ def _google_benchmark(benches: list[Bench]) -> Iterator[Measurement | str]:
             yield f"{name}: {bench.unit or 'its unit'} is no time"
             continue
         yield measured(name, bench.unit, (), metric="real_time", value=bench.value)
-        if (cpu := _CPU_TIME.search(bench.extra)) and seconds_per(cpu[2]):
-            yield measured(name, cpu[2], (), metric="cpu_time", value=printed(cpu[1]))
+        cpu = _CPU_TIME.search(bench.extra)
+        if cpu and seconds_per(cpu["unit"]):
+            yield measured(name, cpu["unit"], (), metric="cpu_time", value=printed(cpu["value"]))

@@ -53,19 +53,22 @@ def _measurements(benchmark: str, row: dict[str, Any]) -> Iterator[Measurement |
     if math.prod(map(len, axes)) != len(values):
         raise FormatError(f"{benchmark} has not one result for each set of its parameters")
     samples = list_of(row.get("samples"))
-    unit, metric = _kind(benchmark.rpartition(".")[2].lower())
+    _, _, function = benchmark.rpartition(".")
+    unit, metric = _unit_and_metric(function.lower())
     for index, (choice, raw) in enumerate(zip(itertools.product(*axes), values, strict=True)):
         listed = _ADDRESS.sub("", ", ".join(map(str, choice)))
         name = f"{benchmark}({listed})" if choice else benchmark
         if raw is None:
             yield Problem("error", name, "it failed")
-        elif type(raw) in (int, float) and (value := number(raw, name)) is not None:  # NaN: skipped
+            continue
+        value = number(raw, name) if type(raw) in (int, float) else None
+        if value is not None:  # a skipped one has NaN
             own = numbers(samples[index], name) if len(samples) == len(values) else []
             yield measured(name, unit, own, metric=metric, value=value)
 
 
-def _kind(function: str) -> tuple[str, str]:
-    """A `track_` benchmark's unit is not in this file."""
+def _unit_and_metric(function: str) -> tuple[str, str]:
+    """What a function measures, by its prefix. A `track_` benchmark's unit is not in this file."""
     for prefix, unit in (("time", "s"), ("peakmem", "bytes"), ("mem", "bytes")):
         if function.startswith(prefix):
             return unit, prefix

@@ -24,12 +24,14 @@ def read(source: Source) -> Iterator[Results]:
     lines = source.lines(" ops/sec")
     found: list[Measurement | Problem | str] = []
     for line in lines:
-        if (result := _RESULT.search(line)) and (name := line[: result.start()].strip()):
+        result = _RESULT.search(line)
+        name = line[: result.start()].strip() if result else ""
+        if result and name:
             found.append(measured(name, "ops/sec", [printed(result[1])]))
         elif error := _ERROR.fullmatch(line):
             found.append(Problem("error", error[1], error[2]))
         elif found and re.fullmatch(r"\S.*: ", line):  # all that a plain Error prints, or a heading
-            found.append(f"{line[:-2]} has no result, so it may have thrown an error")
+            found.append(f"{line.removesuffix(': ')} has no result, so it may have thrown an error")
     if any(isinstance(item, Measurement) for item in found):
         if re.search(r" x \d[\d,.]*( ops?(/[^)]*)?)?$", lines[-1]):
             found.append(cut_off(lines[-1].rpartition(" x ")[0]))

@@ -21,6 +21,10 @@ from benchyard.model.measurement import Measurement, Problem, Results
 NAME = "benchmarkdotnet"
 HINT = "--exporters json"
 
+_LONGEST_DISPLAY = 2000  # keeps the patterns quick
+_UNNAMED_JOB = re.compile(r"Job-[A-Z]{6}(?:\((?P<settings>.*)\))?")
+_TOOLCHAIN_FOLDER = re.compile(r"(?<==)(?:[A-Za-z]:)?[/\\][^,)]*[/\\](?=[^,)/\\]*[/\\])")
+
 
 def read(source: Source) -> Iterator[Results]:
     for document in source.json.values:
@@ -35,21 +39,29 @@ def _name(row: dict[str, Any]) -> str:
     name = text_at(row, "FullName")
     if not name:
         parts = (text_at(row, "Namespace"), text_at(row, "Type"), name_at(row, "Method"))
-        parameters = text_at(row, "Parameters")
-        name = ".".join(filter(None, parts)) + (f"({parameters})" if parameters else "")
-    shown = (text_at(row, "DisplayInfo") or "")[:2000]  # `Type.Title: Job(Setting=1) [Parameter=2]`
-    after_title = shown.partition(f".{text_at(row, 'MethodTitle')}: ")[2]
-    job = (after_title or shown).partition(" [")[0].rpartition(": ")[2] if ": " in shown else ""
-    if unnamed := re.fullmatch(r"Job-[A-Z]{6}(?:\((.*)\))?", job):  # its letters change
-        job = unnamed[1] or ""
-    job = re.sub(
-        r"(?<==)(?:[A-Za-z]:)?[/\\][^,)]*[/\\](?=[^,)/\\]*[/\\])", "", job
-    )  # a toolchain's path
+        name = ".".join(filter(None, parts))
+        if parameters := text_at(row, "Parameters"):
+            name += f"({parameters})"
+    job = _job(row)
     return name if job in ("", "DefaultJob") else f"{name} [{job}]"
 
 
+def _job(row: dict[str, Any]) -> str:
+    """The job in `Type.Title: Job(Setting=1) [Parameter=2]`, without what varies between runs."""
+    shown = (text_at(row, "DisplayInfo") or "")[:_LONGEST_DISPLAY]
+    if ": " not in shown:
+        return ""
+    _, _, after_title = shown.partition(f".{text_at(row, 'MethodTitle')}: ")
+    before_parameters, _, _ = (after_title or shown).partition(" [")
+    _, _, job = before_parameters.rpartition(": ")
+    if unnamed := _UNNAMED_JOB.fullmatch(job):
+        job = unnamed["settings"] or ""
+    return _TOOLCHAIN_FOLDER.sub("", job)
+
+
 def _measurements(row: dict[str, Any]) -> Iterator[Measurement | Problem]:
-    name, statistics = _name(row), row.get("Statistics")
+    name = _name(row)
+    statistics = row.get("Statistics")
     summaries = (number(at(statistics, key), f"{key} of {name}") for key in ("Median", "Mean"))
     value = next((found for found in summaries if found is not None), None)
     if value is None:
@@ -59,7 +71,8 @@ def _measurements(row: dict[str, Any]) -> Iterator[Measurement | Problem]:
     if allocated := numbers(at(row, "Memory", "BytesAllocatedPerOperation"), name):
         yield measured(name, "B/op", allocated)
     for metric in list_of(row.get("Metrics")):
-        key, values = text_at(metric, "Descriptor", "Id"), numbers(at(metric, "Value"), name)
+        key = text_at(metric, "Descriptor", "Id")
+        values = numbers(at(metric, "Value"), name)
         if key and values and key != "Allocated Memory":
             unit = text_at(metric, "Descriptor", "Unit") or ""
             yield measured(name, unit, values, metric=key, better=None)

@@ -29,16 +29,18 @@ def read(source: Source) -> Iterator[Results]:
         is_nested = figures and all(isinstance(row, dict) for row in document.values())
         if is_nested and all(isinstance(figure, dict) and "value" in figure for figure in figures):
             yield gathered(
-                _measurement(name, measure, figure)
+                _measurement(name, measure, row[measure])
                 for name, row in items_of(document)
-                for measure, figure in sorted(
-                    items_of(row), key=lambda pair: pair[0].lower() != "latency"
-                )
+                for measure in _latency_first(row)
             )
 
 
+def _latency_first(row: dict[str, Any]) -> list[str]:
+    return sorted(filter(None, row), key=lambda measure: measure.lower() != "latency")
+
+
 def _flattened(document: Any) -> Any:
-    """Version 1 has a list for each benchmark, with the measures for each set of parameters."""
+    """The document with a benchmark for each set of parameters, which version 1 has in lists."""
     rows = [(name, row) for name, listed in items_of(document) for row in list_of(listed)]
     if not rows or not all(at(row, "measures") for _, row in rows):
         return document
@@ -46,7 +48,8 @@ def _flattened(document: Any) -> Any:
 
 
 def _measurement(name: str, measure: str, figure: dict[str, Any]) -> Measurement | Problem:
-    if not (values := numbers(figure["value"], f"{measure} of {name}")):
+    values = numbers(figure["value"], f"{measure} of {name}")
+    if not values:
         return Problem("error", name, f"its {measure} is not a finite number")
     slug = measure.lower().replace(" ", "-")
     if slug in _UNITS:

@@ -17,9 +17,11 @@ from benchyard.model.measurement import Measurement, Problem, Results, combined
 NAME = "cargo"
 HINT = "cargo bench"
 
-_TEST = re.compile(r"\s*test (.*?\S) +\.\.\.(?: (.*))?")
+_TEST = re.compile(r"\s*test (?P<name>.*?\S) +\.\.\.(?: (?P<rest>.*))?")
+_OUTCOME = re.compile(r"(ok|ignored|FAILED)\b")
 _BENCH = re.compile(
-    rf"\s*bench:\s*({NUMBER}) ([^\s(]+) +\(\+/- [^)]*\)(?:\s*=\s*({NUMBER}) (\S+/s))?"
+    rf"\s*bench:\s*(?P<value>{NUMBER}) (?P<unit>[^\s(]+) +\(\+/- [^)]*\)"
+    rf"(?:\s*=\s*(?P<rate>{NUMBER}) (?P<rate_unit>\S+/s))?"
 )
 _PROGRAM = re.compile(r"\s*Running .*[/\\]([\w-]+-[0-9a-f]{16})(?:\.exe)?\)?\s*$")
 
@@ -33,6 +35,7 @@ class Section:
 
 
 def sections(lines: Iterable[str]) -> list[Section]:
+    """Splits cargo's output where a program starts."""
     found = [Section(None)]
     for line in lines:
         if program := _PROGRAM.match(line):
@@ -44,7 +47,10 @@ def sections(lines: Iterable[str]) -> list[Section]:
 
 
 def joined(parts: Sequence[tuple[str | None, Results]]) -> Results:
-    """Programs are named only on standard error. Unnamed ones with like names are repeats."""
+    """The results of several programs as one.
+
+    Programs are named only on standard error. Unnamed ones with like benchmarks are repeats.
+    """
     kinds: dict[frozenset[str], str] = {}
     programs = list(
         dict.fromkeys(program for program, found in parts if program and found.measurements)
@@ -54,11 +60,18 @@ def joined(parts: Sequence[tuple[str | None, Results]]) -> Results:
         if results.measurements and not program:
             names = frozenset(item.name for item in results.measurements)
             program = kinds.setdefault(names, f"#{len(kinds) + 1}")
-        elif program in programs:  # its hash changes with the compiler, so it is in no name
-            twins = [other for other in programs if other[:-16] == program[:-16]]
-            program = program[:-17] + (f"#{twins.index(program) + 1}" if twins[1:] else "")
+        elif program in programs:
+            twins = [other for other in programs if _without_hash(other) == _without_hash(program)]
+            number = f"#{twins.index(program) + 1}" if len(twins) > 1 else ""
+            program = _without_hash(program) + number
         named.append(replace(results, origin=program))
     return replace(combined(named), origin=None)
+
+
+def _without_hash(program: str) -> str:
+    """A program's name without cargo's hash, which changes with the compiler."""
+    name, _, _ = program.rpartition("-")
+    return name
 
 
 def read(source: Source) -> Iterator[Results]:
@@ -70,22 +83,28 @@ def read(source: Source) -> Iterator[Results]:
 
 
 def _results(lines: list[str], *, is_last: bool) -> Iterator[Measurement | Problem]:
-    waiting, left = None, 0
+    waiting = None  # the test that has begun and has no outcome yet
+    left = 0
     for line in lines:
         if test := _TEST.fullmatch(line):
-            waiting, line, left = test[1], test[2] or "", left - 1
+            waiting = test["name"]
+            line = test["rest"] or ""
+            left -= 1
         elif count := re.fullmatch(r"running (\d{1,9}) tests?\s*", line):
             left = int(count[1])
         elif line.startswith("test result:"):
-            waiting, left = None, 0
+            waiting = None
+            left = 0
         elif line.startswith("error: bench failed"):
             yield Problem("exit", "cargo bench", line.removeprefix("error: ").strip())
-        if waiting and (bench := _BENCH.match(line)):
-            yield measured(waiting, bench[2], [printed(bench[1])])
-            if bench[3]:
-                yield measured(waiting, bench[4], [printed(bench[3])])
+        if not waiting:
+            continue
+        if bench := _BENCH.match(line):
+            yield measured(waiting, bench["unit"], [printed(bench["value"])])
+            if bench["rate"]:
+                yield measured(waiting, bench["rate_unit"], [printed(bench["rate"])])
             waiting = None
-        elif waiting and (outcome := re.match(r"(ok|ignored|FAILED)\b", line)):
+        elif outcome := _OUTCOME.match(line):
             if outcome[1] == "FAILED":
                 yield Problem("error", waiting, "it failed")
             waiting = None

@@ -22,19 +22,26 @@ HINT = "--reporter xml"
 _TIME = rf"({NUMBER}) (ns|us|ms|s|m)"
 _COUNTS = re.compile(rf"(?:^|\s)\d+ +\d+ +{_TIME}\s*$")
 _TIMES = re.compile(rf"(?:^|\s){_TIME} +{_TIME} +{_TIME}\s*$")
-_HEADER = re.compile(r"(benchmark name +)samples +iterations +(\w+)")
+_HEADER = re.compile(r"(?P<first_column>benchmark name +)samples +iterations +(?P<last>\w+)")
 _PLACE = re.compile(r"\S.*(:\d+|\(\d+\)): FAILED:")
 _XML = re.compile(r"<(Catch2TestRun|Catch)[ >]")
+
+_SHORTEST_RULE = 21
+_LONGEST_TITLE_LINE = 78
+# How far `samples` stands from the end of the names' column.
+_GAP_WITH_ANALYSIS = 2
+_GAP_WITHOUT_ANALYSIS = 7
 
 
 def read(source: Source) -> Iterator[Results]:
     if "<BenchmarkResults" in source.text:
         for start in _XML.finditer(source.text):
-            end = source.text.find(f"</{start[1]}>", start.end())
-            stop = end + len(start[1]) + 3 if end > 0 else None
-            yield gathered(_from_xml(source.text[start.start() : stop]))
-            if not stop:
+            closing = f"</{start[1]}>"
+            end = source.text.find(closing, start.end())
+            if end < 0:
+                yield gathered(_from_xml(source.text[start.start() :]))
                 return
+            yield gathered(_from_xml(source.text[start.start() : end + len(closing)]))
         return
     lines = source.lines("benchmark name")
     if any(map(_HEADER.match, lines)):
@@ -42,11 +49,11 @@ def read(source: Source) -> Iterator[Results]:
 
 
 def _is_rule(line: str, char: str) -> bool:
-    return len(line) > 20 and not line.rstrip().strip(char)
+    return len(line) >= _SHORTEST_RULE and not line.rstrip().strip(char)
 
 
 class _Console:
-    """Each benchmark has a row of counts, one of means and one of deviations."""
+    """Reads the table, in which a benchmark has a row of counts, of means and of deviations."""
 
     def __init__(self) -> None:
         self._case: list[str] = []
@@ -57,18 +64,23 @@ class _Console:
         self._mean: tuple[str, str] | None = None
 
     def results(self, lines: list[str]) -> Iterator[Measurement | Problem]:
-        boxes: list[list[str]] = [[], []]
+        between_rules: list[str] = []
+        since_rule: list[str] = []
         for line in lines:
             if _is_rule(line, "-"):
                 yield from self._finish()
-                boxes, self._before = [boxes[1], []], []
+                between_rules = since_rule
+                since_rule = []
+                self._before = []
                 continue
-            boxes[1].append(line)
+            since_rule.append(line)
             if _is_rule(line, "."):  # it ends the heading: dashes, titles, dashes, a path, dots
-                self._case, self._width = _titles(boxes[0]), 0
+                self._case = _titles(between_rules)
+                self._width = 0
             elif header := _HEADER.match(line):
-                self._has_analysis = header[2] != "mean"  # without it, titles are set to the right
-                self._width = len(header[1]) - (2 if self._has_analysis else 7)
+                self._has_analysis = header["last"] != "mean"
+                gap = _GAP_WITH_ANALYSIS if self._has_analysis else _GAP_WITHOUT_ANALYSIS
+                self._width = len(header["first_column"]) - gap
             elif _PLACE.match(line):
                 yield Problem("error", "/".join(self._case) or "a test case", "it failed")
             elif self._width:
@@ -76,12 +88,13 @@ class _Console:
         yield from self._finish()
 
     def _row(self, line: str) -> Iterator[Measurement | Problem]:
+        times = _TIMES.search(line) if self._name else None
         if "Benchmark failed (" in line:
             name, _, why = line.partition("Benchmark failed (")
             self._name = self._name or [name.strip() or "a benchmark"]
             yield Problem("error", self._full_name(), why.strip().removesuffix(")") or "it failed")
             self._name = []
-        elif self._name and (times := _TIMES.search(line)):
+        elif times:
             self._name.append(line[: times.start()].strip())
             if self._mean:
                 yield from self._finish()
@@ -89,7 +102,7 @@ class _Console:
                 self._mean = times[1], times[2]
         elif counts := _COUNTS.search(line):
             yield from self._finish()
-            self._name = self._begun(line[: counts.start()].strip(), line.endswith(" "))
+            self._name = self._name_parts(line[: counts.start()].strip(), line.endswith(" "))
             if not self._has_analysis:
                 self._mean = counts[1], counts[2]
                 yield from self._finish()
@@ -98,27 +111,39 @@ class _Console:
         else:
             self._before = []
 
-    def _begun(self, last: str, is_padded: bool) -> list[str]:
-        """A long name begins on rows of its own, which other output must not be taken for."""
-        before, self._before = self._before, []
+    def _name_parts(self, last: str, is_padded: bool) -> list[str]:
+        """The lines of a name, up to the `last`, which is on the row of counts.
+
+        A long name begins on rows of its own, which other output must not be taken for.
+        """
+        before = self._before
+        self._before = []
         if not last:  # the benchmark printed something after its name
             cells = [line for line in before if line[self._width :].startswith("  ")]
-            before = before[: before.index(cells[-1])] if cells else []
-            last = cells[-1][: self._width].strip() if cells else "benchmark"
+            if not cells:
+                return ["benchmark"]
+            before = before[: before.index(cells[-1])]
+            last = cells[-1][: self._width].strip()
         parts = [last]
         for line in reversed(before):
             text = line.rstrip()
-            is_full = len(text) + 1 + len(parts[0].split(" ")[0]) >= self._width
-            if len(text) <= self._width and (len(line) > self._width if is_padded else is_full):
+            if is_padded:
+                is_part = len(line) > self._width
+            else:
+                next_word, _, _ = parts[0].partition(" ")
+                is_part = len(f"{text} {next_word}") >= self._width
+            if is_part and len(text) <= self._width:
                 parts.insert(0, text)
         return parts
 
     def _full_name(self) -> str:
-        name, is_joined = "", True
+        name = ""
+        is_joined = True
         for part in filter(None, self._name):
             name += part if is_joined else f" {part}"
             is_joined = len(part) >= self._width and part.endswith("-")  # a word was broken
-            name = name.removesuffix("-") if is_joined else name
+            if is_joined:
+                name = name.removesuffix("-")
         return "/".join((*self._case, name or "benchmark"))
 
     def _finish(self) -> Iterator[Measurement | Problem]:
@@ -127,7 +152,8 @@ class _Console:
             yield measured(self._full_name(), "min" if unit == "m" else unit, [printed(value)])
         elif self._name:
             yield cut_off(self._full_name())
-        self._name, self._mean = [], None
+        self._name = []
+        self._mean = None
 
 
 def _titles(lines: list[str]) -> list[str]:
@@ -135,7 +161,8 @@ def _titles(lines: list[str]) -> list[str]:
     titles: list[str] = []
     above = ""
     for line in filter(str.strip, lines):
-        has_wrapped = len(above) + 1 + len(line.split()[0]) > 78
+        first_word, *_ = line.split()
+        has_wrapped = len(f"{above} {first_word}") > _LONGEST_TITLE_LINE
         if titles and has_wrapped:
             titles[-1] += f" {line.strip()}"
         elif not titles or re.match(r" {2,}\S", line):
@@ -145,7 +172,7 @@ def _titles(lines: list[str]) -> list[str]:
 
 
 def _from_xml(text: str) -> list[Measurement | Problem]:
-    """It starts at the root element, so there is no DTD and no entity."""
+    """What one XML document holds. `text` starts at the root, so it has no DTD and no entity."""
     found: list[Measurement | Problem] = []
     path: list[str] = []
     named = ("TestCase", "Section", "BenchmarkResults")
@@ -154,16 +181,21 @@ def _from_xml(text: str) -> list[Measurement | Problem]:
         name = "/".join(path)
         if tag in named:
             path.append(fields.get("name", "").strip() or "unnamed")
-        elif name and tag == "mean" and (values := numbers(fields.get("value"), name)):
-            found.append(measured(name, "ns", values))
-        elif name and (
-            tag == "failed" or (tag, fields.get("success")) == ("OverallResult", "false")
-        ):
+        elif not name:
+            return
+        elif tag == "mean":
+            if values := numbers(fields.get("value"), name):
+                found.append(measured(name, "ns", values))
+        elif tag == "failed" or (tag == "OverallResult" and fields.get("success") == "false"):
             found.append(Problem("error", name, fields.get("message") or "it failed"))
+
+    def end(tag: str) -> None:
+        if tag in named:
+            path.pop()
 
     parser = expat.ParserCreate()
     parser.StartElementHandler = start
-    parser.EndElementHandler = lambda tag: path.pop() if tag in named else None
+    parser.EndElementHandler = end
     try:
         parser.Parse(text.encode(errors="replace"), True)
     except expat.ExpatError as error:

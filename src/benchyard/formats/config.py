@@ -10,12 +10,15 @@ from benchyard.model.config import DEFAULT_THRESHOLD, Config, Rule, percent
 from benchyard.model.schema import violation
 from benchyard.model.toml import tomllib
 
+_MAX_BYTES = 16 << 20
+
 
 def read_toml(data: bytes, label: str, *, or_json: bool = False) -> dict[str, Any]:
     kind = "TOML"
     try:
-        text = decode(data, 16 << 20)
-        kind = "JSON" if or_json and text.lstrip().startswith("{") else kind
+        text = decode(data, _MAX_BYTES)
+        if or_json and text.lstrip().startswith("{"):
+            kind = "JSON"
         return dict(json.loads(text) if kind == "JSON" else tomllib.loads(text))
     except (ValueError, RecursionError, FormatError) as error:
         raise InputError(f"{label} is not valid {kind}: {error}") from None

@@ -22,8 +22,9 @@ from benchyard.model.measurement import Measurement, Problem, Results
 NAME = "criterion"
 HINT = "cargo bench"
 
-_CELL = rf"({NUMBER}) +([^\s%\]]+)"
-_ESTIMATE = rf"\[ *{_CELL} +{_CELL} +{_CELL} *\]"
+_UNIT = r"[^\s%\]]+"
+_BOUND = rf"{NUMBER} +{_UNIT}"
+_ESTIMATE = rf"\[ *{_BOUND} +(?P<value>{NUMBER}) +(?P<unit>{_UNIT}) +{_BOUND} *\]"
 _TIME = re.compile(rf"time: +{_ESTIMATE}")
 _RATE = re.compile(rf"\s*(?:thrpt: +)?{_ESTIMATE}")
 _PROGRESS = re.compile(r"\s*Benchmarking (.+): (?:Warming up|Collecting|Analyzing)")
@@ -42,16 +43,18 @@ def read(source: Source) -> Iterator[Results]:
 def _results(lines: list[str]) -> Iterator[Measurement | Problem]:
     name = running = above = ""
     for line in lines:
+        rate = _RATE.match(line) if name else None
         if time := _TIME.search(line):
             # A long name has a line of its own, and other output may have come after it.
             name = line[: time.start()].strip() or running or above
             running = above = ""
             if name:
-                yield measured(name, _mended(time[4]), [printed(time[3])])
-        elif name and (rate := _RATE.match(line)):
-            yield measured(name, rate[4], [printed(rate[3])])
+                yield measured(name, _mended(time["unit"]), [printed(time["value"])])
+        elif rate:
+            yield measured(name, rate["unit"], [printed(rate["value"])])
         elif "Criterion.rs ERROR: " in line:
-            why = line.partition("Criterion.rs ERROR: ")[2].partition(". ")[0]
+            _, _, message = line.partition("Criterion.rs ERROR: ")
+            why, _, _ = message.partition(". ")
             yield Problem("error", running or "Criterion", why)
             running = ""
         elif progress := _PROGRESS.match(line):
@@ -68,7 +71,7 @@ def _results(lines: list[str]) -> Iterator[Measurement | Problem]:
 
 
 def _mended(unit: str) -> str:
-    """PowerShell reads the micro sign in the console's code page."""
+    """`us` for a garbled `µs`, as PowerShell reads that in the console's code page."""
     return "us" if re.fullmatch(r"[^ -=@-~]{1,3}s", unit) else unit
 
 

@@ -77,10 +77,10 @@ def _narrow_encoding(piece: bytes, declared: str | None) -> str:
 
     The likeliest encoding is not taken, as for UTF-8's `±` or `✓` that is Windows-1252.
     """
-    words = [found[0] for found in islice(_WORD.finditer(piece), _MOST_WORDS)]
+    words: Iterable[bytes] = (found[0] for found in islice(_WORD.finditer(piece), _MOST_WORDS))
     if declared:  # in a Chinese or Korean code page, a short word often fits UTF-8 by chance
         words = [b" ".join(words)]
-    if any("utf_8" in _fitting(word) for word in dict.fromkeys(words)):
+    if any("utf_8" in _fitting(word) for word in words):
         return "utf_8_sig"
     return declared or "cp1252"
 

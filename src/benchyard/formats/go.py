@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from benchyard.formats.reader import (
     NUMBER,
@@ -22,13 +23,27 @@ HINT = "go test -run '^$' -bench . -count 5 ./..."
 
 _START = re.compile(r"\s*(Benchmark(?![a-z])\S*)(.*)")
 _RESULT = re.compile(rf"\s*\d+((?:\s+(?:{NUMBER}|NaN|[-+]Inf)\s+[\d.]{{0,9}}[^\s\d.,]\S*)+)\s*")
-_OUTCOME = re.compile(r"--- (FAIL|SKIP): (\S+)")
-_END = re.compile(r"(ok|FAIL)\s+(\S+)\s+(\[.+\]|[\d.]+s|\(cached\))")
-_PROCESSORS = re.compile(r"(.+)-([1-9]\d{0,3})")
+_OUTCOME = re.compile(r"--- (?P<outcome>FAIL|SKIP): (?P<name>\S+)")
+_END = re.compile(r"(?P<outcome>ok|FAIL)\s+(?P<package>\S+)\s+(\[.+\]|[\d.]+s|\(cached\))")
+_DIRECTION = re.compile(r"Unit (?P<unit>\S+) .*\bbetter=(?P<better>lower|higher)")
+_PROCESSORS = re.compile(r"(?P<stem>.+)-(?P<count>[1-9]\d{0,3})")
 _USUAL_UNITS = ("ns/op", "MB/s", "B/op", "allocs/op")
+_NOT_FINITE = ("NaN", "+Inf", "-Inf")
 
-Row = tuple[str, str, list[tuple[str, float]]]
-"""A package, a name as it was printed, and a value for each unit."""
+
+class Row(NamedTuple):
+    """A line of results: its name as it was printed, and each unit with its value."""
+
+    package: str
+    name: str
+    values: list[tuple[str, float]]
+
+
+class _Name(NamedTuple):
+    """A printed name, and the number at its end that may be a count of processors."""
+
+    stem: str
+    number: str | None = None
 
 
 def read(source: Source) -> Iterator[Results]:
@@ -46,6 +61,7 @@ def read(source: Source) -> Iterator[Results]:
 
 
 def _unwrapped(lines: list[str]) -> list[str]:
+    """The plain output that the events of `go test -json` carry, a package at a time."""
     packages: dict[str | None, list[str]] = {}
     for line in lines:
         try:
@@ -59,6 +75,8 @@ def _unwrapped(lines: list[str]) -> list[str]:
 
 
 class _Output:
+    """Collects results and failures from the output, line by line."""
+
     def __init__(self) -> None:
         self.rows: list[Row] = []
         self.problems: list[Problem] = []
@@ -67,15 +85,17 @@ class _Output:
         self.bare_names: set[str] = set()
         """Printed by -v, with no count of processors."""
         self.has_failed_benchmark = False
-        self._package, self._since, self._is_explained = "", 0, False
-        self._failures: list[tuple[str, str]] = []
-        """A package is named only with its first result, which may come after a failure."""
+        self._package = ""
+        self._first_row_of_package = 0
+        self._package_has_failure = False
+        self._failures: list[Problem] = []
+        """Those that await their package, which is named only with its first result."""
         self._waiting: str | None = None
-        """What a benchmark prints comes between its name and its numbers."""
+        """The benchmark whose numbers are still to come, after whatever it prints."""
 
     def take(self, line: str, *, is_ended: bool) -> None:
         if outcome := _OUTCOME.search(line):
-            self._failed_or_skipped(outcome[1], outcome[2])
+            self._failed_or_skipped(outcome["outcome"], outcome["name"])
         elif start := _START.fullmatch(line):
             name, rest = start.groups()
             if rest.lstrip(" ").startswith("\t") or _RESULT.fullmatch(rest):
@@ -86,27 +106,30 @@ class _Output:
                 self.bare_names.add(name)
         elif line.startswith("pkg: "):
             self._interrupt()
-            self._package = line[5:].strip()
-        elif stated := re.match(r"Unit (\S+) .*\bbetter=(lower|higher)", line):
-            self.better[stated[1]] = "lower" if stated[2] == "lower" else "higher"
+            self._package = line.removeprefix("pkg: ").strip()
+        elif stated := _DIRECTION.match(line):
+            self.better[stated["unit"]] = "lower" if stated["better"] == "lower" else "higher"
         elif end := _END.match(line):
-            self._end(end[2], has_failed=end[1] == "FAIL")
+            self._end(end["package"], has_failed=end["outcome"] == "FAIL")
         elif line.startswith(("panic: ", "fatal error: ", "signal: ")) and self._waiting:
             self._fail(self._waiting, line.strip())
         elif self._waiting:
             self._result(line, is_ended)
 
     def _result(self, text: str, is_ended: bool) -> None:
-        count = re.search(r"\d\t", text)  # it may follow output that did not end its line
-        result = _RESULT.fullmatch(text) or (count and _RESULT.fullmatch(text[count.start() :]))
+        result = _RESULT.fullmatch(text)
+        count = re.search(r"\d\t", text)
+        if count and not result:  # it may follow output that did not end its line
+            result = _RESULT.fullmatch(text[count.start() :])
         if not (self._waiting and result):
             return
         words = result[1].split()
-        if not is_ended and any(u != words[-1] and u.startswith(words[-1]) for u in _USUAL_UNITS):
+        is_unit_cut = any(unit != words[-1] and unit.startswith(words[-1]) for unit in _USUAL_UNITS)
+        if is_unit_cut and not is_ended:
             return
-        pairs = zip(words[1::2], words[::2], strict=True)
-        values = [(unit, printed(value)) for unit, value in pairs if value[-1] not in "Nf"]
-        self.rows.append((self._package, self._waiting, values))
+        pairs = zip(words[::2], words[1::2], strict=True)
+        values = [(unit, printed(value)) for value, unit in pairs if value not in _NOT_FINITE]
+        self.rows.append(Row(self._package, self._waiting, values))
         self._waiting = None
 
     def _failed_or_skipped(self, outcome: str, name: str) -> None:
@@ -117,24 +140,30 @@ class _Output:
             self.warnings.append(f"{_qualified(self._package, name)} was skipped")
 
     def _fail(self, name: str, message: str) -> None:
-        self.has_failed_benchmark |= name.startswith("Benchmark")
-        self._waiting, self._is_explained = None, True
-        name = name if name in self.bare_names else _split(name)[0]
-        self._failures.append((name, message))
+        if name.startswith("Benchmark"):
+            self.has_failed_benchmark = True
+        self._waiting = None
+        self._package_has_failure = True
+        if name not in self.bare_names:
+            name = _split(name).stem
+        self._failures.append(Problem("error", name, message))
 
     def _blame(self, package: str) -> None:
-        self.problems += [
-            Problem("error", _qualified(package, n), why) for n, why in self._failures
-        ]
+        """Files the waiting failures under this package."""
+        for failure in self._failures:
+            self.problems.append(replace(failure, subject=_qualified(package, failure.subject)))
         self._failures = []
 
     def _end(self, package: str, *, has_failed: bool) -> None:
         self._blame(package)
-        if has_failed and not self._is_explained:
+        if has_failed and not self._package_has_failure:
             self.problems.append(Problem("exit", package, "it did not build, or its tests failed"))
         if not self._package and not package.startswith("_/"):  # no `pkg:` line named it
-            self.rows[self._since :] = [(package, *row[1:]) for row in self.rows[self._since :]]
-        self._waiting, self._is_explained, self._since = None, False, len(self.rows)
+            first = self._first_row_of_package
+            self.rows[first:] = [row._replace(package=package) for row in self.rows[first:]]
+        self._waiting = None
+        self._package_has_failure = False
+        self._first_row_of_package = len(self.rows)
 
     def close(self) -> None:
         self._blame(self._package)
@@ -142,24 +171,27 @@ class _Output:
 
     def _interrupt(self) -> None:
         if self._waiting:
-            self.problems.append(cut_off(_qualified(self._package, _split(self._waiting)[0])))
+            self.problems.append(cut_off(_qualified(self._package, _split(self._waiting).stem)))
         self._waiting = None
 
 
-def _split(name: str) -> tuple[str, str | None]:
+def _split(name: str) -> _Name:
     found = _PROCESSORS.fullmatch(name)
-    return (found[1], found[2]) if found else (name, None)
+    return _Name(found["stem"], found["count"]) if found else _Name(name)
 
 
 def _qualified(package: str, name: str) -> str:
     if package.startswith("_/"):  # a folder outside any module
-        package = package.rpartition("/")[2]
+        _, _, package = package.rpartition("/")
     return f"{package}.{name}" if package not in ("", "command-line-arguments") else name
 
 
 def _stable_names(printed_as: set[tuple[str, str]], bare: set[str]) -> dict[tuple[str, str], str]:
-    """Go adds `-8` on eight processors and nothing on one, and a name may itself end in `-64`."""
-    parts = {(p, name): (name, None) if name in bare else _split(name) for p, name in printed_as}
+    """For each package and printed name, the full name without the count of processors.
+
+    Go adds `-8` on eight processors and nothing on one, and a name may itself end in `-64`.
+    """
+    parts = {(p, name): _Name(name) if name in bare else _split(name) for p, name in printed_as}
     by_stem: dict[tuple[str, str], set[str | None]] = {}
     by_package: dict[str, set[str | None]] = {}
     for (package, _), (stem, count) in parts.items():

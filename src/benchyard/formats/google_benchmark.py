@@ -6,7 +6,7 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from benchyard.formats.reader import FormatError, Source, number, rows_of, text_at
-from benchyard.model.measurement import Measurement, Problem, Results, pooled
+from benchyard.model.measurement import Better, Measurement, Problem, Results, pooled
 from benchyard.model.units import direction, in_seconds, seconds_per
 
 NAME = "google-benchmark"
@@ -38,18 +38,20 @@ def read(source: Source) -> Iterator[Results]:
         if rows is None:
             continue
         marks = ("real_time", "run_type", "error_occurred")
-        if any(mark in row for row in rows for mark in marks) or (
-            not rows and "context" in document
-        ):
-            executable = text_at(document, "context", "executable")
+        is_empty_report = not rows and "context" in document
+        if is_empty_report or any(mark in row for row in rows for mark in marks):
+            origin = text_at(document, "context", "executable")
+            if origin:
+                origin = PureWindowsPath(origin).name.removesuffix(".exe")
             yield replace(
                 results_of(rows),
-                origin=executable and PureWindowsPath(executable).name.removesuffix(".exe"),
+                origin=origin,
                 host=text_at(document, "context", "host_name"),
             )
 
 
 def results_of(rows: list[Row]) -> Results:
+    """Each benchmark's repeats, or else its median, or else its mean."""
     names = {text_at(row, "name") for row in rows}
     groups: dict[str, dict[str | None, list[Row]]] = {}
     problems, warnings = [], []
@@ -88,6 +90,7 @@ def _identify(row: Row, index: int, names: set[str | None]) -> tuple[str, str | 
 
 
 def by_suffix(name: str, names: Set[str | None]) -> tuple[str, str | None]:
+    """The benchmark's name and the aggregate, if any, of a row that has only a name."""
     stem, _, suffix = name.rpartition("_")
     # Before run_type only a suffix marked an aggregate, but `BM_mean` can be a real benchmark.
     # Aggregates never come without a _stddev row, nor a fit without both of its rows.
@@ -104,14 +107,19 @@ def _measurements(name: str, row: Row) -> Iterator[Measurement]:
     if factor is None:
         raise FormatError(f"time_unit of {name} is {unit!r}; it must be ns, us, ms or s")
     for metric in _TIMES:
-        if (time := number(row.get(metric), f"{metric} of {name}")) is not None:
+        time = number(row.get(metric), f"{metric} of {name}")
+        if time is not None:
             yield Measurement.of(name, metric, "s", "lower", [in_seconds(time, factor)])
     for key, raw in row.items():
         is_counter = type(raw) in (int, float) and key not in _TIMES and key not in _BOOKKEEPING
-        if key and is_counter and (value := number(raw, key)) is not None:
-            # A counter called `bytes` is mostly the input's size, so only rates get a direction.
-            rate = direction(key) == "higher" and key.lower().endswith(("second", "/s", "/sec"))
-            if key in _MEMORY:
-                yield Measurement.of(name, key, key, "lower", [value])
-            else:
-                yield Measurement.of(name, key, key, "higher" if rate else None, [value])
+        value = number(raw, key) if key and is_counter else None
+        if value is not None:
+            yield Measurement.of(name, key, key, _direction_of_counter(key), [value])
+
+
+def _direction_of_counter(key: str) -> Better | None:
+    if key in _MEMORY:
+        return "lower"
+    # A counter called `bytes` is mostly the input's size, so only rates get a direction.
+    is_rate = direction(key) == "higher" and key.lower().endswith(("second", "/s", "/sec"))
+    return "higher" if is_rate else None

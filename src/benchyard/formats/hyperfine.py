@@ -28,6 +28,7 @@ def read(source: Source) -> Iterator[Results]:
             yield gathered(item for row in rows for item in _measurements(_as_version_1(row)))
 
 
+_LONGEST_CHANCE_MATCH = 3  # a value this short may be inside a word of the command by chance
 _RENAMED = {
     "time_wall_clock": "times",
     "time_user": "user",
@@ -37,8 +38,9 @@ _RENAMED = {
 
 
 def _as_version_1(row: dict[str, Any]) -> dict[str, Any]:
-    """Version 2 has an object for each run, with times in seconds and sizes in bytes."""
-    if not (runs := rows_of(row, "measurements")):
+    """The row in version 1's layout. Version 2 has an object for each run, in the same units."""
+    runs = rows_of(row, "measurements")
+    if not runs:
         return row
     keys = dict.fromkeys(
         key for run in runs for key, cell in items_of(run) if isinstance(cell, dict)
@@ -57,13 +59,17 @@ def _as_version_1(row: dict[str, Any]) -> dict[str, Any]:
 
 
 def _name(row: dict[str, Any]) -> str:
-    """A parameter that only --prepare or --setup uses is not in the command."""
+    """The command, with any parameter that is not in it, as when only --prepare uses one."""
     command = name_at(row, "command")
     words = set(re.split(r"[^\w.+-]+", command)) | set(re.split(r"[\W_]+", command))
+
+    def is_in_command(value: str) -> bool:
+        return value in words or (len(value) > _LONGEST_CHANCE_MATCH and value in command)
+
     unseen = [
         f"{key}={value}"
         for key, value in sorted(items_of(row.get("parameters")))
-        if str(value) not in words and not (len(str(value)) > 3 and str(value) in command)
+        if not is_in_command(str(value))
     ]
     return f"{command} ({', '.join(unseen)})" if unseen else command
 

@@ -35,12 +35,15 @@ def read(source: Source) -> Iterator[Results]:
 def _measurements(row: dict[str, Any]) -> Iterator[Measurement | Problem]:
     name = with_parameters(name_at(row, "benchmark"), row.get("params"))
     main = _figure(name, row["primaryMetric"], None)
-    yield main or Problem("error", name, "it has no finite score")
-    for key, metric in items_of(row.get("secondaryMetrics")) if main else ():
+    if not main:
+        yield Problem("error", name, "it has no finite score")
+        return
+    yield main
+    for key, metric in items_of(row.get("secondaryMetrics")):
         key = key.replace("·", "") or key
         if item := _figure(name, metric, key):
             # A profiler's rates, such as of allocation, rise when the code gets faster.
-            is_part = main and item.unit == main.unit and re.fullmatch(r"\w+", key)
+            is_part = item.unit == main.unit and re.fullmatch(r"\w+", key)
             yield item if key == "gc.alloc.rate.norm" or is_part else replace(item, better=None)
 
 

@@ -15,13 +15,14 @@ _BRACKET = re.compile(rf"{_STRING}|[][{{}}]")
 _NOT_FINITE = re.compile(rf"{_STRING}|(-?\b(?:nan(?:\(ind\))?|inf(?:inity)?)(?!\w))", re.I)
 _CLOSER = {"[": "]", "{": "}"}
 _MOST_LOG_LINES = 200  # that begin like JSON and are not; each costs a pass over the text
+_DEEPEST_LIST = 9  # no harness nests its list of results deeper
 
 _DECODER = json.JSONDecoder(strict=False)
 
 
 @dataclass(frozen=True)
 class Documents:
-    """`fault` says where the text stopped being JSON; nothing after that is read."""
+    """The JSON in a text. `fault` says where it broke, and nothing after that is read."""
 
     values: tuple[Any, ...]
     fault: str | None = None
@@ -45,7 +46,8 @@ def _scan(text: str) -> Documents:
             value, position = _DECODER.raw_decode(text, start)
         except json.JSONDecodeError as error:
             if _is_log_line(text, start, error.pos) and skipped < _MOST_LOG_LINES:
-                skipped, position = skipped + 1, text.index("\n", start)
+                skipped += 1
+                position = text.index("\n", start)
                 continue
             saved, is_open = _salvage(text, start, error.pos)
             fault = (
@@ -72,19 +74,24 @@ def _is_log_line(text: str, start: int, fault: int) -> bool:
 def _salvage(text: str, start: int, fault: int) -> tuple[list[Any], bool]:
     """The document up to the last whole item of its outermost list, and whether it never ends."""
     closers: list[str] = []
-    lists, end, tail = 0, start, ""
+    open_lists = 0
+    end = start
+    tail = ""  # what closes the document at `end`
     for match in _BRACKET.finditer(text, start):
         token = match[0]
         if token in _CLOSER:
             closers.append(_CLOSER[token])
-            lists += token == "["
+            if token == "[":
+                open_lists += 1
         elif token in ("]", "}"):
-            lists -= closers.pop() == "]"
+            if closers.pop() == "]":
+                open_lists -= 1
             if not closers:
                 break
-            outermost = lists == 1 and closers[-1] == "]" and len(closers) < 10
-            if outermost and match.end() <= fault:
-                end, tail = match.end(), "".join(reversed(closers))
+            is_outermost = open_lists == 1 and closers[-1] == "]" and len(closers) <= _DEEPEST_LIST
+            if is_outermost and match.end() <= fault:
+                end = match.end()
+                tail = "".join(reversed(closers))
     try:
         return [_DECODER.decode(text[start:end] + tail)], bool(closers)
     except (RecursionError, ValueError):

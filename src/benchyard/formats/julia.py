@@ -7,6 +7,7 @@ from benchyard.formats.reader import (
     FormatError,
     Source,
     at,
+    first_of,
     gathered,
     items_of,
     list_of,
@@ -26,20 +27,34 @@ _DEEPEST = 100
 def read(source: Source) -> Iterator[Results]:
     for document in source.json.values:
         if wrapped := text_at(document, "benchmarkgroup"):
-            document = next(iter(Source(wrapped).json.values), None)
-        parts = list_of(document)
-        has_header = len(parts) == 2 and at(parts[0], "Julia") is not None
-        nodes = list_of(parts[1]) if has_header else [document] if _is_node(document) else parts
-        if has_header or (nodes and all(map(_is_node, nodes))):
-            paths = [[]] if len(nodes) == 1 else [[str(n + 1)] for n in range(len(nodes))]
-            found = [x for node, path in zip(nodes, paths, strict=True) for x in _walk(node, path)]
-            if not found and '"Parameters"' in source.text:
-                raise FormatError("it holds tuned parameters and no results; save what run() gives")
-            yield gathered(found)
+            document = first_of(Source(wrapped).json.values)
+        nodes = _top_nodes(document)
+        if nodes is None:
+            continue
+        found: list[Measurement | Problem] = []
+        for position, node in enumerate(nodes, 1):
+            found += _walk(node, [str(position)] if len(nodes) > 1 else [])
+        if not found and '"Parameters"' in source.text:
+            raise FormatError("it holds tuned parameters and no results; save what run() gives")
+        yield gathered(found)
+
+
+def _top_nodes(document: Any) -> list[Any] | None:
+    """The groups and trials that were saved, or None if the document is not BenchmarkTools'."""
+    match document:
+        case [header, nodes] if at(header, "Julia") is not None:
+            return list_of(nodes)
+    if _is_node(document):
+        return [document]
+    nodes = list_of(document)
+    return nodes if nodes and all(map(_is_node, nodes)) else None
 
 
 def _is_node(value: Any) -> bool:
-    return len(list_of(value)) == 2 and value[0] in _KINDS and isinstance(value[1], dict)
+    match value:
+        case [kind, dict()]:
+            return kind in _KINDS
+    return False
 
 
 def _walk(node: Any, path: list[str]) -> Iterator[Measurement | Problem]:
@@ -57,7 +72,9 @@ def _walk(node: Any, path: list[str]) -> Iterator[Measurement | Problem]:
 
 
 def measurements_of(name: str, body: dict[str, Any]) -> Iterator[Measurement | Problem]:
-    if not (times := numbers(body.get("times", body.get("time")), f"the time of {name}")):
+    """The measurements of one trial or estimate."""
+    times = numbers(body.get("times", body.get("time")), f"the time of {name}")
+    if not times:
         yield Problem("error", name, "it has no finite time")
         return
     yield measured(name, "ns", times)

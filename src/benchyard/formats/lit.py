@@ -30,7 +30,8 @@ def read(source: Source) -> Iterator[Results]:
 
 
 def _test(row: dict[str, Any]) -> Iterator[Measurement | Problem]:
-    name, code = name_at(row, "name"), text_at(row, "code")
+    name = name_at(row, "name")
+    code = text_at(row, "code")
     if code in _PASSED:
         metrics = {key: [value] for key, value in items_of(row.get("metrics")) if key != "hash"}
         for item in measurements_of(name, metrics):

@@ -31,7 +31,9 @@ _RENAMED = {
 }
 _MAIN_FIRST = ("execution_time", "exec_time", "wall_time", "score", "compile_time")
 _NO_METRICS = ("name", "id", "run_id", "test_id", "hash", "profile")
-_FAILED, _EXPECTED_TO_FAIL = 1, 2
+_DIRECTIONS: dict[str, Better] = {"score": "higher", "instructions": "lower", "cycles": "lower"}
+_FAILED = 1
+_EXPECTED_TO_FAIL = 2
 
 
 def is_report(document: Any) -> bool:
@@ -52,18 +54,26 @@ def results_of(document: dict[str, Any]) -> Results:
 
 
 def _cells(document: dict[str, Any]) -> Iterator[tuple[str, str, Any]]:
+    """Each test's name with each of its metrics and that metric's values, in either version."""
     for row in rows_of(document, "tests") or ():
         yield from ((name_at(row, "name"), metric, values) for metric, values in items_of(row))
     tag = text_at(document, "Run", "Info", "tag")
     for row in rows_of(document, "Tests") or ():
         full = name_at(row, "Name")
-        full = full.removeprefix(f"{tag}.") if tag else full.partition(".")[2] or full
+        if tag:
+            full = full.removeprefix(f"{tag}.")
+        else:
+            _, _, after_tag = full.partition(".")
+            full = after_tag or full
         is_status = full.endswith(".status")
         name, _, ending = full.removesuffix(".status").rpartition(".")
         if is_status and ending not in (*_RENAMED, "hash"):
-            name, ending = full.removesuffix(".status"), "test"
+            name = full.removesuffix(".status")
+            ending = "test"
         metric = f"{ending}_status" if is_status else _RENAMED.get(ending, ending)
-        yield name or full or "test", metric if name and metric else "value", row.get("Data")
+        if not (name and metric):
+            metric = "value"
+        yield name or full or "test", metric, row.get("Data")
 
 
 def _test(name: str, metrics: dict[str, list[Any]]) -> Iterator[Measurement | Problem]:
@@ -77,14 +87,16 @@ def _test(name: str, metrics: dict[str, list[Any]]) -> Iterator[Measurement | Pr
 
 
 def _is_number(raw: Any) -> bool:
-    return type(raw) in (int, float) or bool(
-        type(raw) is str and re.fullmatch(r"\d+\.\d*|\d{1,15}", raw)
-    )
+    if isinstance(raw, str):
+        return bool(re.fullmatch(r"\d+\.\d*|\d{1,15}", raw))
+    return type(raw) in (int, float)
 
 
 def measurements_of(name: str, metrics: dict[str, list[Any]]) -> Iterator[Measurement]:
-    """Of LLVM's metrics, which lit's results hold too. Text among them is no measurement."""
-    for metric in sorted(metrics, key=lambda key: (*_MAIN_FIRST, key).index(key)):
+    """The measurements among LLVM's metrics, which lit's results hold too. Text is left out."""
+    main = [metric for metric in _MAIN_FIRST if metric in metrics]
+    others = [metric for metric in metrics if metric not in _MAIN_FIRST]
+    for metric in main + others:
         values = numbers(list(filter(_is_number, metrics[metric])), metric)
         if not values:
             continue
@@ -93,6 +105,4 @@ def measurements_of(name: str, metrics: dict[str, list[Any]]) -> Iterator[Measur
         elif re.search(r"^size\b|_(size|bytes)$|^max_?rss$", metric):
             yield measured(name, "bytes", values, metric=metric)
         else:
-            is_cost = metric in ("instructions", "cycles")
-            better: Better | None = "higher" if metric == "score" else "lower" if is_cost else None
-            yield measured(name, metric, values, metric=metric, better=better)
+            yield measured(name, metric, values, metric=metric, better=_DIRECTIONS.get(metric))

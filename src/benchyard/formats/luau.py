@@ -16,7 +16,8 @@ NAME = "luau"
 HINT = "python bench.py"
 
 _SUCCESS = re.compile(
-    rf"\s*SUCCESS: +(\S.*?) *: +({NUMBER})ms \+/- +\S+% on (.+?)(?: \([-+ ].*\))?"
+    rf"\s*SUCCESS: +(?P<name>\S.*?) *: +(?P<time>{NUMBER})ms \+/- +\S+%"
+    r" on (?P<machine>.+?)(?: \([-+ ].*\))?"
 )
 _FAILURE = re.compile(r"\s*FAILED: +'?([^']+?)'? on .+")
 
@@ -24,12 +25,16 @@ _FAILURE = re.compile(r"\s*FAILED: +'?([^']+?)'? on .+")
 def read(source: Source) -> Iterator[Results]:
     lines = source.lines("SUCCESS:")
     machines: dict[str, list[Measurement]] = {}
+    failures = []
     for line in lines:
-        if found := _SUCCESS.fullmatch(" ".join(line.split())):
-            item = measured(found[1], "ms", [printed(found[2])])
-            machines.setdefault(re.split(r"[/\\]", found[3])[-1], []).append(item)
+        line = " ".join(line.split())
+        if found := _SUCCESS.fullmatch(line):
+            *_, machine = re.split(r"[/\\]", found["machine"])
+            item = measured(found["name"], "ms", [printed(found["time"])])
+            machines.setdefault(machine, []).append(item)
+        elif found := _FAILURE.fullmatch(line):
+            failures.append(Problem("error", found[1], "it failed"))
     for machine, items in machines.items():
         yield gathered(items, machine)
-    failures = (_FAILURE.fullmatch(" ".join(line.split())) for line in lines)
-    if machines and (names := [found[1] for found in failures if found]):
-        yield gathered(Problem("error", name, "it failed") for name in names)
+    if machines and failures:
+        yield gathered(failures)

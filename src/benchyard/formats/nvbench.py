@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import PureWindowsPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from benchyard.formats.reader import FormatError, Source, at, number, rows_of, text_at
 from benchyard.model.measurement import Better, Measurement, Problem, Results, pooled
@@ -11,39 +11,37 @@ from benchyard.model.measurement import Better, Measurement, Problem, Results, p
 NAME = "nvbench"
 HINT = "--json FILE"
 
-# By tag, the main one first: our metric, its unit, its direction, and its title in 2021.
-_KNOWN: dict[str, tuple[str, str, Better, str]] = {
-    "nv/cold/time/gpu/mean": ("gpu_time", "s", "lower", "Average GPU Time (Cold)"),
-    "nv/batch/time/gpu/mean": ("batch_gpu_time", "s", "lower", "Average GPU Time (Batch)"),
-    "nv/cpu_only/time/cpu/mean": ("cpu_time", "s", "lower", ""),
-    "nv/cold/time/cpu/mean": ("cpu_time", "s", "lower", "Average CPU Time (Cold)"),
-    "nv/cold/bw/item_rate": (
-        "items_per_second",
-        "items_per_second",
-        "higher",
-        "Element Throughput",
-    ),
-    "nv/cpu_only/bw/item_rate": ("items_per_second", "items_per_second", "higher", ""),
-    "nv/cold/bw/global/bytes_per_second": (
-        "bytes_per_second",
-        "bytes_per_second",
-        "higher",
-        "Average Global Memory Throughput",
-    ),
-    "nv/cpu_only/bw/global/bytes_per_second": (
-        "bytes_per_second",
-        "bytes_per_second",
-        "higher",
-        "",
-    ),
-    "nv/cold/bw/global/utilization": (
-        "bandwidth_utilization",
-        "",
-        "higher",
-        "Percent Peak Global Memory Throughput",
-    ),
+
+class _Metric(NamedTuple):
+    name: str
+    unit: str
+    better: Better
+
+
+_CPU_TIME = _Metric("cpu_time", "s", "lower")
+_ITEM_RATE = _Metric("items_per_second", "items_per_second", "higher")
+_BYTE_RATE = _Metric("bytes_per_second", "bytes_per_second", "higher")
+# By tag, the main one first.
+_KNOWN = {
+    "nv/cold/time/gpu/mean": _Metric("gpu_time", "s", "lower"),
+    "nv/batch/time/gpu/mean": _Metric("batch_gpu_time", "s", "lower"),
+    "nv/cpu_only/time/cpu/mean": _CPU_TIME,
+    "nv/cold/time/cpu/mean": _CPU_TIME,
+    "nv/cold/bw/item_rate": _ITEM_RATE,
+    "nv/cpu_only/bw/item_rate": _ITEM_RATE,
+    "nv/cold/bw/global/bytes_per_second": _BYTE_RATE,
+    "nv/cpu_only/bw/global/bytes_per_second": _BYTE_RATE,
+    "nv/cold/bw/global/utilization": _Metric("bandwidth_utilization", "", "higher"),
 }
-_TAGS = {title: tag for tag, (*_, title) in _KNOWN.items() if title}
+# In 2021 a summary had a title in place of a tag.
+_TAGS = {
+    "Average GPU Time (Cold)": "nv/cold/time/gpu/mean",
+    "Average GPU Time (Batch)": "nv/batch/time/gpu/mean",
+    "Average CPU Time (Cold)": "nv/cold/time/cpu/mean",
+    "Element Throughput": "nv/cold/bw/item_rate",
+    "Average Global Memory Throughput": "nv/cold/bw/global/bytes_per_second",
+    "Percent Peak Global Memory Throughput": "nv/cold/bw/global/utilization",
+}
 _FAILURE = "Unexpected error"
 
 
@@ -82,7 +80,7 @@ def _program(document: dict[str, Any]) -> str | None:
 
 
 def _named(items: Any, key: str) -> list[tuple[str, dict[str, Any]]]:
-    """Today a list of objects that hold their names; in 2021 an object keyed by them."""
+    """Objects with their names: a list in which each has its `key`, or in 2021 keyed by name."""
     if isinstance(items, dict):
         return [(name, item) for name, item in items.items() if isinstance(item, dict)]
     listed = items if isinstance(items, list) else []
@@ -94,12 +92,17 @@ def _measurements(name: str, state: dict[str, Any]) -> Iterator[Measurement]:
     for tag, summary in _named(state.get("summaries"), "tag"):
         cell = dict(_named(summary.get("data", summary), "name")).get("value", {})
         is_own = "tag" in summary and tag and not tag.startswith("nv/")
-        if is_own or (tag := _TAGS.get(tag, tag)) in _KNOWN:
-            with suppress(*[FormatError] * bool(is_own)):  # the user's own may be any text
+        if is_own:
+            with suppress(FormatError):  # the user's own may be any text
                 values[tag] = number(cell.get("value"), f"{tag} of {name}")
-    for tag, (metric, unit, better, _) in _KNOWN.items():
-        if (value := values.pop(tag, None)) is not None:
-            yield Measurement.of(name, metric, unit, better, [value])
+            continue
+        tag = _TAGS.get(tag, tag)
+        if tag in _KNOWN:
+            values[tag] = number(cell.get("value"), f"{tag} of {name}")
+    for tag, metric in _KNOWN.items():
+        value = values.pop(tag, None)
+        if value is not None:
+            yield Measurement.of(name, metric.name, metric.unit, metric.better, [value])
     for tag, value in values.items():
         if value is not None:
             yield Measurement.of(name, tag, tag, None, [value])

@@ -4,7 +4,15 @@ from collections.abc import Iterator
 from statistics import median
 from typing import Any
 
-from benchyard.formats.reader import FormatError, Source, gathered, measured, number, text_at
+from benchyard.formats.reader import (
+    FormatError,
+    Source,
+    gathered,
+    measured,
+    number,
+    numbers,
+    text_at,
+)
 from benchyard.model.measurement import Better, Measurement, Problem, Results
 from benchyard.model.units import direction
 
@@ -35,13 +43,15 @@ def _is_entry(value: Any) -> bool:
 
 
 def entry_of(entry: Any, index: int) -> Measurement | Problem:
+    """What one entry says. `index` is its place, for messages."""
     if not _is_entry(entry) or type(entry["name"]) not in (str, int) or entry["name"] == "":
         raise FormatError(f'entry {index} needs a "name", and a "value" or "samples"')
-    name, unit = str(entry["name"]), (text_at(entry, "unit") or "").strip()
+    name = str(entry["name"])
+    unit = (text_at(entry, "unit") or "").strip()
     listed = entry.get("samples") or []
     if not isinstance(listed, list):
         raise FormatError(f'"samples" of {name} must be a list of numbers')
-    samples = [x for raw in listed if (x := number(raw, f"a sample of {name}")) is not None]
+    samples = numbers(listed, f"a sample of {name}")
     value = number(entry.get("value"), f"the value of {name}")
     if value is None:
         if not samples or entry.get("value") is not None:

@@ -6,6 +6,7 @@ from typing import Any
 from benchyard.formats.reader import (
     Source,
     at,
+    first_of,
     gathered,
     list_of,
     measured,
@@ -31,15 +32,15 @@ def _measurement(row: dict[str, Any], document: Any) -> Measurement | Problem:
     runs = list_of(row.get("runs"))
 
     def stated(key: str) -> str | None:
-        """What all runs or all benchmarks share is moved up a level."""
-        places = (
-            (part, kind)
-            for part in (row, document, *runs[:1])
-            for kind in ("metadata", "common_metadata")
-        )
-        return next(filter(None, (text_at(part, kind, key) for part, kind in places)), None)
+        """A key of the metadata. What all runs or all benchmarks share is kept a level up."""
+        for part in (row, document, first_of(runs)):
+            found = text_at(part, "metadata", key) or text_at(part, "common_metadata", key)
+            if found:
+                return found
+        return None
 
-    name, unit = stated("name") or "benchmark", stated("unit") or "second"
+    name = stated("name") or "benchmark"
+    unit = stated("unit") or "second"
     samples = [x for run in runs for x in numbers(at(run, "values") or at(run, "samples"), name)]
     if not samples:
         return Problem("error", name, "it has only warm-up and calibration runs")

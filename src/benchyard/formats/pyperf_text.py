@@ -14,7 +14,8 @@ _RESULT = re.compile(rf"(?:(\S.*): )?{re.escape(_MARK)}({NUMBER}) (\w+) \+- {NUM
 
 
 def read(source: Source) -> Iterator[Results]:
-    found, nameless = [], 0
+    found = []
+    nameless = 0
     for line in source.lines(_MARK):
         if result := _RESULT.fullmatch(line):
             name, value, unit = result.groups()

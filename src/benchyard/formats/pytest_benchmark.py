@@ -4,7 +4,17 @@ import re
 from collections.abc import Iterator
 from pathlib import PureWindowsPath
 
-from benchyard.formats.reader import FormatError, Source, items_of, number, rows_of, text_at
+from benchyard.formats.reader import (
+    FormatError,
+    Source,
+    at,
+    items_of,
+    list_of,
+    number,
+    numbers,
+    rows_of,
+    text_at,
+)
 from benchyard.model.measurement import Measurement, Problem, Results, pooled
 
 NAME = "pytest-benchmark"
@@ -12,7 +22,7 @@ HINT = "pytest --benchmark-json=FILE"
 
 
 def portable(name: str) -> str:
-    """A test outside pytest's root folder has a path that depends on the checkout's."""
+    """A test's id, without its folders if it is outside pytest's root, as those vary."""
     path, colons, test = name.partition("::")
     is_outside = colons and re.match(r"\.\./|/|[A-Za-z]:", path)
     return f"{PureWindowsPath(path).name}::{test}" if is_outside else name
@@ -36,16 +46,15 @@ def read(source: Source) -> Iterator[Results]:
             if value is None:
                 problems.append(Problem("error", name, "it has no finite time"))
                 continue
-            data = stats["data"] if isinstance(stats.get("data"), list) else []
+            data = list_of(at(stats, "data"))
             # The median is already known, so an edited list of samples is no reason to refuse.
-            data = data if all(type(raw) in (int, float) for raw in data) else []
-            samples = tuple(x for raw in data if (x := number(raw, name)) is not None)
+            is_numeric = all(type(raw) in (int, float) for raw in data)
+            samples = tuple(numbers(data, name)) if is_numeric else ()
             measurements.append(Measurement(name, "time", "s", "lower", value, samples or (value,)))
-            measurements += [
-                Measurement.of(name, key, key, None, [figure])
-                for key, raw in items_of(row.get("extra_info"))
-                if type(raw) in (int, float) and (figure := number(raw, key)) is not None
-            ]
+            for key, raw in items_of(row.get("extra_info")):
+                figure = number(raw, key) if type(raw) in (int, float) else None
+                if figure is not None:
+                    measurements.append(Measurement.of(name, key, key, None, [figure]))
         yield Results(
             pooled(measurements), tuple(problems), host=text_at(document, "machine_info", "node")
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import PureWindowsPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from benchyard.formats.reader import (
     Source,
@@ -23,36 +23,47 @@ NAME = "vitest"
 HINT = "vitest bench --run --outputJson FILE"
 
 
+class _Group(NamedTuple):
+    title: str
+    rows: Any
+
+
 def read(source: Source) -> Iterator[Results]:
     for document in source.json.values:
         for file in rows_of(document, "files") or ():
-            groups = rows_of(file, "groups") or []
-            titled = [
-                (text_at(group, "fullName") or "", group.get("benchmarks")) for group in groups
-            ]
-            if titled:
-                # A title begins with the file's path in its project, which two projects may share.
-                path = (text_at(file, "filepath") or "").replace("\\", "/")
-                project = path.removesuffix(titled[0][0].partition(" > ")[0]).rstrip("/")
-                yield gathered(_measurements(titled), project.rpartition("/")[2] or None)
+            if rows_of(file, "groups"):
+                yield _of_a_file(file)
         files = rows_of(document, "testResults") or []
         tests = [(file, test) for file in files for test in rows_of(file, "assertionResults") or ()]
         if any(test.get("benchmarks") for _, test in tests):
             yield from (_of_a_test(file, test) for file, test in tests)
-        older = items_of(at(document, "testResults"))
-        if any(at(row, "hz") for _, rows in older for row in list_of(rows)):
+        older = [_Group(title, rows) for title, rows in items_of(at(document, "testResults"))]
+        if any(at(row, "hz") for group in older for row in list_of(group.rows)):
             yield gathered(_measurements(older))
 
 
+def _of_a_file(file: dict[str, Any]) -> Results:
+    """A file's benchmarks, with its project as their origin."""
+    groups = [
+        _Group(text_at(group, "fullName") or "", group.get("benchmarks"))
+        for group in file["groups"]
+    ]
+    # A title begins with the file's path in its project, which two projects may share.
+    path_in_project, _, _ = groups[0].title.partition(" > ")
+    path = (text_at(file, "filepath") or "").replace("\\", "/")
+    _, _, project = path.removesuffix(path_in_project).rstrip("/").rpartition("/")
+    return gathered(_measurements(groups), project or None)
+
+
 def _of_a_test(file: dict[str, Any], test: dict[str, Any]) -> Results:
-    """Since version 5, benchmarks are part of a test's report, which gives only full paths."""
+    """A test's benchmarks, as version 5 reports them. It gives only full paths."""
     path = PureWindowsPath(text_at(file, "name") or "")
     if test.get("status") == "failed":
         return gathered(
             [Problem("error", f"{path.name} > {text_at(test, 'fullName')}", "it failed")]
         )
     groups = [
-        (
+        _Group(
             " > ".join(filter(None, (path.name, text_at(group, "name")))),
             [
                 {
@@ -68,7 +79,7 @@ def _of_a_test(file: dict[str, Any], test: dict[str, Any]) -> Results:
     return gathered(_measurements(groups), path.parent.name or None)
 
 
-def _measurements(groups: list[tuple[str, Any]]) -> Iterator[Measurement | Problem]:
+def _measurements(groups: list[_Group]) -> Iterator[Measurement | Problem]:
     for title, rows in groups:
         for row in list_of(rows):
             name = " > ".join(filter(None, (title, name_at(row, "name"))))
