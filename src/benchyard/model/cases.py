@@ -1,4 +1,8 @@
-"""Test results. A case is a plain tuple, since a run may have millions."""
+"""Test results.
+
+A `Case` is a plain tuple, since a run may have millions and `marshal` spools no other kind.
+Unpack one into names to use it.
+"""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -6,7 +10,7 @@ from typing import Literal, NamedTuple
 from benchyard.model.measurement import Problem
 from benchyard.model.run import Ref
 
-PASSED, SKIPPED, FLAKY, FAILED = range(4)
+PASSED, SKIPPED, FLAKY, FAILED = range(4)  # from best to worst
 STATUSES = ("passed", "skipped", "flaky", "failed")
 
 Detail = tuple[str, str, str, int]
@@ -41,6 +45,7 @@ class TestCase(NamedTuple):
 
 
 def title_of(key: TestKey) -> str:
+    """A test's name as people see it: `group::name [configuration]`."""
     config, group, name = key
     title = name if not group or name.startswith(group) else f"{group}::{name}"
     return f"{title} [{config}]" if config else title
@@ -48,7 +53,7 @@ def title_of(key: TestKey) -> str:
 
 @dataclass(frozen=True)
 class Counts:
-    """`cases` are the entries read. The others count tests, after merging their attempts."""
+    """A run's totals. `cases` counts the entries read, and the statuses count whole tests."""
 
     cases: int = 0
     passed: int = 0

@@ -19,7 +19,7 @@ def percent(text: str) -> float:
 
 
 def matches(pattern: str, name: str) -> bool:
-    """`*` and `?` are wild. Brackets are not, since names such as `test_sort[10]` hold them."""
+    """Whether a name fits a pattern of `*` and `?`. Brackets are plain, as in `test_sort[10]`."""
     return fnmatchcase(name, pattern.replace("[", "[[]"))
 
 
@@ -52,15 +52,20 @@ class Config:
     dashboard: str | None = None
 
     def policy(self, item: Measurement) -> Policy:
-        """A later rule wins over an earlier one, setting by setting."""
-        threshold, ignore, better = self.threshold, False, item.better
+        """The settings for a series. A later rule wins over an earlier one, setting by setting."""
+        threshold = self.threshold
+        ignore = False
+        better = item.better
         for rule in self.rules:
             if rule.covers(item):
-                threshold = threshold if rule.threshold is None else rule.threshold
-                ignore = ignore if rule.ignore is None else rule.ignore
+                if rule.threshold is not None:
+                    threshold = rule.threshold
+                if rule.ignore is not None:
+                    ignore = rule.ignore
                 better = rule.better or better
         return Policy(threshold, ignore, better)
 
     def makes_history(self, ref: Ref) -> bool:
+        """Whether runs of this ref may serve as a baseline."""
         listed = ref.kind == "branch" and any(matches(p, ref.name) for p in self.branches)
         return ref.kind == "default" or listed

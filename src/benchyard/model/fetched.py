@@ -18,7 +18,7 @@ def attempt_in(name: str) -> tuple[int | None, str]:
 
 @dataclass(frozen=True)
 class WorkflowRun:
-    """Without GitHub's API, only its id and attempt are known."""
+    """The run that made the reports. Without GitHub's API, only its id and attempt are known."""
 
     id: int
     attempt: int
@@ -28,7 +28,7 @@ class WorkflowRun:
     fork: str | None = None
     """The other repository that its code came from."""
     name: str | None = None
-    """Its workflow's, from the file."""
+    """The name of its workflow, from the workflow's file."""
     url: str | None = None
     conclusion: str | None = None
 

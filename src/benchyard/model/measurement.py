@@ -11,13 +11,18 @@ from benchyard.model.units import conversion
 
 SeriesName = tuple[str, str]
 """A benchmark's name and one of its metrics."""
+Values = dict[tuple[SeriesName, str], float]
+"""A value for each series and its unit."""
+
+_LARGEST_CONVERTED = 1e99  # a run file holds numbers below 1e100
 
 
 @dataclass(frozen=True)
 class Measurement:
-    """`value` is the median. A benchmark's first measurement is its main one.
+    """One metric of one benchmark. `value` is the median of its samples.
 
-    A `disturbed` one is shown and stored, but is in no baseline and turns nothing red.
+    A benchmark's first measurement is its main one. A `disturbed` one is shown and stored, but is
+    in no baseline and turns nothing red.
     """
 
     name: str
@@ -45,9 +50,11 @@ class Measurement:
         return fields
 
     def in_unit(self, unit: str) -> "Measurement":
-        """Unchanged if that unit measures something else."""
-        factor = self.unit != unit and conversion(self.unit, unit)
-        if not factor or max(map(abs, (self.value, *self.samples))) * factor > 1e99:
+        """The same in another unit, or unchanged if that unit measures something else."""
+        if self.unit == unit:
+            return self
+        factor = conversion(self.unit, unit)
+        if not factor or max(map(abs, (self.value, *self.samples))) * factor > _LARGEST_CONVERTED:
             return self
         samples = tuple(sample * factor for sample in self.samples)
         return replace(self, unit=unit, value=self.value * factor, samples=samples)
@@ -56,7 +63,8 @@ class Measurement:
         """Evenly spaced quantiles in place of more than `most` samples; 0 keeps them all."""
         if not most or len(self.samples) <= most:
             return self
-        ordered, last = sorted(self.samples), len(self.samples) - 1
+        ordered = sorted(self.samples)
+        last = len(ordered) - 1
         kept = tuple(ordered[round(i * last / max(most - 1, 1))] for i in range(most))
         return replace(self, samples=kept)
 
@@ -110,10 +118,10 @@ def pooled(measurements: Iterable[Measurement]) -> tuple[Measurement, ...]:
         return items
     groups: dict[SeriesName, list[Measurement]] = {}
     for item in items:
-        group = groups.get(item.series)
-        item = item.in_unit(group[0].unit) if group else item
-        if group and group[0].unit != item.unit:  # unlike things must not be averaged
-            item = replace(item, metric=f"{item.metric} ({item.unit})")
+        if group := groups.get(item.series):
+            item = item.in_unit(group[0].unit)
+            if item.unit != group[0].unit:  # unlike things must not be averaged
+                item = replace(item, metric=f"{item.metric} ({item.unit})")
         groups.setdefault(item.series, []).append(item)
     return tuple(map(_pool, groups.values()))
 
@@ -127,6 +135,7 @@ def _pool(group: list[Measurement]) -> Measurement:
 
 
 def main_series(measurements: Iterable[Measurement]) -> set[SeriesName]:
+    """The first series of each benchmark."""
     first: dict[str, SeriesName] = {}
     for item in measurements:
         first.setdefault(item.name, item.series)
@@ -156,7 +165,8 @@ class Results:
 
     def outside(self, folder: str) -> "Results":
         """The same with no path to this folder in any name, as checkouts differ in theirs."""
-        first, *rest = parts = re.split(r"[/\\]", folder)
+        parts = re.split(r"[/\\]", folder)
+        first, *rest = parts
         if len(folder) < 2 or not any(parts[-1] in item.name for item in self.measurements):
             return self
         # On Windows, tools write D:\a as D:/a, and Git Bash as /d/a.
@@ -194,6 +204,3 @@ def combined(parts: Sequence[Results]) -> Results:
         host=min(hosts, default=None),
         watches=tuple({w.subject: w for part in parts for w in part.watches}.values()),
     )
-
-
-Values = dict[tuple[SeriesName, str], float]

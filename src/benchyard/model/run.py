@@ -16,8 +16,11 @@ UNKNOWN_HARDWARE = "unknown"
 LOCAL_JOB = "local"
 IMPORTED_JOB = "import"
 
+_YEAR_10000 = 253_402_300_800  # in seconds since 1970
+
 
 def digest(*parts: object, length: int = 12) -> str:
+    """A short hash of JSON values, which is the same in every release."""
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:length]
 
 
@@ -32,7 +35,7 @@ def from_iso(text: str) -> int:
     text = re.sub(r"(:\d\d) ?([-+]\d\d):?(\d\d)?$", lambda m: f"{m[1]}{m[2]}:{m[3] or '00'}", text)
     moment = datetime.fromisoformat(text)
     seconds = int(moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp())
-    if not 0 <= seconds < 253402300800:
+    if not 0 <= seconds < _YEAR_10000:
         raise ValueError(f"{text} is before 1970 or after 9999")
     return seconds
 
@@ -52,7 +55,7 @@ class Hardware:
 
     @property
     def hardware_class(self) -> str:
-        """Memory and versions are left out: they drift on machines that perform alike."""
+        """An id that like machines share. It leaves out memory and versions, which drift."""
         if self.gpu:
             return digest(self.gpu, self.gpu_locked_mhz, self.arch, length=8)
         return digest(self.cpu, self.cores, self.arch, length=8) if self.cpu else UNKNOWN_HARDWARE
@@ -76,14 +79,7 @@ class Round:
 
 @dataclass(frozen=True)
 class Run:
-    """`job` says which CI job measured it, since a second run counts only from another one.
-
-    `dirty` says that uncommitted changes on top of `commit` were measured.
-
-    `doubt` says why the base could not be run in turns, or not with its own code, and what mends
-    that. `turn_seconds` is how long the rounds took, and `repeat` is the command line that makes
-    the comparison again. `same_program` says that only docs changed, and neither side used them.
-    """
+    """A suite's results for one commit on one machine."""
 
     id: str
     suite: str
@@ -95,17 +91,23 @@ class Run:
     ref: Ref = Ref()
     hardware: Hardware = Hardware()
     job: str | None = None
+    """The CI job that measured it. A second run counts only if it is from another job."""
     url: str | None = None
     problems: tuple[Problem, ...] = ()
     warnings: tuple[str, ...] = ()
     against: str | None = None
     rounds: tuple[Round, ...] = ()
     dirty: bool = False
+    """Uncommitted changes on top of `commit` were measured."""
     watches: tuple[Watch, ...] = ()
     doubt: str | None = None
+    """Why the base could not be run in turns, or not with its own code, and what mends that."""
     turn_seconds: float | None = None
+    """How long the rounds took."""
     repeat: str | None = None
+    """The command line that makes the comparison again."""
     same_program: bool = False
+    """Only docs changed, and neither side used them."""
 
     @property
     def results(self) -> Results:

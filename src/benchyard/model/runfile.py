@@ -7,9 +7,10 @@ import json
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import fields
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from benchyard.model.measurement import Measurement, Problem, Watch
 from benchyard.model.run import Hardware, Ref, Round, Run, from_iso, iso
@@ -18,6 +19,7 @@ from benchyard.model.schema import violation
 FORMAT_VERSION = 1
 MARKER = "benchyard"
 _OF_TURNS = ("doubt", "turn_seconds", "repeat")  # in the header only where they are set
+_LARGEST = 1e100  # as in the schema
 
 Row = dict[str, Any]
 
@@ -37,33 +39,38 @@ def encode(run: Run) -> bytes:
         "against": run.against,
         "dirty": run.dirty,
         "warnings": list(run.warnings),
-        **{name: value for name in _OF_TURNS if (value := getattr(run, name))},
+        **{name: getattr(run, name) for name in _OF_TURNS if getattr(run, name)},
     }
     if run.same_program:
         header["same_program"] = True
-    end = f",{_json(_shared(run))[1:]}\n"
-    lines = [f"{_json({MARKER: FORMAT_VERSION, **row})[:-1]}{end}" for row in (header, *body)]
-    lines[1:1] = [f"{_measurement_row(item)}{end}" for item in run.measurements]
-    return "".join(lines).encode()
+    rows = [_unclosed(header), *map(_measurement_row, run.measurements), *map(_unclosed, body)]
+    end = f",{_json(_shared(run)).removeprefix('{')}\n"
+    return "".join([row + end for row in rows]).encode()
 
 
 _json = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
 
+def _unclosed(row: Row) -> str:
+    """A row's JSON without its last brace, so that more fields can follow."""
+    return _json({MARKER: FORMAT_VERSION, **row}).removesuffix("}")
+
+
 def _measurement_row(item: Measurement) -> str:
-    """Without its end. By hand, as an import writes millions."""
+    """A measurement's unclosed row. It is put together by hand, as an import writes millions."""
     start = _row_start(item.name, item.metric, item.unit, item.better)
     value = repr(item.value)
     samples = value if item.samples == (item.value,) else ",".join(map(repr, item.samples))
     if "n" in value or "n" in samples:  # nan or inf
         raise ValueError(f"{item.name} is not finite")
-    return f'{start}"value":{value},"samples":[{samples}]' + ',"disturbed":true' * item.disturbed
+    disturbed = ',"disturbed":true' if item.disturbed else ""
+    return f'{start},"value":{value},"samples":[{samples}]{disturbed}'
 
 
 @lru_cache(maxsize=1 << 14)
 def _row_start(name: str, metric: str, unit: str, better: str | None) -> str:
     row = {"row": "measurement", "name": name, "metric": metric, "unit": unit, "better": better}
-    return f"{_json({MARKER: FORMAT_VERSION, **row})[:-1]},"
+    return _unclosed(row)
 
 
 def _shared(run: Run) -> Row:
@@ -96,13 +103,15 @@ def _other_rows(run: Run) -> Iterator[Row]:
 
 
 def decode(text: str, *, strict: bool) -> Run:
-    """`strict` holds each row to the schema, which is too slow for a whole baseline."""
+    """Reads a run. `strict` holds each row to the schema, which is too slow for a baseline."""
     rows: list[Row] = []
     for number, line in enumerate(text.split("\n"), 1):
-        if line.strip():
-            rows.append(parse_row(line, number))
-            if strict and (fault := _fault(rows[-1], rows[0])):
-                raise RunFileError(f"line {number}: {fault}")
+        if not line.strip():
+            continue
+        rows.append(parse_row(line, number))
+        fault = _fault(rows[-1], header=rows[0]) if strict else None
+        if fault:
+            raise RunFileError(f"line {number}: {fault}")
     if not rows or rows[0].get("row") != "run":
         raise RunFileError("it does not begin with a run's header row")
     if rows[0].get("rows") != len(rows):
@@ -122,6 +131,15 @@ _VALUE = re.compile(
 )
 
 
+class RunValues(NamedTuple):
+    """A run's header, and a value for each series. A disturbed value is NaN."""
+
+    run: Run
+    series: tuple[Measurement, ...]
+    """They may lack their values, and are the same object while a reader's runs share them."""
+    values: list[float]
+
+
 class ValueReader:
     """Reads a run's header and values alone, several times faster than `decode`."""
 
@@ -129,33 +147,28 @@ class ValueReader:
         self._texts: tuple[bytes, ...] = ()
         self._kinds: tuple[Measurement, ...] = ()
 
-    def read(self, data: bytes) -> tuple[Run, tuple[Measurement, ...], list[float]]:
-        """The series come without values, and as the same object while they stay the same.
-
-        A disturbed value is NaN.
-        """
-        rows = _VALUE.findall(data)
-        try:
-            header = parse_row(data[: data.index(b"\n")].decode(), 1)
-            is_whole = header["rows"] == data.count(b"\n")
-            if rows and is_whole and len(rows) == data.count(b'"measurement"'):
-                texts, values, marks = zip(*rows, strict=True)
-                if texts != self._texts:
-                    self._texts, self._kinds = texts, tuple(map(_kind, texts))
-                numbers = (
-                    [b"nan" if m else v for v, m in zip(values, marks, strict=True)]
-                    if any(marks)
-                    else values
-                )
-                return _run(header, []), self._kinds, list(map(float, numbers))
-        except (KeyError, TypeError, ValueError):
-            pass  # not as we write it, so the slow way finds out what it is
+    def read(self, data: bytes) -> RunValues:
+        with suppress(KeyError, TypeError, ValueError):  # `decode` says what is wrong
+            if found := self._by_pattern(data):
+                return found
         run = decode(data.decode(errors="replace"), strict=False)
-        return (
-            run,
-            run.measurements,
-            [math.nan if m.disturbed else m.value for m in run.measurements],
-        )
+        values = [math.nan if item.disturbed else item.value for item in run.measurements]
+        return RunValues(run, run.measurements, values)
+
+    def _by_pattern(self, data: bytes) -> RunValues | None:
+        """The values, if the file is laid out just as `encode` writes it."""
+        rows = _VALUE.findall(data)
+        header = parse_row(data[: data.index(b"\n")].decode(), 1)
+        is_whole = header["rows"] == data.count(b"\n")
+        if not (rows and is_whole and len(rows) == data.count(b'"measurement"')):
+            return None
+        texts, numbers, disturbed = zip(*rows, strict=True)
+        if texts != self._texts:
+            self._kinds = tuple(map(_kind, texts))
+            self._texts = texts
+        if any(disturbed):
+            numbers = tuple(b"nan" if is_disturbed else number for _, number, is_disturbed in rows)
+        return RunValues(_run(header, []), self._kinds, list(map(float, numbers)))
 
 
 @lru_cache(maxsize=1 << 16)
@@ -171,6 +184,7 @@ _DECODER = json.JSONDecoder(parse_constant=_refuse)
 
 
 def parse_row(line: str, number: int) -> Row:
+    """One of our rows, in a format that this version reads. `number` is its line, for messages."""
     try:
         row = _DECODER.decode(line)
     except (ValueError, RecursionError):
@@ -186,14 +200,16 @@ def parse_row(line: str, number: int) -> Row:
 
 
 def _fault(row: Row, header: Row) -> str | None:
+    """How a row breaks the schema or disagrees with its header, if it does."""
     if row is header:
         return violation("run", row)
-    if stray := [name for name in _SHARED if row.get(name, ...) != header[name]]:
+    if stray := [name for name in _SHARED if name not in row or row[name] != header[name]]:
         return f"its {stray[0]} is not the header's"
     # jsonschema is slow, and the rows of a store differ in little but their numbers.
     shape = {**row, **_SHARED}
     samples = row["samples"] if isinstance(row.get("samples"), list) else []
-    if samples and all(type(x) is float and abs(x) < 1e100 for x in (row.get("value"), *samples)):
+    numbers = (row.get("value"), *samples)
+    if samples and all(type(x) is float and abs(x) < _LARGEST for x in numbers):
         shape.update(value=0, samples=[0])
     if type(row.get("round")) is int and row["round"] > 0:
         shape["round"] = 1
@@ -207,7 +223,8 @@ def _shape_fault(shape: str) -> str | None:
 
 def _measurement(row: Row) -> Measurement:
     samples = tuple(map(float, row["samples"]))
-    value, disturbed = float(row["value"]), row.get("disturbed", False)
+    value = float(row["value"])
+    disturbed = row.get("disturbed", False)
     return Measurement(
         row["name"], row["metric"], row["unit"], row["better"], value, samples, disturbed
     )

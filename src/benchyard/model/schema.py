@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from jsonschema import Draft202012Validator
 
+_LONGEST_MESSAGE = 200
+_LONGEST_VALUE = 80
+
 
 @cache
 def _validator(name: str) -> "Draft202012Validator":
@@ -24,9 +27,9 @@ def violation(name: str, value: object) -> str | None:
         return None
     place = " ".join(f"#{p + 1}" if isinstance(p, int) else p for p in error.absolute_path)
     schema = error.schema if isinstance(error.schema, dict) else {}
-    message = error.message[:200]
+    message = error.message[:_LONGEST_MESSAGE]
     if error.validator == "additionalProperties":
         message += f"; the known keys are {', '.join(schema['properties'])}"
     elif "description" in schema and error.validator in ("pattern", "type"):
-        message = f"{repr(error.instance)[:80]} is not {schema['description']}"
+        message = f"{repr(error.instance)[:_LONGEST_VALUE]} is not {schema['description']}"
     return f"{place}: {message}" if place else message

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 Kind = Literal["text", "text?", "whole", "whole?", "number", "numbers", "flag", "time"]
-"""With `?`, it may be null."""
+"""A column's type. With `?`, it may be null."""
 Columns = Mapping[str, Kind]
 
 _RUN: Columns = {
@@ -63,12 +63,13 @@ TABLES: Mapping[str, Columns] = {
 
 @dataclass(frozen=True)
 class Answer:
-    """Its values are those of JSON, and a time is ISO text."""
+    """A query's result. Its values are those of JSON, and a time is ISO text."""
 
     columns: Sequence[str]
     rows: Iterator[Sequence[Any]]
 
     def dicts(self) -> Iterator[dict[str, Any]]:
+        """The rows by column name. A name that is repeated gets a `_`."""
         names: list[str] = []
         for name in self.columns:
             while name in names:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from json.encoder import encode_basestring_ascii as quoted
 from typing import Any
 
-from benchyard.model.cases import STATUSES, Case, Counts, Group, TestCase, TestRun
+from benchyard.model.cases import STATUSES, Case, Counts, Detail, Group, TestCase, TestRun
 from benchyard.model.measurement import Problem
 from benchyard.model.run import Ref, from_iso, iso
 from benchyard.model.runfile import FORMAT_VERSION, MARKER, RunFileError, parse_row
@@ -47,31 +47,37 @@ def encode_summary(run: TestRun) -> Iterator[str]:
 
 
 def encode_cases(run: TestRun, batches: Iterable[tuple[str, str, list[Case]]]) -> Iterator[str]:
-    """Each batch has a configuration and a source. By hand, as `json.dumps` is ten times slower."""
+    """The text of a run's cases. Each batch is a configuration, a source and its cases.
+
+    The rows are put together by hand, as `json.dumps` is ten times slower.
+    """
     yield _header(run, run.counts.tests)
     for config, source, rows in batches:
-        start = _line(run, row="case", config=config, source=source)[:-2]
+        start = _line(run, row="case", config=config, source=source).removesuffix("}\n")
         yield "".join(
             [
-                f'{start},"group":{quoted(group)},"name":{quoted(name)},"status":"{STATUSES[status]}",'
-                f'"seconds":{seconds},"attempts":{attempts}'
-                + (
-                    f',"message":{quoted(detail[0])},"text":{quoted(detail[1])},'
-                    f'"file":{quoted(detail[2])},"line":{detail[3]}}}\n'
-                    if detail
-                    else "}\n"
-                )
+                f'{start},"group":{quoted(group)},"name":{quoted(name)},'
+                f'"status":"{STATUSES[status]}","seconds":{seconds},"attempts":{attempts}'
+                f"{_detail_fields(detail) if detail else ''}}}\n"
                 for group, name, status, seconds, attempts, detail in rows
             ]
         )
 
 
+def _detail_fields(detail: Detail) -> str:
+    message, text, file, line = detail
+    return f',"message":{quoted(message)},"text":{quoted(text)},"file":{quoted(file)},"line":{line}'
+
+
 def rows_in(lines: Iterable[str]) -> Iterator[dict[str, Any]]:
-    """The header first. Raises `RunFileError` at the end of what is not whole."""
-    count, header = 0, dict[str, Any]()
+    """An object's rows, the header first. Raises `RunFileError` at the end if it is not whole."""
+    count = 0
+    header: dict[str, Any] = {}
     for count, line in enumerate(lines, 1):
-        yield (row := parse_row(line, count))
-        header = header or row
+        row = parse_row(line, count)
+        if count == 1:
+            header = row
+        yield row
     if header.get("row") != "tests" or header.get("rows") != count:
         raise RunFileError(f"its header counts {header.get('rows')} rows but it has {count}")
 
@@ -90,7 +96,9 @@ def decode_summary(rows: Iterable[dict[str, Any]]) -> TestRun:
         counts=Counts(*(header[name] for name in _COUNTS)),
         notable=tuple(case_in(row) for row in body if row["row"] == "notable"),
         groups=tuple(
-            Group(*map(row.__getitem__, Group._fields)) for row in body if row["row"] == "group"
+            Group(row["config"], row["group"], row["tests"], row["seconds"])
+            for row in body
+            if row["row"] == "group"
         ),
         problems=tuple(
             Problem(r["kind"], r["subject"], r["message"]) for r in body if r["row"] == "problem"

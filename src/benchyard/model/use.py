@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Use:
-    """All paths are relative to the top of the tree."""
+    """The files that one side used. All paths are relative to the top of the tree."""
 
     sources: frozenset[str]
     """The files of its commit."""

@@ -6,7 +6,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class WorkItem:
-    """`suite` is stated only where a file may mix suites."""
+    """A commit that needs more runs on a machine. `suite` is set only where a file mixes suites."""
 
     commit: str
     machine: str
