@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Sequence
 
 from benchyard.analysis.verdict.findings import Finding
@@ -17,7 +18,16 @@ SUMMARY_LIMIT = 1_000_000
 
 _LEADING_ROWS = 10
 _MOST_MESSAGES = 10
+# In characters.
+_LONGEST_AMOUNT = 60
+_LONGEST_NAME = 200
+_LONGEST_PROBLEM = 300
+_LONGEST_TEXT = 500
+_LONGEST_DOUBT = 1000
 _LONGEST_BLOCK = 4000
+# In bytes, of a limit.
+_ROOM_FOR_COUNT = 100  # of the rows that did not fit
+_ROOM_FOR_HEADING = 1000  # above a summary's table
 _ICONS = {
     "regressed": "🔴",
     "broken": "🔴",
@@ -48,7 +58,7 @@ def _escape(value: str) -> str:
     return _SPECIAL.sub(lambda match: f"&#{ord(match[0])};", value)
 
 
-def text(value: str, longest: int = 500) -> str:
+def text(value: str, longest: int = _LONGEST_TEXT) -> str:
     """Text that makes no markup, link, mention or reference."""
     # A zero-width space where GitHub would otherwise see @name, #12, GH-12, :emoji: or a URL.
     joints = r"(?<=[@#])(?=\w)|(?<=:)(?=[\w/+-])|(?<=www)(?=\.)|(?<=GH)(?=-\d)"
@@ -57,7 +67,7 @@ def text(value: str, longest: int = 500) -> str:
 
 def code(value: str) -> str:
     """A name, safe in a table too. GitHub makes no mention or link inside code."""
-    value = _one_line(value, 200)
+    value = _one_line(value, _LONGEST_NAME)
     if value and not re.search(r"[`|<>\\]", value):
         return f"`{value}`"
     unlinked = re.sub(r"(?<=@)(?=\w)|(?<=:)(?=//)|(?<=www)(?=\.)", "\u200b", value)
@@ -76,8 +86,13 @@ def linked(label: str, dashboard: str | None, suite: str, name: str) -> str:
     return f"[{code(label)}]({url_of(dashboard, suite, name)})" if dashboard else code(label)
 
 
-def _amount(value: float | None, unit: str) -> str:
-    return text(words.amount(value, unit), 60)
+def amount(value: float | None, unit: str) -> str:
+    return text(words.amount(value, unit), _LONGEST_AMOUNT)
+
+
+def table_row(*cells: str) -> str:
+    """A line of a table, from cells that are Markdown already."""
+    return f"| {' | '.join(cells)} |\n"
 
 
 def _row(item: Finding, result: Report) -> str:
@@ -92,46 +107,51 @@ def _row(item: Finding, result: Report) -> str:
         name += f"<br><sub>{text(item.reason)}</sub>"
     elif widest := result.uncleared.get(item.name):
         name += f"<br><sub>not cleared: {words.hidden(widest)}</sub>"
-    cells = (
+    return table_row(
         f"{_ICONS[item.verdict]}&nbsp;{item.verdict}",
         name,
-        _amount(item.base, item.unit),
-        _amount(item.head, item.unit),
+        amount(item.base, item.unit),
+        amount(item.head, item.unit),
         change,
         words.noise(item),
         words.trend(item),
     )
-    return f"| {' | '.join(cells)} |\n"
 
 
 def _bullets(lines: Sequence[str]) -> str:
-    more = len(lines) - _MOST_MESSAGES
-    shown = [*lines[:_MOST_MESSAGES], *([f"and {more} more, in the log"] if more > 0 else [])]
-    return "".join(f"- {line}\n" for line in shown) + "\n" if lines else ""
+    if not lines:
+        return ""
+    shown = list(lines[:_MOST_MESSAGES])
+    if len(lines) > _MOST_MESSAGES:
+        shown.append(f"and {len(lines) - _MOST_MESSAGES} more, in the log")
+    return "".join(f"- {line}\n" for line in shown) + "\n"
 
 
 def _failures(run: Run) -> str:
-    return _bullets([f"🔴 {code(p.subject)}: {text(p.message, 300)}" for p in run.problems])
+    return _bullets(
+        [f"🔴 {code(p.subject)}: {text(p.message, _LONGEST_PROBLEM)}" for p in run.problems]
+    )
 
 
 def _where(run: Run) -> str:
+    where = f"Suite {code(run.suite)} on {code(run.machine)}"
     device = words.device(run.hardware)
-    return f"Suite {code(run.suite)} on {code(run.machine)}{device and f' ({text(device)})'}."
+    return f"{where} ({text(device)})." if device else f"{where}."
 
 
 def _watch(item: Watch) -> str:
     def shown(value: float | None, unit: str) -> str:
         return "unknown" if value is None else f"{value:.0f} {unit}"
 
-    cells = (
+    return table_row(
         code(item.subject),
         str(item.attempts),
-        *(shown(clock, "MHz") for clock in (item.min_clock_mhz, item.max_clock_mhz)),
+        shown(item.min_clock_mhz, "MHz"),
+        shown(item.max_clock_mhz, "MHz"),
         shown(item.max_temperature_c, "°C"),
         shown(item.max_power_w, "W"),
         text(", ".join((*item.throttles, *item.foreign))),
     )
-    return f"| {' | '.join(cells)} |\n"
 
 
 def _size(value: str) -> int:
@@ -140,33 +160,36 @@ def _size(value: str) -> int:
 
 def fitted(start: str, rows: Sequence[str], end: str, limit: int) -> str:
     """As many rows as fit, then how many did not."""
-    room, count = limit - _size(start) - _size(end) - 100, 0
-    while count < len(rows) and (room := room - _size(rows[count])) >= 0:
+    room = limit - _size(start) - _size(end) - _ROOM_FOR_COUNT
+    count = 0
+    for row in rows:
+        room -= _size(row)
+        if room < 0:
+            break
         count += 1
     left_out = f"\n{len(rows) - count} more did not fit here.\n" if count < len(rows) else ""
     return start + "".join(rows[:count]) + left_out + end
 
 
 def table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    """Of plain text, for a job summary. Nothing if it has no rows."""
+    """A table of plain text for a job summary, or nothing if it has no rows."""
     header = f"| {' | '.join(map(str.capitalize, columns))} |\n|{'---|' * len(columns)}\n"
-    lines = [f"| {' | '.join(map(text, row))} |\n" for row in rows]
-    return fitted(header, lines, "", SUMMARY_LIMIT - 1000) if rows else ""
+    lines = [table_row(*map(text, row)) for row in rows]
+    return fitted(header, lines, "", SUMMARY_LIMIT - _ROOM_FOR_HEADING) if rows else ""
 
 
 def report(result: Report, limit: int, footer: str = "") -> str:
     """The verdict, then the worst news; the rest is folded. `footer` is Markdown."""
     news = (row for row in result.rows if row.verdict not in ("new", "unchanged"))
-    leading = [row for row in news if row.basis not in ("short-history", "unproven")][
-        :_LEADING_ROWS
-    ]
+    proven = [row for row in news if row.basis not in ("short-history", "unproven")]
+    leading = proven[:_LEADING_ROWS]
     rest = [row for row in result.rows if row not in leading]
 
     start = f"### {_ICONS[result.verdict]} {words.headline(result)}\n\n"
     start += f"{_where(result.head)} {text(result.basis)}\n\n{_failures(result.head)}"
     if result.head.doubt:
         cause, _, lines = result.head.doubt.partition("\n")
-        start += f"⚠️ {text(cause, 1000)}\n\n{block(textwrap.dedent(lines), 'yaml')}"
+        start += f"⚠️ {text(cause, _LONGEST_DOUBT)}\n\n{block(textwrap.dedent(lines), 'yaml')}"
     if leading:
         start += _HEADER + "".join(_row(row, result) for row in leading) + "\n"
     if result.count("regressed") and result.head.repeat:
@@ -175,22 +198,23 @@ def report(result: Report, limit: int, footer: str = "") -> str:
     end = f"\n{footer}\n" if footer else ""
     if not rest:
         return start + end
-    tally = ", ".join(
-        f"{sum(row.verdict == verdict for row in rest)} {verdict}"
-        for verdict in dict.fromkeys(row.verdict for row in rest)
-    )
+    counts = Counter(row.verdict for row in rest)
+    tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
     start += f"<details><summary>{'The rest: ' if leading else ''}{tally}</summary>\n\n{_HEADER}"
     return fitted(start, [_row(row, result) for row in rest], f"\n</details>\n{end}", limit)
 
 
 def reports(ordered: Sequence[Report], limit: int, footer: str = "") -> str:
-    """Several, the worst first: a line for each, then in full those that have news."""
+    """Several reports, the worst first: a line for each, then in full those that have news."""
     if len(ordered) == 1:
         return report(ordered[0], limit, footer)
     rows = [
-        f"| {code(r.head.suite)} | {code(r.head.machine)} | {_ICONS[r.verdict]} "
-        f"{words.headline(r)} |\n"
-        for r in ordered
+        table_row(
+            code(each.head.suite),
+            code(each.head.machine),
+            f"{_ICONS[each.verdict]} {words.headline(each)}",
+        )
+        for each in ordered
     ]
     header = "| Suite | Machine | Verdict |\n|---|---|---|\n"
     start = fitted(
@@ -200,13 +224,22 @@ def reports(ordered: Sequence[Report], limit: int, footer: str = "") -> str:
         limit // 3,
     )
     news = [each for each in ordered if each.verdict != "unchanged" or each.count("missing")]
-    room = (limit - _size(start + footer) - 200) // max(len(news), 1)
-    return fitted(start, [f"#{report(each, room - 2)}\n" for each in news], f"\n{footer}\n", limit)
+    share = (limit - _size(start + footer) - 2 * _ROOM_FOR_COUNT) // max(len(news), 1)
+    # One more `#` puts each heading a level below the first.
+    share -= len("#\n")
+    parts = [f"#{report(each, share)}\n" for each in news]
+    return fitted(start, parts, f"\n{footer}\n", limit)
 
 
 def results(run: Run, limit: int) -> str:
+    """A run's measurements, with no verdict."""
     count = words.plural(len({item.name for item in run.measurements}), "benchmark")
-    icon = "🔴" if run.failed else "🟡" if any(m.disturbed for m in run.measurements) else "🟢"
+    if run.failed:
+        icon = "🔴"
+    elif any(item.disturbed for item in run.measurements):
+        icon = "🟡"
+    else:
+        icon = "🟢"
     start = f"### {icon} Measured {count}\n\n{_where(run)}\n\n"
     start += _failures(run) + _bullets([f"⚠️ {text(warning)}" for warning in run.warnings])
     if not run.measurements:
@@ -218,7 +251,7 @@ def results(run: Run, limit: int) -> str:
         "<details><summary>Results</summary>\n\n| Benchmark | Metric | Value |\n|---|---|--:|\n"
     )
     rows = [
-        f"| {code(item.name)} | {code(item.metric)} | {_amount(item.value, item.unit)} |\n"
+        table_row(code(item.name), code(item.metric), amount(item.value, item.unit))
         for item in run.measurements
     ]
     return fitted(start, rows, "\n</details>\n", limit)

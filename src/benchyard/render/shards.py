@@ -11,6 +11,7 @@ from benchyard.render.words import amount, plural
 
 PLAN_COLUMNS = ("task", "shards", "each", "runner", "split")
 _COLUMNS = ("shard", "status", "time", "tests", "runner", "reason")
+_MOST_NAMED = 5
 
 
 def plan_rows(plan: Plan) -> list[tuple[str, ...]]:
@@ -27,12 +28,16 @@ def plan_rows(plan: Plan) -> list[tuple[str, ...]]:
 
 
 def _reason(result: ShardResult) -> str:
-    notes = (
-        result.message or ("a test failed" if result.status == "failed" else ""),
-        f"{result.tries} tries" if result.tries > 1 else "",
-        f"attempt {result.attempt}" if result.attempt > 1 else "",
-    )
-    return "; ".join(filter(None, notes))
+    notes = []
+    if result.message:
+        notes.append(result.message)
+    elif result.status == "failed":
+        notes.append("a test failed")
+    if result.tries > 1:
+        notes.append(f"{result.tries} tries")
+    if result.attempt > 1:
+        notes.append(f"attempt {result.attempt}")
+    return "; ".join(notes)
 
 
 def line(shard: Shard, result: ShardResult) -> str:
@@ -67,8 +72,12 @@ def table(found: Account) -> str:
 def _verdict(found: Account, is_red: bool) -> str:
     total = plural(len(found.entries), "shard")
     if failed := found.failed:
-        names = ", ".join(f"{entry.shard.title} ({entry.result.status})" for entry in failed[:5])
-        return f"{len(failed)} of {total} did not pass: {names}{' and more' * (len(failed) > 5)}"
+        names = ", ".join(
+            f"{entry.shard.title} ({entry.result.status})" for entry in failed[:_MOST_NAMED]
+        )
+        if len(failed) > _MOST_NAMED:
+            names += " and more"
+        return f"{len(failed)} of {total} did not pass: {names}"
     if is_red:
         return f"{total} exited well, but the run has not passed"
     return f"{total} passed" if found.entries else "Nothing had to run"

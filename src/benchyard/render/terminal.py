@@ -32,14 +32,14 @@ _ROOM_FOR_ALL = 140  # columns; a narrower report leaves out noise and trend
 
 
 def _width() -> int:
-    """A pipe or a log has none, unless COLUMNS says so."""
+    """The columns that a line may take. A pipe or a log has no limit, unless COLUMNS sets one."""
     if sys.stdout.isatty() or "COLUMNS" in os.environ:
         return shutil.get_terminal_size().columns
     return _UNLIMITED
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """Columns that are empty throughout are left out. Only a terminal gets colour.
+    """An aligned table, without columns that are empty throughout. Only a terminal gets colour.
 
     In a table that is too wide, the longest cells leave their columns for lines of their own,
     so that no name is cut into pieces.
@@ -114,8 +114,9 @@ def measurements(items: Sequence[Measurement]) -> str:
 
 def report(result: Report) -> str:
     quiet = [row for row in result.rows if row.verdict == "unchanged"]
-    widest = {name: rank for rank, name in enumerate(reversed(result.uncleared))}
-    quiet.sort(key=lambda row: widest.get(row.name, len(widest)))
+    # Of the unchanged, those in which most could hide come first.
+    ranks = {name: rank for rank, name in enumerate(reversed(result.uncleared))}
+    quiet.sort(key=lambda row: ranks.get(row.name, len(ranks)))
     rows = [row for row in result.rows if row.verdict != "unchanged"] + quiet[:_MOST_QUIET_ROWS]
     is_narrow = _width() < _ROOM_FOR_ALL
     columns = [name for name in _REPORT_COLUMNS if not (is_narrow and name in ("noise", "trend"))]

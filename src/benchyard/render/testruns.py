@@ -1,18 +1,28 @@
 """A run's test results, for the terminal and in Markdown."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from benchyard.analysis.testruns.causes import by_cause
 from benchyard.analysis.testruns.side_by_side import SideBySide
 from benchyard.analysis.testruns.triage import Triage
 from benchyard.log import inert
-from benchyard.model.cases import FLAKY, TestCase, title_of
+from benchyard.model.cases import FLAKY, TestCase, TestKey, title_of
 from benchyard.render import markdown, terminal, words
 
-_MOST_CAUSES, _MOST_NAMES, _MOST_LISTED = 20, 5, 15
+_MOST_CAUSES = 20
+_MOST_NAMES = 5  # of one cause
+_MOST_LISTED = 15
+_MOST_REASONS = 50  # in the table of two configurations
+_LONGEST_MESSAGE = 200
 _LONGEST_TEXT = 1500
+
+
+class _Item(NamedTuple):
+    name: str
+    remark: str = ""
 
 
 @dataclass(frozen=True)
@@ -33,36 +43,34 @@ def _sections(found: Triage) -> list[_Section]:
     return [section for section in sections if section.cases]
 
 
-def _lists(found: Triage) -> Iterator[tuple[str, list[tuple[str, str]]]]:
-    """Titles, each with tests and a remark on each."""
-    changes = found.differences
-    slower = [
-        (title_of(k), f"{words.amount(a, 's')} to {words.amount(b, 's')}")
-        for k, a, b in changes.slower
-    ]
-    plain = (
-        ("Added", changes.added),
-        ("Removed", changes.removed),
-        ("Disabled tests that now always pass", found.mended),
-    )
-    for title, rows in (
-        ("Much slower", slower),
-        *((t, [(title_of(k), "") for k in keys]) for t, keys in plain),
-    ):
-        if rows:
-            yield f"{title}: {len(rows):,}", rows
+def _lists(found: Triage) -> dict[str, list[_Item]]:
+    """What changed apart from failures: the lists that are not empty, by their titles."""
+
+    def named(keys: Iterable[TestKey]) -> list[_Item]:
+        return [_Item(title_of(key)) for key in keys]
+
+    lists = {
+        "Much slower": [
+            _Item(title_of(key), f"{words.amount(before, 's')} to {words.amount(after, 's')}")
+            for key, before, after in found.differences.slower
+        ],
+        "Added": named(found.differences.added),
+        "Removed": named(found.differences.removed),
+        "Disabled tests that now always pass": named(found.mended),
+    }
+    return {f"{title}: {len(items):,}": items for title, items in lists.items() if items}
 
 
 def headline(found: Triage) -> str:
-    counts, parts = found.run.counts, []
+    counts = found.run.counts
+    parts = []
     if found.base:
-        new = counts.failed - len(found.old) - len(found.known)
-        kinds = (
-            (new, "new failure" + "s" * (new != 1)),
-            (len(found.old), "already failing"),
-            (len(found.known), "known flaky"),
-        )
-        parts += [f"{count:,} {kind}" for count, kind in kinds if count]
+        if new := counts.failed - len(found.old) - len(found.known):
+            parts.append(words.plural(new, "new failure"))
+        if found.old:
+            parts.append(f"{len(found.old):,} already failing")
+        if found.known:
+            parts.append(f"{len(found.known):,} known flaky")
     elif counts.failed:
         parts.append(f"{words.plural(counts.failed, 'test')} failed")
     if found.run.problems:
@@ -82,31 +90,42 @@ def _totals(found: Triage) -> str:
     )
 
 
-def _remark(case: TestCase, found: Triage) -> str:
-    since = found.since.get(case.key)
-    where = f"in {case.source}" if found.run.counts.files > 1 and case.source else ""
-    return ", ".join(filter(None, (where, since and f"failing since {since[:7]}")))
+def _item(case: TestCase, found: Triage) -> _Item:
+    remarks = []
+    if found.run.counts.files > 1 and case.source:
+        remarks.append(f"in {case.source}")
+    if since := found.since.get(case.key):
+        remarks.append(f"failing since {since[:7]}")
+    return _Item(title_of(case.key), ", ".join(remarks))
 
 
 def _more(count: int, shown: int) -> list[str]:
+    """A line that counts what is not shown, or no line."""
     return [f"and {count - shown:,} more"] if count > shown else []
 
 
+def _indented(items: Sequence[_Item], count: int, indent: str) -> list[str]:
+    """Lines for the first items of `count`."""
+    lines = [f"{item.name}  {item.remark}".rstrip() for item in items]
+    return [indent + line for line in (*lines, *_more(count, len(items)))]
+
+
 def text(found: Triage) -> str:
+    """The results for the terminal."""
     lines = []
     for section in _sections(found):
         causes = by_cause(section.cases)
         lines.append(f"{section.title}: {len(section.cases):,}")
         for _, cases in causes[:_MOST_CAUSES]:
-            lines.append(f"  {' '.join(cases[0].message.split())[:200] or 'no message'}")
-            names = [
-                f"{title_of(c.key)}  {_remark(c, found)}".rstrip() for c in cases[:_MOST_NAMES]
-            ]
-            lines += [f"    {name}" for name in (*names, *_more(len(cases), _MOST_NAMES))]
-        lines += [*(f"  {more} causes" for more in _more(len(causes), _MOST_CAUSES)), ""]
-    for title, rows in _lists(found):
-        names = [f"{name}  {remark}".rstrip() for name, remark in rows[:_MOST_LISTED]]
-        lines += [title, *(f"  {name}" for name in (*names, *_more(len(rows), _MOST_LISTED))), ""]
+            message = " ".join(cases[0].message.split())[:_LONGEST_MESSAGE]
+            lines.append(f"  {message or 'no message'}")
+            items = [_item(case, found) for case in cases[:_MOST_NAMES]]
+            lines += _indented(items, len(cases), "    ")
+        if len(causes) > _MOST_CAUSES:
+            lines.append(f"  and {len(causes) - _MOST_CAUSES:,} more causes")
+        lines.append("")
+    for title, items in _lists(found).items():
+        lines += [title, *_indented(items[:_MOST_LISTED], len(items), "  "), ""]
     return inert("\n".join((*lines, f"{headline(found)}. {_totals(found)}")))
 
 
@@ -116,43 +135,54 @@ def _fenced(value: str) -> str:
     return f"{fence}text\n{value}\n{fence}\n\n"
 
 
-def _bullets(rows: Sequence[tuple[str, str]], count: int) -> str:
+def _bullets(items: Sequence[_Item], count: int) -> str:
+    """A Markdown list of the first items of `count`."""
     lines = [
-        f"{markdown.code(name)} {markdown.text(remark, 200)}".rstrip() for name, remark in rows
+        f"{markdown.code(item.name)} {markdown.text(item.remark, _LONGEST_MESSAGE)}".rstrip()
+        for item in items
     ]
-    return "".join(f"- {line}\n" for line in (*lines, *_more(count, len(rows)))) + "\n"
+    return "".join(f"- {line}\n" for line in (*lines, *_more(count, len(items)))) + "\n"
 
 
-def _folded(title: str, body: str, is_open: bool = False) -> str:
-    return f"<details{' open' * is_open}><summary>{title}</summary>\n\n{body}</details>\n\n"
+def _folded(title: str, body: str, *, is_open: bool = False) -> str:
+    tag = "<details open>" if is_open else "<details>"
+    return f"{tag}<summary>{title}</summary>\n\n{body}</details>\n\n"
+
+
+def _cause_block(cases: Sequence[TestCase], found: Triage, *, is_open: bool) -> str:
+    """Tests that share a cause, with the first one's message and output."""
+    first = cases[0]
+    block = f"{markdown.code(first.message)}\n\n" if first.message else ""
+    block += _bullets([_item(case, found) for case in cases[:_MOST_NAMES]], len(cases))
+    if first.text:
+        block += _folded("Output", _fenced(first.text), is_open=is_open)
+    return block
 
 
 def _blocks(found: Triage) -> Iterator[str]:
-    """The worst news first. Each is whole Markdown, so that any tail can be left out."""
-    problems = found.run.problems
-    if problems:
-        yield "#### 🔴 Problems\n\n" + _bullets(
-            [(p.subject, p.message) for p in problems[:_MOST_LISTED]], len(problems)
-        )
+    """The report's parts, the worst news first. Each is whole, so any tail can be left out."""
+    if problems := found.run.problems:
+        items = [_Item(problem.subject, problem.message) for problem in problems[:_MOST_LISTED]]
+        yield f"#### 🔴 Problems\n\n{_bullets(items, len(problems))}"
     for section in _sections(found):
         causes = by_cause(section.cases)
         yield f"#### {section.icon} {section.title}: {len(section.cases):,}\n\n"
         for number, (_, cases) in enumerate(causes[:_MOST_CAUSES]):
-            names = [(title_of(case.key), _remark(case, found)) for case in cases[:_MOST_NAMES]]
-            block = f"{markdown.code(cases[0].message)}\n\n" * bool(cases[0].message) + _bullets(
-                names, len(cases)
-            )
-            if cases[0].text:
-                is_open = section.is_open and not number
-                block += _folded("Output", _fenced(cases[0].text), is_open)
-            yield block
-        yield from (f"{more} causes\n\n" for more in _more(len(causes), _MOST_CAUSES))
-    for title, rows in _lists(found):
-        yield _folded(title, _bullets(rows[:_MOST_LISTED], len(rows)))
+            yield _cause_block(cases, found, is_open=section.is_open and number == 0)
+        if len(causes) > _MOST_CAUSES:
+            yield f"and {len(causes) - _MOST_CAUSES:,} more causes\n\n"
+    for title, items in _lists(found).items():
+        yield _folded(title, _bullets(items[:_MOST_LISTED], len(items)))
 
 
 def report(found: Triage, limit: int, *, is_red: bool, footer: str = "") -> str:
-    icon = "🔴" if is_red else "🟡" if found.run.counts.failed else "🟢"
+    """The results in Markdown, within `limit` bytes."""
+    if is_red:
+        icon = "🔴"
+    elif found.run.counts.failed:
+        icon = "🟡"
+    else:
+        icon = "🟢"
     start = (
         f"### {icon} {headline(found)}\n\nSuite {markdown.code(found.run.suite)}. "
         f"{_totals(found)}\n\n"
@@ -181,17 +211,18 @@ _HISTOGRAM = ("tests", "reason", "for example")
 
 
 def side_by_side_text(found: SideBySide) -> str:
-    rows, lines = _histogram(found), []
+    lines = []
     for title, cases in ((found.baseline, found.lost), (found.candidate, found.gained)):
-        names = (
-            *(title_of(case.key) for case in cases[:_MOST_LISTED]),
-            *_more(len(cases), _MOST_LISTED),
-        )
-        lines += [f"Pass only in {title}: {len(cases):,}", *(f"  {n}" for n in names), ""] * bool(
-            cases
-        )
-    table = [terminal.table(_HISTOGRAM, rows[:50]), *_more(len(rows), 50), ""] if rows else []
-    return "\n".join((*map(inert, lines), *table, inert(_rate(found))))
+        if cases:
+            names = [title_of(case.key) for case in cases[:_MOST_LISTED]]
+            names += _more(len(cases), _MOST_LISTED)
+            lines.append(inert(f"Pass only in {title}: {len(cases):,}"))
+            lines += [inert(f"  {name}") for name in names]
+            lines.append("")
+    if rows := _histogram(found):
+        lines.append(terminal.table(_HISTOGRAM, rows[:_MOST_REASONS]))
+        lines += [*_more(len(rows), _MOST_REASONS), ""]
+    return "\n".join((*lines, inert(_rate(found))))
 
 
 def side_by_side_summary(found: SideBySide) -> str:

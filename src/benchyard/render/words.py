@@ -10,8 +10,12 @@ from benchyard.model.units import base_unit
 
 REPEAT = "To repeat this on your machine, in a checkout of the change:"
 
-_TIMES = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
-_PREFIXES = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"))
+_TIMES = {"s": 1.0, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
+_PREFIXES = {"T": 1e12, "G": 1e9, "M": 1e6, "k": 1e3}
+_SIZES = {"GiB": 1 << 30, "MiB": 1 << 20, "KiB": 1 << 10}
+_LEAST_WITH_PREFIX = 1e5  # a smaller number reads well in full
+_LEAST_AS_FACTOR = 10  # ten times as slow or more reads better as a factor than in percent
+_ROUNDING_ERROR = 1e-9
 _MINUTE = 60
 _LONGEST_BUDGET = 2 * 60 * _MINUTE
 _NO_BOUND = 100.0  # a slowdown beyond this stands for an interval that has no end yet
@@ -20,26 +24,40 @@ _OBVIOUS_METRICS = ("time", "real_time", "gpu_time", "execution_time", "value")
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def size(count: int) -> str:
-    power = min((max(count, 1).bit_length() - 1) // 10, 3)
-    return f"{count / 1024**power:.{min(power, 1)}f} {('B', 'KiB', 'MiB', 'GiB')[power]}"
+    """A count of bytes, such as `1.5 MiB`."""
+    for name, factor in _SIZES.items():
+        if count >= factor:
+            return f"{count / factor:.1f} {name}"
+    return f"{count:.0f} B"
 
 
 def amount(value: float | None, unit: str) -> str:
+    """A value in the unit that reads best, such as `1.50 ns` or `790M ops/s`."""
     if value is None:
         return ""
-    size = abs(float(f"{value:.3g}"))
+    rounded = abs(float(f"{value:.3g}"))
     if unit == "s":
-        factor, name = next((pair for pair in _TIMES if size >= pair[0]), _TIMES[-1 if size else 0])
-        return f"{_digits(value / factor)} {name}"
-    factor, prefix = next((p for p in _PREFIXES if size >= max(p[0], 1e5)), (1.0, ""))
-    return f"{_digits(value / factor)}{prefix} {unit}".rstrip()
+        name = _time_unit(rounded)
+        return f"{_digits(value / _TIMES[name])} {name}"
+    for prefix, factor in _PREFIXES.items():
+        if rounded >= max(factor, _LEAST_WITH_PREFIX):
+            return f"{_digits(value / factor)}{prefix} {unit}".rstrip()
+    return f"{_digits(float(value))} {unit}".rstrip()
+
+
+def _time_unit(seconds: float) -> str:
+    for name, factor in _TIMES.items():
+        if seconds >= factor:
+            return name
+    return "ns" if seconds else "s"
 
 
 def _digits(value: float) -> str:
+    """Three significant digits, or a whole number where that rounds to 100 or more."""
     if 99.95 <= abs(value) < 1e6 or (value.is_integer() and abs(value) < 100):
         return f"{value:.0f}"
     return f"{value:#.3g}"
@@ -52,7 +70,7 @@ def change(item: Finding) -> str:
 
 
 def percentage(change: float) -> str:
-    if change >= 9:
+    if change >= _LEAST_AS_FACTOR - 1:
         return f"×{change + 1:,.0f}"
     return f"{change:+.0%}" if abs(change) >= 1 else f"{change:+.1%}"
 
@@ -70,13 +88,15 @@ def paired_rounds(findings: Sequence[Finding]) -> str:
 
 
 def device(hardware: Hardware) -> str:
-    """Empty without a GPU."""
-    parts = (
-        hardware.gpu_driver and f"driver {hardware.gpu_driver}",
-        hardware.gpu_runtime,
-        hardware.gpu_locked_mhz and f"clock locked at {hardware.gpu_locked_mhz} MHz",
-    )
-    return ", ".join(part for part in parts if part)
+    """The GPU's driver, runtime and locked clock, as far as they are known."""
+    parts = []
+    if hardware.gpu_driver:
+        parts.append(f"driver {hardware.gpu_driver}")
+    if hardware.gpu_runtime:
+        parts.append(hardware.gpu_runtime)
+    if hardware.gpu_locked_mhz:
+        parts.append(f"clock locked at {hardware.gpu_locked_mhz} MHz")
+    return ", ".join(parts)
 
 
 def noise(item: Finding) -> str:
@@ -84,30 +104,33 @@ def noise(item: Finding) -> str:
 
 
 def title(item: Finding) -> str:
-    is_obvious = item.metric in (*_OBVIOUS_METRICS, item.unit, base_unit(item.unit)[0])
+    """The benchmark's name, with the metric unless the value's unit shows it."""
+    is_obvious = item.metric in (*_OBVIOUS_METRICS, item.unit, base_unit(item.unit).name)
     return item.name if is_obvious else f"{item.name} ({item.metric})"
 
 
 def trend(item: Finding) -> str:
-    """History, then the head. The scale spans at least 10%, so that quiet noise looks flat."""
+    """Bars for the history and the head. They span at least 10%, so that noise looks flat."""
     if not item.trend:
         return ""
-    values: Sequence[float] = (*item.trend, *(() if item.head is None else (item.head,)))
+    values = list(item.trend)
+    if item.head is not None:
+        values.append(item.head)
     low = min(values)
     span = max(max(values) - low, abs(low) / 10) or 1.0
     return "".join(_BARS[round((value - low) / span * (len(_BARS) - 1))] for value in values)
 
 
 def seconds(value: float) -> str:
-    """Rounded up, in a form that the budget input takes."""
+    """A duration, rounded up, in a form that the budget input takes."""
     if value <= _MINUTE:
         return f"{math.ceil(value / 10) * 10}s"
     return f"{math.ceil(value / _MINUTE)}m"
 
 
 def _share(value: float) -> str:
-    """Rounded up, as it is a bound."""
-    return f"{math.ceil(value * 100 - 1e-9)}%"
+    """A percentage, rounded up, as it is a bound."""
+    return f"{math.ceil(value * 100 - _ROUNDING_ERROR)}%"
 
 
 def hidden(item: Finding) -> str:
@@ -144,16 +167,17 @@ def evidence(report: Report) -> str:
 
 def headline(report: Report) -> str:
     """The verdict, and the evidence for the benchmarks that did not regress."""
-    text, missing = _verdict(report), report.count("missing")
-    if missing:
+    text = _verdict(report)
+    if missing := report.count("missing"):
         text += f"; {missing} missing"
-    if report.verdict == "broken" or not (shown := evidence(report)):
+    if report.verdict == "broken":
         return text
-    return (
-        f"{text}: {shown}"
-        if report.verdict == "unchanged"
-        else f"{text}. {shown[0].upper()}{shown[1:]}"
-    )
+    shown = evidence(report)
+    if not shown:
+        return text
+    if report.verdict == "unchanged":
+        return f"{text}: {shown}"
+    return f"{text}. {shown[0].upper()}{shown[1:]}"
 
 
 def _verdict(report: Report) -> str:
@@ -174,15 +198,15 @@ def _verdict(report: Report) -> str:
             return f"No regression; {some(report.count('improved'))} improved"
         case "unchanged":
             return f"No regression in {some(len(report.rows) - report.count('missing'))}"
-        case _ if report.head.doubt:
-            return "Inconclusive: the base's own code was not measured"
-        case _ if report.suspects:
-            return f"Inconclusive: {some(len(report.suspects))} may have regressed"
-        case _ if report.disturbed:
-            return f"Inconclusive: {some(report.disturbed)} ran on a disturbed machine"
-        case _ if report.runs_missing:
-            return f"No verdict yet: the history needs {plural(report.runs_missing, 'more run')}"
-        case _ if young := report.count("inconclusive"):
-            return f"Inconclusive: {some(young)} with too little history"
-        case _:
-            return "Inconclusive: nothing could be judged"
+
+    if report.head.doubt:
+        return "Inconclusive: the base's own code was not measured"
+    if report.suspects:
+        return f"Inconclusive: {some(len(report.suspects))} may have regressed"
+    if report.disturbed:
+        return f"Inconclusive: {some(report.disturbed)} ran on a disturbed machine"
+    if report.runs_missing:
+        return f"No verdict yet: the history needs {plural(report.runs_missing, 'more run')}"
+    if young := report.count("inconclusive"):
+        return f"Inconclusive: {some(young)} with too little history"
+    return "Inconclusive: nothing could be judged"

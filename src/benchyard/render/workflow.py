@@ -11,6 +11,7 @@ _NOT_TEXT = re.compile(r"(?i)y|n|yes|no|on|off|null|\.\d+|\.inf|\.nan")
 
 
 def _scalar(text: str) -> str:
+    """The text as YAML, in quotes only where it needs them."""
     is_plain = text.isprintable() and _PLAIN.fullmatch(text) and not _NOT_TEXT.fullmatch(text)
     return text if is_plain else json.dumps(text)
 
@@ -19,9 +20,8 @@ def _inputs(inputs: dict[str, str], indent: int) -> Iterator[str]:
     yield f"{' ' * indent}with:"
     for name, value in inputs.items():
         lines = value.split("\n")
-        if len(lines) > 1 and all(
-            line.isprintable() and line == line.strip() != "" for line in lines
-        ):
+        fits_a_block = all(line and line.isprintable() and line == line.strip() for line in lines)
+        if len(lines) > 1 and fits_a_block:
             yield f"{' ' * indent}  {name}: |-"
             yield from (f"{' ' * indent}    {line}" for line in lines)
         else:
@@ -29,15 +29,21 @@ def _inputs(inputs: dict[str, str], indent: int) -> Iterator[str]:
 
 
 def _calling(workflow: str, inputs: dict[str, str], source: str) -> Iterator[str]:
-    """act and Enterprise Server do not tell a called workflow where it came from."""
+    """The lines that call one of our workflows.
+
+    They pass on its repository and ref, which act and Enterprise Server do not tell it.
+    """
     repository, _, ref = source.partition("@")
     yield f"    uses: {repository}/.github/workflows/{workflow}@{ref}"
     yield from _inputs({**inputs, "benchyard-repository": repository, "benchyard-ref": ref}, 4)
 
 
 def _job(name: str, recipe: Recipe, source: str, *, is_alone: bool, forks: bool) -> Iterator[str]:
-    inputs = {**recipe.inputs, **({"working-directory": recipe.folder} if recipe.folder else {})}
-    inputs |= {} if is_alone else {"suite": name}
+    inputs = dict(recipe.inputs)
+    if recipe.folder:
+        inputs["working-directory"] = recipe.folder
+    if not is_alone:
+        inputs["suite"] = name
     yield f"  {name}:"
     if recipe.is_gpu:
         labels = {"runs-on": '["self-hosted", "gpu"]'}
@@ -48,7 +54,8 @@ def _job(name: str, recipe: Recipe, source: str, *, is_alone: bool, forks: bool)
     if recipe.setup:
         yield f"      - run: {_scalar(recipe.setup)}"
     yield f"      - uses: {source}"
-    yield from ["        id: benchyard"] * forks
+    if forks:
+        yield "        id: benchyard"
     yield from _inputs(inputs, 8)
     if forks:
         yield "      - uses: actions/upload-artifact@v7"
@@ -58,6 +65,7 @@ def _job(name: str, recipe: Recipe, source: str, *, is_alone: bool, forks: bool)
 
 
 def benchmarks(recipes: Sequence[Recipe], branch: str, source: str, *, forks: bool) -> str:
+    """The benchmarks' workflow, with a job for each recipe. `source` is `owner/repo@ref`."""
     lines = [
         "name: Benchmarks",
         f"on:\n  push:\n    branches: [{json.dumps(branch)}]\n  pull_request:",
@@ -73,6 +81,7 @@ def benchmarks(recipes: Sequence[Recipe], branch: str, source: str, *, forks: bo
 
 
 def report(source: str) -> str:
+    """The workflow that gives the verdict on a fork's pull request."""
     lines = (
         "name: Benchmark verdict",
         "on: # zizmor: ignore[dangerous-triggers] it runs nothing of the pull request",

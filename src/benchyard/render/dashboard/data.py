@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import median
+from string import ascii_lowercase
 from typing import Any
 
 from benchyard.analysis.changes.detecting import Change, Shift
@@ -17,7 +18,13 @@ from benchyard.render.dashboard.links import page_of
 
 RUNS_TO_A_FILE = 50
 
-_TREND, _MOST_NAMED, _MOST_TESTS = 40, 5, 100
+_TREND_RUNS = 40
+_MOST_NAMED = 5  # benchmarks of one change
+_MOST_TESTS = 100
+_LONGEST_MESSAGE = 300
+_NOISE_RUNS = 100
+_FEWEST_GAPS = 4  # between runs, for a figure of noise
+_DEVIATIONS_PER_MEDIAN = 1.4826  # for the absolute values of a normal distribution
 
 
 @dataclass
@@ -51,7 +58,7 @@ def suite_id(suite: str) -> str:
 
 
 def numbers(values: Sequence[float]) -> str:
-    """As one text, which is several times quicker to write than a list of JSON."""
+    """The values as one text, which is several times quicker to write than a list of JSON."""
     return "%.6g " * len(values) % tuple(values)
 
 
@@ -60,8 +67,11 @@ def _number(value: float | None) -> float | None:
 
 
 def _kind(change: Change, shift: Shift) -> str:
-    worse = "recovered" if shift.has_recovered else "regressed"
-    return "setup" if change.setups else worse if shift.size > 0 else "improved"
+    if change.setups:
+        return "setup"
+    if shift.size > 0:
+        return "recovered" if shift.has_recovered else "regressed"
+    return "improved"
 
 
 def _where(change: Change) -> dict[str, Any]:
@@ -76,6 +86,7 @@ def _where(change: Change) -> dict[str, Any]:
 
 
 def page(track: MachineHistory, series: Series) -> dict[str, Any]:
+    """What a benchmark's page needs of one series."""
     kind = series.kind
     return {
         "suite": track.suite,
@@ -98,8 +109,8 @@ def page(track: MachineHistory, series: Series) -> dict[str, Any]:
     }
 
 
-def _known(values: Sequence[float], most: int) -> list[float]:
-    """The newest."""
+def _newest_known(values: Sequence[float], most: int) -> list[float]:
+    """The last `most` values that are not NaN, in order."""
     found = []
     for value in reversed(values):
         if math.isfinite(value):
@@ -110,27 +121,39 @@ def _known(values: Sequence[float], most: int) -> list[float]:
 
 
 def overview(track: MachineHistory, series: Series, last_whole: int) -> dict[str, Any]:
-    """The trend is a letter for each point. Its scale spans at least 25%, so noise looks flat."""
-    recent = _known(series.values, _TREND) or [0.0]
-    low, high = min(recent), max(recent)
-    span = max(high - low, abs(low) / 4) or 1.0
-    floor = (low + high - span) / 2
-    last = series.shifts[-1] if series.shifts else None
+    """A benchmark's row on the first page."""
+    recent = _newest_known(series.values, _TREND_RUNS) or [0.0]
+    last_kind = last_change = None
+    if series.shifts:
+        change, shift = series.shifts[-1]
+        last_kind = _kind(change, shift)
+        last_change = _number(shift.change)
     return {
         "id": page_of(track.suite, series.kind.name),
         "name": series.kind.name,
         "track": track.id,
         "unit": series.kind.unit,
         "value": _number(recent[-1]),
-        "trend": "".join(chr(97 + round((x - floor) / span * 25)) for x in recent),
-        "kind": last and _kind(*last),
-        "change": last and _number(last[1].change),
-        "gone": not _known(series.values[last_whole:], 1),
+        "trend": _trend(recent),
+        "kind": last_kind,
+        "change": last_change,
+        "gone": not _newest_known(series.values[last_whole:], 1),
     }
 
 
+def _trend(values: Sequence[float]) -> str:
+    """A letter from a to z for each value. They span at least 25%, so that noise looks flat."""
+    low, high = min(values), max(values)
+    span = max(high - low, abs(low) / 4) or 1.0
+    floor = (low + high - span) / 2
+    steps = len(ascii_lowercase) - 1
+    return "".join(chr(ord("a") + round((value - floor) / span * steps)) for value in values)
+
+
 def finding(track: MachineHistory, change: Change, times: Mapping[str, int]) -> dict[str, Any]:
-    shifts, where = render.benchmarks(change), _where(change)
+    """A change's row on the first page."""
+    shifts = render.benchmarks(change)
+    where = _where(change)
     return {
         **where,
         "track": track.id,
@@ -150,11 +173,14 @@ def finding(track: MachineHistory, change: Change, times: Mapping[str, int]) -> 
 
 
 def columns(track: MachineHistory, mains: Sequence[Series]) -> list[dict[str, Any]]:
-    """`noise` is the usual relative gap between two runs of like code."""
+    """The benchmarks whose values `by_run` gives, in its order."""
 
     def noise(values: Sequence[float]) -> float | None:
-        gaps = [abs(b / a - 1) for a, b in pairwise(_known(values, 100)) if a]
-        return _number(1.4826 * median(gaps)) if len(gaps) >= 4 else None
+        """The usual relative gap between two runs of like code."""
+        gaps = [abs(b / a - 1) for a, b in pairwise(_newest_known(values, _NOISE_RUNS)) if a]
+        if len(gaps) < _FEWEST_GAPS:
+            return None
+        return _number(_DEVIATIONS_PER_MEDIAN * median(gaps))
 
     return [
         {
@@ -167,15 +193,19 @@ def columns(track: MachineHistory, mains: Sequence[Series]) -> list[dict[str, An
 
 
 def by_run(mains: Sequence[Series]) -> Iterator[list[str]]:
-    """The same values the other way round, so that comparing two commits loads two small files."""
-    for start in range(0, len(mains[0].values) if mains else 0, RUNS_TO_A_FILE):
+    """Each run's values, a file's worth at a time, so that comparing two commits loads little."""
+    if not mains:
+        return
+    for start in range(0, len(mains[0].values), RUNS_TO_A_FILE):
         some = (series.values[start : start + RUNS_TO_A_FILE] for series in mains)
         yield [numbers(row) for row in zip(*some, strict=True)]
 
 
 def test_page(runs: Sequence[TestRun]) -> dict[str, Any]:
-    messages = {case.key: case.message for case in runs[-1].having(FAILED)}
-    failing, flaky = streaks(runs), flakiness(runs)
+    """What the page of one test suite shows, from its runs in order."""
+    messages = {case.key: case.message[:_LONGEST_MESSAGE] for case in runs[-1].having(FAILED)}
+    failing = streaks(runs)
+    flaky = flakiness(runs)
     return {
         "suite": runs[-1].suite,
         "runs": [
@@ -194,7 +224,7 @@ def test_page(runs: Sequence[TestRun]) -> dict[str, Any]:
         "failingCount": len(failing),
         "flakyCount": len(flaky),
         "failing": [
-            (title_of(s.key), messages.get(s.key, "")[:300], s.since, s.last_good, s.runs)
+            (title_of(s.key), messages.get(s.key, ""), s.since, s.last_good, s.runs)
             for s in failing[:_MOST_TESTS]
         ],
         "flakiest": [(title_of(key), count) for key, count in flaky.most_common(_MOST_TESTS)],

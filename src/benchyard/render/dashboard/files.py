@@ -16,10 +16,11 @@ _FOLDER = "benchyard"
 
 
 class Site:
-    """All but index.html lies in one folder of ours, which is swapped in when it is whole."""
+    """A site being written. All but index.html is in one folder, swapped in when it is whole."""
 
     def __init__(self, out: Path) -> None:
-        self._out, index = out, out / "index.html"
+        self._out = out
+        index = out / "index.html"
         if out.exists() and not out.is_dir():
             raise InputError(f"out is {out}, which is a file; name a folder")
         is_foreign = index.exists() and _OURS not in index.read_text("utf-8", "replace")
@@ -34,7 +35,7 @@ class Site:
         self._draft = Path(self._scratch.name, _FOLDER)
 
     def add(self, name: str, value: Any) -> None:
-        """The page gets a list of all that was added under that name."""
+        """Adds a value to the list that a page gets when it loads that name."""
         path = self._draft / "data" / f"{name}.js"
         path.parent.mkdir(parents=True, exist_ok=True)
         text = json.dumps(value, separators=(",", ":"), allow_nan=False)
@@ -42,6 +43,7 @@ class Site:
             file.write(f"benchyard.add({json.dumps(name)},{text});\n")
 
     def finish(self) -> Path:
+        """Adds the fixed files, puts the site in place and returns its first page."""
         assets = files("benchyard.render.dashboard") / "assets"
         for asset in assets.iterdir():
             if asset.name != "index.html":
@@ -54,7 +56,8 @@ class Site:
         library = Path(spec.origin).parent / "package_data" / "plotly.min.js"
         shutil.copyfile(library, self._draft / library.name)
         page = (assets / "index.html").read_text("utf-8").replace("STAMP", f"{time.time_ns():x}")
-        (index := self._draft.with_name("index.html")).write_text(page, encoding="utf-8")
+        index = self._draft.with_name("index.html")
+        index.write_text(page, encoding="utf-8")
         if (self._out / _FOLDER).exists():
             (self._out / _FOLDER).rename(self._draft.with_name("old"))
         self._draft.rename(self._out / _FOLDER)

@@ -10,6 +10,6 @@ def page_of(suite: str, name: str) -> str:
 
 
 def url_of(site: str, suite: str, name: str) -> str:
-    """Safe as a Markdown link's target."""
+    """The address of a benchmark's page, which is safe as a Markdown link's target."""
     base = quote(site.partition("#")[0], safe=":/%?=&~")
     return f"{base}#/benchmark/{page_of(suite, name)}"
