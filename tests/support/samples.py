@@ -238,3 +238,5 @@ TEXTS = {
     name: sample if isinstance(sample, str) else json.dumps(sample, indent=2, ensure_ascii=False)
     for name, (sample, _) in SAMPLES.items()
 }
+PRINTED = ("go", "cargo", "criterion", "catch2", "benchmarkjs", "luau", "pyperf-text")
+"""The formats that are a harness's printed output."""

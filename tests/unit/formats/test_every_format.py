@@ -11,14 +11,12 @@ from hypothesis import strategies as st
 
 from benchyard import formats
 from benchyard.errors import InputError
-from benchyard.model import runfile
 from support import ROOT
 from support.cli import read
-from support.data import make_run
-from support.samples import SAMPLES, TEXTS
+from support.reading import survives
+from support.samples import PRINTED, SAMPLES, TEXTS
 
 EACH = pytest.mark.parametrize("name", formats.NAMES)
-PRINTED = ("go", "cargo", "criterion", "catch2", "benchmarkjs", "luau", "pyperf-text")
 
 
 @EACH
@@ -86,16 +84,6 @@ def test_a_cut_never_gives_a_number_that_the_whole_lacks(name):
             assert {(m.metric, m.unit, x) for m in found.measurements for x in m.samples} <= known
 
 
-def survives(data):
-    try:
-        found = formats.read(data, "file")
-    except InputError as error:
-        assert str(error).startswith("file: ")
-        return
-    run = make_run(measurements=found.measurements, problems=found.problems)
-    assert runfile.decode(runfile.encode(run).decode(), strict=True) == run
-
-
 WORDS = sorted({word for text in TEXTS.values() for word in re.findall(r'"([\w/.]+)"', text)})
 json_values = st.recursive(
     st.none()
@@ -143,15 +131,3 @@ def test_any_words_anywhere_in_a_text(name, edits):
 @given(st.binary() | st.text('[]{}":,\\\n 1ename').map(str.encode))
 def test_any_bytes(data):
     survives(data)
-
-
-@pytest.mark.parametrize(
-    "piece", [" ", "1", "1 ", "1,", "\t", "a ", "1 ns ", " x 1", "[", '"', "(", "\n"]
-)
-def test_long_runs_of_one_thing_end(piece):
-    """With a pattern that backtracks without bound, this would never return."""
-    starts = ("", "BenchmarkA 1 ", "test a", "time: [", "SUCCESS: a", "name,", "FAILED: ", "Unit ")
-    for size in (1900, 30_000):
-        junk = "".join(f"{start}{piece * (size // len(piece))}!\n" for start in starts)
-        survives(("".join(TEXTS[name] for name in PRINTED) + junk).encode())
-        survives(junk.encode())

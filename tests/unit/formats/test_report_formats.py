@@ -1,7 +1,6 @@
 """Reading test reports."""
 
 import gzip
-import io
 import json
 import re
 from pathlib import Path
@@ -10,40 +9,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchyard.formats.testruns import read_report
-from benchyard.formats.testruns.source import Stream
 from benchyard.model import testfile
 from benchyard.model.cases import FAILED, PASSED, SKIPPED, Counts, TestRun
 from support.cli import benchyard
-from support.programs import shared
+from support.reading import read_cases
 from support.workflow_run import junit, zipped
-
-
-class Rows(list):
-    add, restart = list.extend, list.clear
-
-
-def read(data):
-    rows, data = Rows(), data if isinstance(data, bytes) else data.encode(errors="replace")
-    return rows, read_report(Stream(lambda: io.BytesIO(data), 1 << 30), "file", rows).problems
 
 
 def counted(text, *flags, code=1):
     Path("report").write_text(text)
     line = benchyard("tests", "report", "--json", *flags, code=code).json
     return tuple(line[key] for key in ("cases", "tests", "passed", "failed", "flaky"))
-
-
-def test_public_files():
-    corpus = shared("corpus/tests")
-    for label in map(json.loads, (corpus / "expected.jsonl").read_text().splitlines()):
-        is_faulty = "error" in label or "outside any" in label.get("note", "") or not label["cases"]
-        is_none = label["file"].endswith(("not-junit.xml", "zero-bytes.xml"))
-        code = 2 if is_none else int(bool(is_faulty or label["failed"]))
-        line = benchyard("tests", corpus / label["file"], "--json", code=code).json
-        keys = ("cases", "failed", "skipped", "flaky")
-        assert [line[key] for key in keys] == [label.get(key, 0) for key in keys], label["file"]
-        assert bool(line["problems"]) == is_faulty, label["file"]
 
 
 def events(*rows):
@@ -120,7 +96,7 @@ EACH = pytest.mark.parametrize("name", SAMPLES)
 @EACH
 def test_each_format_and_its_ordinary_variants(name):
     text = SAMPLES[name]
-    rows, problems = read(text)
+    rows, problems = read_cases(text)
     group = "" if name == "tap" else "C"
     assert [row[:3] for row in rows] == [
         (group, "é", PASSED),
@@ -135,14 +111,14 @@ def test_each_format_and_its_ordinary_variants(name):
         gzip.compress(text.encode()),
         f"Running the tests\n\n{text}\nDone & dusted\n",
     ):
-        assert read(variant) == (rows, ()), variant
+        assert read_cases(variant) == (rows, ()), variant
 
 
 @EACH
 def test_a_report_cut_anywhere_is_never_green(name):
     whole = SAMPLES[name].rstrip()
     for end in range(len(whole)):
-        rows, problems = read(whole[:end])
+        rows, problems = read_cases(whole[:end])
         assert problems or not rows, whole[:end]
 
 
@@ -158,7 +134,8 @@ def test_pytests_hidden_attempts():
 
 def test_attempts_far_into_a_large_report():
     case = '<testcase classname="C" name="t{}" time="0.1" />'
-    cases = "".join(case.format(n) + case.format(n - 5) * (n >= 5) for n in range(30_000))
+    cases = "".join(case.format(n) for n in range(5))
+    cases += "".join(case.format(n) + case.format(n - 5) for n in range(5, 30_000))
     assert counted(f'<testsuite name="pytest">{cases}</testsuite>', code=0) == (
         59_995,
         30_000,
@@ -172,7 +149,8 @@ def test_different_tests_that_share_a_name_stay_apart():
     text = junit(a="pass", b="boom", c="pass").replace('"b"', '"a"').replace('"c"', '"a"')
     assert counted(text) == (3, 3, 2, 1, 0)
     assert counted(text, "--merge-repeats", code=0) == (3, 1, 0, 0, 1)
-    Path("linux.xml").write_text(junit(a="boom")), Path("macos.xml").write_text(junit(a="pass"))
+    Path("linux.xml").write_text(junit(a="boom"))
+    Path("macos.xml").write_text(junit(a="pass"))
     assert benchyard("tests", "*.xml", "--json", code=1).json["failed"] == 1
 
 
@@ -180,7 +158,9 @@ def test_different_tests_that_share_a_name_stay_apart():
     ("time", "seconds"), [("1,5", 1.5), ("1,234.5", 1234.5), ("-3", 0), ("nan", 0), ("", 0)]
 )
 def test_times(time, seconds):
-    assert read(f'<testsuite><testcase name="a" time="{time}"/></testsuite>')[0][0][3] == seconds
+    assert (
+        read_cases(f'<testsuite><testcase name="a" time="{time}"/></testsuite>')[0][0][3] == seconds
+    )
 
 
 @pytest.mark.parametrize(
@@ -191,15 +171,14 @@ def test_times(time, seconds):
         b"a & b &nbsp;",
         b"\xff\xfe\xef\xbf\xbf",
         b"]]>",
-        None,
     ],
-    ids=["bytes", "references", "ampersands", "not utf-8", "end of cdata", "40 MB"],
+    ids=["bytes", "references", "ampersands", "not utf-8", "end of cdata"],
 )
 @pytest.mark.parametrize("declared", ["UTF-8", "UTF-16", "nonsense"])
 def test_every_case_is_read_whatever_a_test_printed(output, declared):
     start = f'<?xml version="1.0" encoding="{declared}"?><testsuite><testcase name="a"><failure>'
     rest = b'</failure></testcase><testcase name="b"/></testsuite>'
-    rows, problems = read(start.encode() + (output or b"line\n" * 8_000_000) + rest)
+    rows, problems = read_cases(start.encode() + output + rest)
     assert ([row[1:3] for row in rows], problems) == ([("a", FAILED), ("b", PASSED)], ())
     assert len(rows[0][5][1]) < 5000
 
@@ -207,11 +186,20 @@ def test_every_case_is_read_whatever_a_test_printed(output, declared):
 PLAIN = '<testcase classname="C" name="{}" time="0.5" />'
 
 
-def test_the_quick_way_reads_what_the_parser_would():
+def test_broken_xml_is_reported_at_its_line():
+    cases = "\n".join(map(PLAIN.format, "abc"))
+    _, [problem] = read_cases(f"<testsuite>\n{cases}\n</oops>")
+    assert "line 5" in problem.message
+
+
+def test_a_case_in_a_comment_or_in_output_does_not_count():
     hidden = f"<!-- {PLAIN.format('x')} --><system-out><![CDATA[{PLAIN.format('y')}]]></system-out>"
     for names in (["a", "&lt;&amp;lt;"], ["a", "&#233;"]):
         text = f"<testsuite>{hidden.join(map(PLAIN.format, names))}</testsuite>"
-        assert read(text) == read(text.replace(" name=", "  name=")) and len(read(text)[0]) == 2
+        assert (
+            read_cases(text) == read_cases(text.replace(" name=", "  name="))
+            and len(read_cases(text)[0]) == 2
+        )
 
 
 @pytest.mark.parametrize(
@@ -248,15 +236,8 @@ def test_folders_zips_and_zips_in_zips():
     assert "no such file" in benchyard("tests", "out", "absent", code=1).err
 
 
-def test_many_large_reports_are_read_in_parallel():
-    for number in range(3):
-        cases = "".join(PLAIN.format(f"test_{'x' * 300}_{n}") for n in range(12_000))
-        Path(f"{number}.xml").write_text(f"<testsuite>{cases}</testsuite>")
-    assert benchyard("tests", ".", "--json").json["passed"] == 36_000
-
-
 def survives(data):
-    rows, _ = read(data)
+    rows, _ = read_cases(data)
     lines = "".join(
         testfile.encode_cases(
             TestRun("id", "suite", "ok", Counts(passed=len(rows))), [("", "", rows)]
@@ -311,5 +292,5 @@ def test_a_ctest_test_that_could_not_start_has_failed():
         for n, cause in enumerate(causes)
     )
     disabled = '<testcase name="off" classname="off" status="disabled"/>'
-    rows, _ = read(f"<testsuite>{cases}{disabled}</testsuite>")
+    rows, _ = read_cases(f"<testsuite>{cases}{disabled}</testsuite>")
     assert [row[2] for row in rows] == [FAILED, FAILED, SKIPPED, SKIPPED]

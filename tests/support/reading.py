@@ -1,0 +1,34 @@
+"""Runs the readers of benchmark files and of test reports on bytes."""
+
+import io
+
+from benchyard import formats
+from benchyard.errors import InputError
+from benchyard.formats.testruns import read_report
+from benchyard.formats.testruns.source import Stream
+from benchyard.model import runfile
+from support.data import make_run
+
+
+class _Rows(list):
+    add = list.extend
+    restart = list.clear
+
+
+def read_cases(data):
+    """A test report's cases and problems."""
+    if isinstance(data, str):
+        data = data.encode(errors="replace")
+    rows = _Rows()
+    return rows, read_report(Stream(lambda: io.BytesIO(data), 1 << 30), "file", rows).problems
+
+
+def survives(data):
+    """Asserts that a benchmark file is either refused by name, or gives a valid run."""
+    try:
+        found = formats.read(data, "file")
+    except InputError as error:
+        assert str(error).startswith("file: ")
+        return
+    run = make_run(measurements=found.measurements, problems=found.problems)
+    assert runfile.decode(runfile.encode(run).decode(), strict=True) == run
