@@ -6,7 +6,8 @@ from benchyard import formats
 from benchyard.errors import InputError
 from benchyard.formats.testruns import read_report
 from benchyard.formats.testruns.source import Stream
-from benchyard.model import runfile
+from benchyard.model import runfile, testfile
+from benchyard.model.cases import Counts, TestRun
 from support.data import make_run
 
 
@@ -32,3 +33,14 @@ def survives(data):
         return
     run = make_run(measurements=found.measurements, problems=found.problems)
     assert runfile.decode(runfile.encode(run).decode(), strict=True) == run
+
+
+def report_survives(data):
+    """Asserts that whatever is read from a test report can be stored and read back."""
+    rows, _ = read_cases(data)
+    lines = "".join(
+        testfile.encode_cases(
+            TestRun("id", "suite", "ok", Counts(passed=len(rows))), [("", "", rows)]
+        )
+    )
+    assert len(list(testfile.rows_in(lines.split("\n")[:-1]))) == len(rows) + 1

@@ -240,3 +240,75 @@ TEXTS = {
 }
 PRINTED = ("go", "cargo", "criterion", "catch2", "benchmarkjs", "luau", "pyperf-text")
 """The formats that are a harness's printed output."""
+
+
+def _go_events(*rows):
+    return "".join(json.dumps({"Action": a, "Package": "C", **more}) + "\n" for a, more in rows)
+
+
+def _go_test(name, end):
+    return [
+        (action, {"Test": name, "Elapsed": 1.5, "Output": "boom\n"})
+        for action in ("run", "output", end)
+    ]
+
+
+# In each report, class C has é, which passes in 1.5 s; b, which fails with "boom"; and c, skipped.
+REPORTS = {
+    "junit": """<?xml version="1.0" encoding="UTF-8"?>
+<testsuites><testsuite name="s" tests="3">
+<testcase classname="C" name="é" time="1.5"/>
+<testcase classname="C" name="b"><failure><![CDATA[boom
+a && b]]></failure></testcase>
+<testcase classname="C" name="c" status="notrun"/>
+</testsuite></testsuites>""",
+    "trx": """<TestRun xmlns="urn:x"><Results>
+<UnitTestResult testId="1" testName="é" duration="00:00:01.5" outcome="Passed"/>
+<UnitTestResult testId="1" testName="C.b" outcome="Timeout"><Output><ErrorInfo>
+<Message>boom</Message></ErrorInfo></Output></UnitTestResult>
+<UnitTestResult testId="1" testName="c" outcome="NotExecuted"/></Results>
+<TestDefinitions><UnitTest id="1"><TestMethod className="C, Assembly"/></UnitTest></TestDefinitions>
+<ResultSummary outcome="Failed"/></TestRun>""",
+    "nunit": """<test-run><test-suite name="C" result="Failed">
+<test-case name="é" fullname="C.é" result="Passed" duration="1,5"/>
+<test-case name="b" fullname="C.b" result="Failed">
+<failure><message>boom</message></failure></test-case>
+<test-case name="c" fullname="C.c" result="Inconclusive"/></test-suite></test-run>""",
+    "xunit": """<assemblies><assembly total="3"><errors/><collection>
+<test name="C.é" type="C" result="Pass" time="1.5"/>
+<test name="C.b" type="C" result="Fail"><failure><message>boom</message></failure></test>
+<test name="C.c" type="C" result="Skip"/></collection></assembly></assemblies>""",
+    "go": _go_events(
+        *_go_test("é", "pass"), *_go_test("b", "fail"), *_go_test("c", "skip"), ("fail", {})
+    ),
+    "tap": "TAP version 14\nok 1 - é # time=1500ms\nnot ok 2 - b\n"
+    "  ---\n  message: boom\n  ...\nok 3 c # SKIP\n1..3",
+    "ctrf": json.dumps(
+        {
+            "results": {
+                "tool": {},
+                "tests": [
+                    {
+                        "suite": ["C"],
+                        "name": name,
+                        "status": status,
+                        "duration": 1500,
+                        "message": "boom",
+                    }
+                    for name, status in (("é", "passed"), ("b", "failed"), ("c", "pending"))
+                ],
+            }
+        },
+        indent=1,
+    ),
+    "gtest": json.dumps(
+        {
+            "testsuites": [
+                {"testsuite": [{"classname": "C", "name": "é", "time": "1.5s"}]},
+                {"testsuite": [{"classname": "C", "name": "b", "failures": [{"failure": "boom"}]}]},
+                {"testsuite": [{"classname": "C", "name": "c", "status": "NOTRUN"}]},
+            ]
+        },
+        indent=1,
+    ),
+}

@@ -1,18 +1,17 @@
 """Reading test reports."""
 
 import gzip
-import json
-import re
+from html import unescape
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
-from benchyard.model import testfile
-from benchyard.model.cases import FAILED, PASSED, SKIPPED, Counts, TestRun
+from benchyard.model.cases import FAILED, PASSED, SKIPPED
 from support.cli import benchyard
-from support.reading import read_cases
+from support.reading import read_cases, report_survives
+from support.samples import REPORTS
 from support.workflow_run import junit, zipped
 
 
@@ -22,80 +21,12 @@ def counted(text, *flags, code=1):
     return tuple(line[key] for key in ("cases", "tests", "passed", "failed", "flaky"))
 
 
-def events(*rows):
-    return "".join(json.dumps({"Action": a, "Package": "C", **more}) + "\n" for a, more in rows)
-
-
-def go_test(name, end):
-    return [
-        (action, {"Test": name, "Elapsed": 1.5, "Output": "boom\n"})
-        for action in ("run", "output", end)
-    ]
-
-
-# In each, class C has é, which passes in 1.5 s; b, which fails with "boom"; and c, skipped.
-SAMPLES = {
-    "junit": """<?xml version="1.0" encoding="UTF-8"?>
-<testsuites><testsuite name="s" tests="3">
-<testcase classname="C" name="é" time="1.5"/>
-<testcase classname="C" name="b"><failure><![CDATA[boom
-a && b]]></failure></testcase>
-<testcase classname="C" name="c" status="notrun"/>
-</testsuite></testsuites>""",
-    "trx": """<TestRun xmlns="urn:x"><Results>
-<UnitTestResult testId="1" testName="é" duration="00:00:01.5" outcome="Passed"/>
-<UnitTestResult testId="1" testName="C.b" outcome="Timeout"><Output><ErrorInfo>
-<Message>boom</Message></ErrorInfo></Output></UnitTestResult>
-<UnitTestResult testId="1" testName="c" outcome="NotExecuted"/></Results>
-<TestDefinitions><UnitTest id="1"><TestMethod className="C, Assembly"/></UnitTest></TestDefinitions>
-<ResultSummary outcome="Failed"/></TestRun>""",
-    "nunit": """<test-run><test-suite name="C" result="Failed">
-<test-case name="é" fullname="C.é" result="Passed" duration="1,5"/>
-<test-case name="b" fullname="C.b" result="Failed">
-<failure><message>boom</message></failure></test-case>
-<test-case name="c" fullname="C.c" result="Inconclusive"/></test-suite></test-run>""",
-    "xunit": """<assemblies><assembly total="3"><errors/><collection>
-<test name="C.é" type="C" result="Pass" time="1.5"/>
-<test name="C.b" type="C" result="Fail"><failure><message>boom</message></failure></test>
-<test name="C.c" type="C" result="Skip"/></collection></assembly></assemblies>""",
-    "go": events(*go_test("é", "pass"), *go_test("b", "fail"), *go_test("c", "skip"), ("fail", {})),
-    "tap": "TAP version 14\nok 1 - é # time=1500ms\nnot ok 2 - b\n"
-    "  ---\n  message: boom\n  ...\nok 3 c # SKIP\n1..3",
-    "ctrf": json.dumps(
-        {
-            "results": {
-                "tool": {},
-                "tests": [
-                    {
-                        "suite": ["C"],
-                        "name": name,
-                        "status": status,
-                        "duration": 1500,
-                        "message": "boom",
-                    }
-                    for name, status in (("é", "passed"), ("b", "failed"), ("c", "pending"))
-                ],
-            }
-        },
-        indent=1,
-    ),
-    "gtest": json.dumps(
-        {
-            "testsuites": [
-                {"testsuite": [{"classname": "C", "name": "é", "time": "1.5s"}]},
-                {"testsuite": [{"classname": "C", "name": "b", "failures": [{"failure": "boom"}]}]},
-                {"testsuite": [{"classname": "C", "name": "c", "status": "NOTRUN"}]},
-            ]
-        },
-        indent=1,
-    ),
-}
-EACH = pytest.mark.parametrize("name", SAMPLES)
+EACH = pytest.mark.parametrize("name", REPORTS)
 
 
 @EACH
 def test_each_format_and_its_ordinary_variants(name):
-    text = SAMPLES[name]
+    text = REPORTS[name]
     rows, problems = read_cases(text)
     group = "" if name == "tap" else "C"
     assert [row[:3] for row in rows] == [
@@ -116,7 +47,7 @@ def test_each_format_and_its_ordinary_variants(name):
 
 @EACH
 def test_a_report_cut_anywhere_is_never_green(name):
-    whole = SAMPLES[name].rstrip()
+    whole = REPORTS[name].rstrip()
     for end in range(len(whole)):
         rows, problems = read_cases(whole[:end])
         assert problems or not rows, whole[:end]
@@ -158,9 +89,8 @@ def test_different_tests_that_share_a_name_stay_apart():
     ("time", "seconds"), [("1,5", 1.5), ("1,234.5", 1234.5), ("-3", 0), ("nan", 0), ("", 0)]
 )
 def test_times(time, seconds):
-    assert (
-        read_cases(f'<testsuite><testcase name="a" time="{time}"/></testsuite>')[0][0][3] == seconds
-    )
+    rows, _ = read_cases(f'<testsuite><testcase name="a" time="{time}"/></testsuite>')
+    assert rows == [("", "a", PASSED, seconds, 1, None)]
 
 
 @pytest.mark.parametrize(
@@ -196,10 +126,8 @@ def test_a_case_in_a_comment_or_in_output_does_not_count():
     hidden = f"<!-- {PLAIN.format('x')} --><system-out><![CDATA[{PLAIN.format('y')}]]></system-out>"
     for names in (["a", "&lt;&amp;lt;"], ["a", "&#233;"]):
         text = f"<testsuite>{hidden.join(map(PLAIN.format, names))}</testsuite>"
-        assert (
-            read_cases(text) == read_cases(text.replace(" name=", "  name="))
-            and len(read_cases(text)[0]) == 2
-        )
+        rows, problems = read_cases(text)
+        assert ([name for _, name, *_ in rows], problems) == (list(map(unescape, names)), ())
 
 
 @pytest.mark.parametrize(
@@ -236,52 +164,9 @@ def test_folders_zips_and_zips_in_zips():
     assert "no such file" in benchyard("tests", "out", "absent", code=1).err
 
 
-def survives(data):
-    rows, _ = read_cases(data)
-    lines = "".join(
-        testfile.encode_cases(
-            TestRun("id", "suite", "ok", Counts(passed=len(rows))), [("", "", rows)]
-        )
-    )
-    assert len(list(testfile.rows_in(lines.split("\n")[:-1]))) == len(rows) + 1
-
-
-PIECES = [
-    "",
-    "<",
-    ">",
-    '"',
-    "&",
-    "{",
-    "[",
-    "]",
-    "\n",
-    "null",
-    "1e999",
-    "9" * 5000,
-    "\\ud800",
-    "a:b",
-    "<testcase>",
-]
-
-
-@EACH
-@settings(max_examples=200)
-@given(
-    edits=st.lists(
-        st.tuples(st.integers(0, 9999), st.sampled_from(PIECES) | st.text(max_size=3)), max_size=4
-    )
-)
-def test_no_edit_makes_a_reader_fail(name, edits):
-    words = re.split(r"(\W)", SAMPLES[name])
-    for index, piece in edits:
-        words[index % len(words)] = piece
-    survives("".join(words))
-
-
 @given(st.sampled_from([b"", b"<testsuite>", b"\x1f\x8b", b"\xff\xfe", b"1..1\n"]), st.binary())
 def test_no_bytes_make_a_reader_fail(start, data):
-    survives(start + data)
+    report_survives(start + data)
 
 
 def test_a_ctest_test_that_could_not_start_has_failed():
