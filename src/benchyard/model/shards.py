@@ -1,6 +1,7 @@
 """A sharded run: the one plan that all its shards work from, and what each reports back."""
 
 import json
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -10,9 +11,15 @@ from benchyard.model.run import Hardware, digest
 from benchyard.model.runfile import FORMAT_VERSION, MARKER, parse_row
 from benchyard.model.schema import violation
 
-PLAN_FILE, RESULT_FILE = "benchyard-plan.json", "benchyard-shard.json"
-LOG_FILE, REPORTS, RUN_FILE = "output.log", "reports", "run.jsonl"
+PLAN_FILE = "benchyard-plan.json"
+# What a shard leaves in its folder.
+RESULT_FILE = "benchyard-shard.json"
+LOG_FILE = "output.log"
+REPORTS = "reports"
+RUN_FILE = "run.jsonl"
+
 MOST_SHARDS = 256  # the jobs of one matrix
+_GROUP = "group="  # among a task's dimensions, it names a runner group
 
 Split = Literal["auto", "gtest", "pytest", "variables", "list", "each", "benchmarks"]
 Status = Literal["passed", "failed", "crashed", "timed out", "cancelled", "not run", "missing"]
@@ -20,8 +27,9 @@ Status = Literal["passed", "failed", "crashed", "timed out", "cancelled", "not r
 
 @dataclass(frozen=True)
 class Task:
-    """`weights` are the stored microseconds of its tests, and `usual` those of any other.
+    """One command, and how it is split.
 
+    `weights` are the stored microseconds of its tests, and `usual` those of any other test.
     `command` is a bash script or, for benchmarks, their folder. `items` is then their pattern.
     """
 
@@ -60,9 +68,13 @@ class Shard:
 
     @property
     def runs_on(self) -> object:
-        labels = [label for label in self.task.dimensions if not label.startswith("group=")]
-        groups = [label[6:] for label in self.task.dimensions if label not in labels]
-        return {"group": groups[-1], **({"labels": labels} if labels else {})} if groups else labels
+        """The job's `runs-on`: a list of labels or, with a runner group, a mapping."""
+        dimensions = self.task.dimensions
+        labels = [each for each in dimensions if not each.startswith(_GROUP)]
+        groups = [each.removeprefix(_GROUP) for each in dimensions if each.startswith(_GROUP)]
+        if not groups:
+            return labels
+        return {"group": groups[-1], "labels": labels} if labels else {"group": groups[-1]}
 
     @property
     def title(self) -> str:
@@ -71,9 +83,10 @@ class Shard:
 
 @dataclass(frozen=True)
 class Plan:
-    """`bundles` is the store of its files, or None if they lie beside it.
+    """The tasks of one sharded run.
 
-    The shards of one that `is_remote` was sent from a laptop, and report to that store.
+    `bundles` is the store of its files, or None if they lie beside it. One that `is_remote` was
+    sent from a laptop, and its shards report to that store.
     """
 
     name: str
@@ -87,20 +100,31 @@ class Plan:
     is_remote: bool = False
 
     @cached_property
+    def row(self) -> dict[str, Any]:
+        """The fields as they are stored. A plan that was read keeps the row that it had."""
+        return asdict(self)
+
+    @cached_property
     def id(self) -> str:
-        return digest(asdict(self), length=32)
+        """A digest of the stored row, so that it stays the same when this class gains a field."""
+        return digest(self.row, length=32)
 
     @property
     def shards(self) -> list[Shard]:
-        """Those to run: the most urgent first, then the longest."""
+        """The shards to run: the most urgent first, then the longest."""
         due = (task for task in self.tasks if not task.reused)
-        ordered = sorted(due, key=lambda task: (task.priority, -(task.expected_seconds or 1e99)))
+        ordered = sorted(
+            due, key=lambda task: (task.priority, -(task.expected_seconds or math.inf))
+        )
         return [Shard(task, index) for task in ordered for index in range(task.count)]
 
 
 @dataclass(frozen=True)
 class ShardResult:
-    """`listing` is a digest of all the tests that it saw, if it chose its own from a list."""
+    """What one shard reports back.
+
+    `listing` is a digest of all the tests that it saw, if it chose its own from a list.
+    """
 
     plan: str
     shard: str
@@ -121,29 +145,36 @@ class ShardResult:
 
 
 def encode(value: Plan | ShardResult) -> bytes:
-    own = {"id": value.id} if isinstance(value, Plan) else {}
-    return json.dumps({MARKER: FORMAT_VERSION, **own, **asdict(value)}).encode() + b"\n"
+    row = {"id": value.id, **value.row} if isinstance(value, Plan) else asdict(value)
+    return json.dumps({MARKER: FORMAT_VERSION, **row}).encode() + b"\n"
 
 
-def _tuples(row: dict[str, Any]) -> dict[str, Any]:
-    return {k: tuple(v) if isinstance(v, list) else v for k, v in row.items() if k != MARKER}
+def _with_tuples(row: dict[str, Any]) -> dict[str, Any]:
+    return {name: tuple(each) if isinstance(each, list) else each for name, each in row.items()}
 
 
 def decode_plan(data: bytes) -> Plan:
-    """Raises `ValueError` for anything but a whole plan."""
-    row = _tuples(parse_row(data.decode(), 1))
+    """Reads a plan, and raises `ValueError` for anything but a whole one.
+
+    A field that an older plan lacks gets its default. One that we do not know is refused, since
+    it might say which tests to run.
+    """
+    row = parse_row(data.decode(), 1)
+    row.pop(MARKER, None)
     try:
-        stated = row.pop("id")
-        plan = Plan(**{**row, "tasks": tuple(Task(**_tuples(task)) for task in row["tasks"])})
+        stated_id = row.pop("id")
+        tasks = tuple(Task(**_with_tuples(task)) for task in row["tasks"])
+        plan = Plan(**{**row, "tasks": tasks})
     except (KeyError, TypeError, AttributeError) as error:
         raise ValueError(f"a field is missing or unknown ({error})") from None
-    if plan.id != stated:
+    vars(plan)["row"] = row  # where `cached_property` keeps it
+    if plan.id != stated_id:
         raise ValueError("it was changed after it was made, or is from another benchyard")
     return plan
 
 
 def decode_result(data: bytes) -> ShardResult:
-    """Raises `ValueError` for anything but a whole result."""
+    """Reads a shard's result, and raises `ValueError` for anything but a whole one."""
     row = parse_row(data.decode(), 1)
     if fault := violation("shard", row):
         raise ValueError(fault)
