@@ -12,36 +12,39 @@ import _container
 from benchyard.errors import InputError
 from benchyard.flows import options
 from benchyard.flows.session import Outcome, Session
-from benchyard.log import Log, inert
+from benchyard.log import Log, without_commands
 
 
 class Annotations(Log):
-    """On standard output alone, since the runner keeps no order between our two streams."""
+    """Logs to standard output alone, since the runner keeps no order between our two streams."""
 
     def info(self, text: str) -> None:
-        print(inert(text), flush=True)
+        print(without_commands(text), flush=True)
 
     def hide(self, secret: str) -> None:
         if secret and "GITHUB_ACTIONS" in os.environ:  # anywhere else, this would only print it
             core.set_secret(secret)
 
     def section(self, title: str, text: str, *, is_folded: bool) -> None:
-        if not is_folded:
-            return super().section(title, text, is_folded=is_folded)
-        core.start_group(inert(title))
-        self.info(text)
-        core.end_group()
-        return None
+        if is_folded:
+            core.start_group(without_commands(title))
+            self.info(text)
+            core.end_group()
+        else:
+            super().section(title, text, is_folded=is_folded)
 
     def warning(self, text: str) -> None:
-        core.warning(inert(text))
+        core.warning(without_commands(text))
 
     def error(self, text: str) -> None:
-        core.error(inert(text))
+        core.error(without_commands(text))
 
 
 def get_input(name: str) -> str:
-    """A container action's variables keep their hyphens; a composite's cannot, as sh drops them."""
+    """Reads an input by either spelling.
+
+    A container action's variables keep their hyphens. A composite's cannot, as sh drops them.
+    """
     return str(core.get_input(name) or core.get_input(name.replace("-", "_")))
 
 
@@ -65,8 +68,11 @@ def main(command: ModuleType) -> int:
         given = {name: get_input(name) for name in options.declared(command.Options, "action")}
         outcome: Outcome = command.execute(options.build(command.Options, given, "action"), session)
         text = outcome.text()
-        session.log.info("\n".join(map(json.dumps, outcome.json_lines())) if text is None else text)
-        if (path := os.environ.get("GITHUB_STEP_SUMMARY")) and (summary := outcome.summary()):
+        if text is None or outcome.IS_JSON_FOR_PROGRAMS:
+            text = "\n".join(map(json.dumps, outcome.json_lines()))
+        session.log.info(text)
+        path = os.environ.get("GITHUB_STEP_SUMMARY")
+        if path and (summary := outcome.summary()):
             with open(path, "a", encoding="utf-8", errors="replace") as file:
                 file.write(summary)
         return outcome.exit_code

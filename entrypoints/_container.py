@@ -6,13 +6,15 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+_ROOT = 0
+
 
 def _is_inside() -> bool:
     return "BENCHYARD_CONTAINER" in os.environ
 
 
 def outside(value: str) -> str:
-    """A path within the workspace becomes relative, which is the only form that holds outside."""
+    """Makes a path within the workspace relative, the only form that holds outside the image."""
     if not _is_inside():
         return value
     return value.removeprefix(os.path.join(os.environ["GITHUB_WORKSPACE"], ""))
@@ -25,13 +27,25 @@ def as_a_guest() -> Iterator[None]:
         yield
         return
     # Under `docker run` there is none. git trusts a checkout within it, whoever owns that.
-    workspace, began = os.environ.setdefault("GITHUB_WORKSPACE", os.getcwd()), time.time() - 1
+    workspace = os.environ.setdefault("GITHUB_WORKSPACE", os.getcwd())
+    began = time.time() - 1  # a file's time may be rounded down
     try:
         yield
     finally:
         owner = os.stat(workspace)
-        for place, folders, files in os.walk(workspace) if owner.st_uid and not os.getuid() else ():
-            for path in (os.path.join(place, name) for name in (*folders, *files)):
+        if os.getuid() == _ROOT and owner.st_uid != _ROOT:
+            for path in _made_by_root(workspace, began):
                 with suppress(OSError):
-                    if (own := os.lstat(path)).st_uid == 0 and own.st_ctime >= began:
-                        os.lchown(path, owner.st_uid, owner.st_gid)
+                    os.lchown(path, owner.st_uid, owner.st_gid)
+
+
+def _made_by_root(top: str, since: float) -> Iterator[str]:
+    for place, folders, files in os.walk(top):
+        for name in (*folders, *files):
+            path = os.path.join(place, name)
+            try:
+                status = os.lstat(path)
+            except OSError:
+                continue
+            if status.st_uid == _ROOT and status.st_ctime >= since:
+                yield path

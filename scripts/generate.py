@@ -9,13 +9,13 @@ import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "src"))
 
+from benchyard.cli import command_module  # noqa: E402
 from benchyard.flows.benchmarks.legacy_inputs import LegacyInputs  # noqa: E402
 from benchyard.flows.options import ACTION_INPUTS, Option, declared  # noqa: E402
 
@@ -35,7 +35,7 @@ class Action:
 
     @property
     def module(self) -> ModuleType:
-        return import_module(f"benchyard.commands.{self.name.replace('-', '_')}")
+        return command_module(self.name)
 
     @property
     def inputs(self) -> dict[str, Option]:
@@ -62,7 +62,7 @@ def default_of(spec: Option) -> str:
 def metadata(action: Action, *, container: bool) -> Iterator[str]:
     title = "benchyard" if action.name == "root" else f"benchyard {action.name}"
     yield NOTICE.format(action.name.replace("-", "_")).rstrip()
-    yield f"name: {title}{' (container)' * container}"
+    yield f"name: {title} (container)" if container else f"name: {title}"
     yield f"description: {json.dumps(action.module.__doc__)}\nauthor: benchyard"
     yield "branding:\n  icon: trending-down\n  color: green\n\ninputs:"
     for name, spec in action.inputs.items():
@@ -101,9 +101,11 @@ def tables(action: Action) -> Iterator[str]:
 
 def files() -> Iterator[tuple[Path, str]]:
     for action in ACTIONS:
-        for container in (False, True) if action.has_container else (False,):
-            path = ROOT / action.folder / ("container" * container) / "action.yml"
-            yield path, "\n".join(metadata(action, container=container)) + "\n"
+        folder = ROOT / action.folder
+        yield folder / "action.yml", "\n".join(metadata(action, container=False)) + "\n"
+        if action.has_container:
+            text = "\n".join(metadata(action, container=True)) + "\n"
+            yield folder / "container" / "action.yml", text
         readme = ROOT / action.readme
         prose = re.split(r"^## Inputs\n", readme.read_text(encoding="utf-8"), flags=re.MULTILINE)[0]
         yield readme, prose.rstrip() + "\n\n" + "\n".join(tables(action)) + "\n"

@@ -55,31 +55,27 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             # Into a pipe or a file, Windows would write its old code page.
             stream.reconfigure(encoding="utf-8" if IS_WINDOWS else None, errors="replace")
-    modules = {
-        name: import_module(f"benchyard.commands.{name.replace('-', '_')}{'_' * iskeyword(name)}")
-        for name in COMMANDS
-    }
+    modules = {name: command_module(name) for name in COMMANDS}
     parser, parsers = _parsers(modules)
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     if not arguments or arguments[0] not in modules:
         parser.parse_args(arguments)  # help, the version, or an error
         parser.print_help(sys.stderr)
         return WRONG_INPUT
-    module = modules[arguments[0]]
-    if (trailing := getattr(module.Options, "TRAILING", None)) and "--" in arguments:
-        place = arguments.index("--")
-        arguments[place:] = [f"--{trailing}={shlex.join(arguments[place + 1 :])}"]
-    given = vars(parsers[arguments[0]].parse_intermixed_args(_attached(arguments[1:])))
-    texts = {
-        name.replace("_", "-"): "\n".join(value) if isinstance(value, list) else value
-        for name, value in given.items()
-    }
+    name, *flags = arguments
+    module = modules[name]
+    flags = _attached(_with_trailing(flags, getattr(module.Options, "TRAILING", None)))
+    given = vars(parsers[name].parse_intermixed_args(flags))
+    texts = {options.flag_of(key): _as_text(value) for key, value in given.items()}
     session = Session(token=os.environ.get("GITHUB_TOKEN"))
 
     def command() -> int:
         outcome: Outcome = module.execute(options.build(module.Options, texts, "cli"), session)
+        as_json = given["json"]
+        if as_json is None:
+            as_json = outcome.IS_JSON_FOR_PROGRAMS and not sys.stdout.isatty()
         try:
-            _show(outcome, as_json=given["json"])
+            _show(outcome, as_json=as_json)
         except BrokenPipeError:  # as after `| head`
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return outcome.exit_code
@@ -87,9 +83,32 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return session.run(command)
 
 
-def _attached(arguments: list[str]) -> list[str]:
-    """argparse would take the value in `--arguments --benchmark_min_time=1` for a flag."""
-    joined, rest = [], iter(arguments)
+def command_module(name: str) -> ModuleType:
+    module = name.replace("-", "_")
+    if iskeyword(module):
+        module += "_"
+    return import_module(f"benchyard.commands.{module}")
+
+
+def _as_text(value: str | bool | list[str] | None) -> str | None:
+    """Turns what argparse found into the text that an action's input would have."""
+    if isinstance(value, list):
+        return "\n".join(value)
+    return None if value is None else str(value)
+
+
+def _with_trailing(flags: list[str], option: str | None) -> list[str]:
+    """Turns the words after `--` into the value of `option`, if the command has such a one."""
+    if not option or "--" not in flags:
+        return flags
+    place = flags.index("--")
+    return [*flags[:place], f"--{option}={shlex.join(flags[place + 1 :])}"]
+
+
+def _attached(flags: list[str]) -> list[str]:
+    """Joins some flags to their values, since argparse takes one like `--min_time=1` for a flag."""
+    joined = []
+    rest = iter(flags)
     for word in rest:
         takes_dashes = word in ("--arguments", "--filter")
         joined.append(f"{word}={next(rest, '')}" if takes_dashes else word)
@@ -102,8 +121,9 @@ def _show(outcome: Outcome, *, as_json: bool) -> None:
         for line in outcome.json_lines():
             # The same JSON, but with nothing in it that an Actions runner would obey.
             print(json.dumps(line, allow_nan=False).replace("##[", "##\\u005b"))
-    for text in texts or ():
-        print(text)
+    else:
+        for text in texts:
+            print(text)
     sys.stdout.flush()
 
 
@@ -126,30 +146,29 @@ def _parsers(
         )
         for flag, spec in options.declared(module.Options, "cli").items():
             _add(sub, flag, spec)
-        sub.add_argument("--json", action="store_true", help="Print JSON, an object per line.")
+        sub.add_argument(
+            "--json", action=argparse.BooleanOptionalAction, help="Print JSON, an object per line."
+        )
         parsers[name] = sub
     return parser, parsers
 
 
 def _add(parser: argparse.ArgumentParser, name: str, spec: options.Option) -> None:
-    text = f"{spec.help} Default: {spec.default}" if spec.default else spec.help
-    text, is_list = (
-        text.replace("%", "%%"),
-        spec.repeats or spec.parse in (options.lines, options.names),
-    )
+    is_switch = spec.parse is options.boolean
+    is_list = spec.repeats or spec.parse in (options.lines, options.names)
+    text = spec.help
+    if is_switch and spec.default == "true":
+        text += " On by default."
+    elif spec.default and not is_switch:
+        text += f" Default: {spec.default}"
+    text = text.replace("%", "%%")
+
     if spec.positional:
         metavar = spec.metavar or name.upper()
         parser.add_argument(name, nargs="*" if is_list else "?", metavar=metavar, help=text)
-    elif spec.parse is options.boolean:
-        is_on = spec.default == "true"
-        parser.add_argument(
-            f"--no-{name}" if is_on else f"--{name}",
-            *([f"-{spec.short}"] if spec.short else []),
-            dest=name,
-            action="store_const",
-            const=str(not is_on),
-            help=f"Turn this off: {spec.help}" if is_on else spec.help,
-        )
+    elif is_switch:  # as --name and as --no-name
+        flags = [f"--{name}", f"-{spec.short}"] if spec.short else [f"--{name}"]
+        parser.add_argument(*flags, action=argparse.BooleanOptionalAction, help=text)
     else:
         action = "append" if is_list else "store"
         parser.add_argument(f"--{name}", action=action, metavar=spec.metavar, help=text)

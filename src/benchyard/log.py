@@ -1,11 +1,15 @@
 """Everything that is not a result: progress, warnings and the output of users' programs."""
 
+import os
 import re
 import sys
 
 _COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
 _COMMAND = re.compile(r"^([^\S\n]*[\ufeff\u200b]*):(?=:)", re.MULTILINE)
+_BANNER = "=" * 20
+# Our image counts too, since `docker run` in a job passes on none of the job's variables.
+_SIGNS_OF_A_RUNNER = ("GITHUB_ACTIONS", "BENCHYARD_CONTAINER")
 
 
 def strip_colours(text: str) -> str:
@@ -17,14 +21,21 @@ def printable(text: str) -> str:
     return _CONTROL.sub("", strip_colours(text).replace("\r\n", "\n").replace("\r", "\n"))
 
 
-def inert(text: str) -> str:
-    """Text that neither a terminal nor the Actions runner will take for a command.
+def without_commands(text: str) -> str:
+    """Makes text printable, and breaks up what the Actions runner would take for a command.
 
     The runner obeys `::name::` at the start of a line and `##[name]` anywhere in one. Breaking
     those up needs no state, unlike `::stop-commands::`, so it holds when we are killed and when
     the runner reads our two streams out of order.
     """
     return _COMMAND.sub(r"\1: ", printable(text)).replace("##[", "## [")
+
+
+def inert(text: str) -> str:
+    """Makes text safe to print here. Where no runner reads it, a name such as `::top` stays."""
+    if any(name in os.environ for name in _SIGNS_OF_A_RUNNER):
+        return without_commands(text)
+    return printable(text)
 
 
 class Log:
@@ -37,7 +48,7 @@ class Log:
         """Asks whoever keeps the log to mask it."""
 
     def section(self, title: str, text: str, *, is_folded: bool) -> None:
-        self.info(f"{'=' * 20} {title}\n{text}\n{'=' * 20} end")
+        self.info(f"{_BANNER} {title}\n{text}\n{_BANNER} end")
 
     def warning(self, text: str) -> None:
         self.info(f"warning: {text}")

@@ -1,5 +1,7 @@
+import os
 import re
 from html.parser import HTMLParser
+from unittest import mock
 
 import pytest
 from hypothesis import example, given
@@ -50,7 +52,9 @@ def test_users_text_mentions_nobody():
 
 @given(hostile)
 def test_a_table_carries_no_command_or_colour(text):
-    assert not re.search(r"^\s*::|##\[|\x1b", terminal.report(report_with(text)), re.MULTILINE)
+    with mock.patch.dict(os.environ, GITHUB_ACTIONS="true"):
+        table = terminal.report(report_with(text))
+    assert not re.search(r"^\s*::|##\[|\x1b", table, re.MULTILINE)
 
 
 @pytest.mark.parametrize(
