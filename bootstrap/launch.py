@@ -23,21 +23,49 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 REQUIREMENTS = ROOT / "requirements"
 ON_DEMAND = {"boto3": "s3", "botocore": "s3", "duckdb": "sql", "plotly": "site"}
+"""The file of requirements for each library that is installed only when it is imported."""
+
+_WRONG_CALL = 2
+_SERVICE_FAILED = 3
+_LONGEST_ERROR = 2000
 
 # The job's own wishes for its Python, which must not redirect our install.
 _REDIRECTS = {
-    *("PIP_CONSTRAINT", "PIP_NO_BINARY", "PIP_PREFIX", "PIP_REQUIRE_VIRTUALENV", "PIP_TARGET"),
-    *("PIP_USER", "PYTHONHOME", "PYTHONPATH", "UV_CONSTRAINT", "UV_EXCLUDE_NEWER", "UV_OVERRIDE"),
-    *("UV_MANAGED_PYTHON", "UV_PYTHON", "UV_SYSTEM_PYTHON", "VIRTUAL_ENV"),
+    "PIP_CONSTRAINT",
+    "PIP_NO_BINARY",
+    "PIP_PREFIX",
+    "PIP_REQUIRE_VIRTUALENV",
+    "PIP_TARGET",
+    "PIP_USER",
+    "PYTHONHOME",
+    "PYTHONPATH",
+    "UV_CONSTRAINT",
+    "UV_EXCLUDE_NEWER",
+    "UV_MANAGED_PYTHON",
+    "UV_OVERRIDE",
+    "UV_PYTHON",
+    "UV_SYSTEM_PYTHON",
+    "VIRTUAL_ENV",
 }
+# How the names of variables begin that may hold a secret, which an installer must not see.
+_SECRET = (
+    "INPUT_",
+    "ACTIONS_",
+    "AWS_",
+    "GITHUB_TOKEN",
+    "GH_",
+    "CLICKHOUSE_",
+    "LNT_",
+    "ONLYOFFICE_",
+)
 
 
 class SetupError(Exception):
-    pass
+    """The libraries cannot be installed. The text says why."""
 
 
 def cache_folder() -> Path:
-    """The first of these that we can write to. Users of one machine do not share it."""
+    """The first writable place for our libraries. Users of one machine do not share it."""
     names = ("BENCHYARD_CACHE", "RUNNER_TOOL_CACHE", "RUNNER_TEMP")
     places = [Path(os.environ[name]) for name in names if os.environ.get(name)]
     user = os.getuid() if hasattr(os, "getuid") else "user"
@@ -72,9 +100,8 @@ def cached(cache: Path, name: str, install: Callable[[Path, Path], None]) -> Pat
 
 
 def call(command: list[str], folder: Path) -> None:
-    hidden: tuple[str, ...] = ("INPUT_", "ACTIONS_", "AWS_", "GITHUB_TOKEN", "GH_")
-    hidden += ("CLICKHOUSE_", "LNT_", "ONLYOFFICE_")
-    env = {k: v for k, v in os.environ.items() if k not in _REDIRECTS and not k.startswith(hidden)}
+    """Runs an installer, without the job's secrets and its settings for Python."""
+    env = {k: v for k, v in os.environ.items() if k not in _REDIRECTS and not k.startswith(_SECRET)}
     if "PIP_INDEX_URL" in env and not env.keys() & {"UV_DEFAULT_INDEX", "UV_INDEX_URL"}:
         env["UV_DEFAULT_INDEX"] = env["PIP_INDEX_URL"]
     done = subprocess.run(
@@ -87,19 +114,21 @@ def call(command: list[str], folder: Path) -> None:
         errors="replace",
     )
     if done.returncode:
-        raise SetupError((done.stderr or done.stdout).strip()[-2000:])
+        raise SetupError((done.stderr or done.stdout).strip()[-_LONGEST_ERROR:])
 
 
 def arguments(requirements: Path, target: Path) -> list[str]:
+    """The arguments for an install, which pip and `uv pip` share."""
     flags = ["--quiet", "--require-hashes", "--no-deps", "--only-binary", ":all:"]
     return ["install", *flags, "--target", str(target), "-r", str(requirements)]
 
 
 def with_pip(requirements: Path, target: Path) -> None:
-    """With the Python's pip, or else the copy that it carries for ensurepip."""
+    """Installs with the Python's pip, or else the copy that it carries for ensurepip."""
     carried = Path(sysconfig.get_path("stdlib"), "ensurepip", "_bundled").glob("pip-*.whl")
     flags = [*arguments(requirements, target), "--no-compile", "--disable-pip-version-check"]
-    for pip in (["-m", "pip"], *([str(wheel / "pip")] for wheel in carried)):
+    pips = [["-m", "pip"]] + [[str(wheel / "pip")] for wheel in carried]
+    for pip in pips:
         try:
             return call([sys.executable, *pip, *flags], target.parent)
         except SetupError as error:
@@ -112,6 +141,7 @@ def with_pip(requirements: Path, target: Path) -> None:
 
 
 def find_uv(cache: Path) -> str:
+    """The uv on PATH, or else a copy of our own."""
     if found := shutil.which("uv"):
         return found
     folder = cached(cache, "uv", with_pip)
@@ -120,6 +150,8 @@ def find_uv(cache: Path) -> str:
 
 
 def libraries(cache: Path, name: str) -> Path:
+    """The folder with a set of libraries, which is installed if need be."""
+
     def with_uv(requirements: Path, target: Path) -> None:
         uv = find_uv(cache)
         ours = ["--python", sys.executable, "--cache-dir", str(target.parent / "downloads")]
@@ -133,12 +165,13 @@ def libraries(cache: Path, name: str) -> Path:
 
 
 def installed(name: str) -> Path:
+    """As `libraries`, but a failure ends the step with an annotation."""
     try:
         return libraries(cache_folder(), name)
     except (SetupError, OSError) as error:
         said = str(error).replace("%", "%25").replace("\r", "").replace("\n", "%0A")
         print(f"::error::benchyard could not install its libraries: {said}")
-        sys.exit(3)
+        sys.exit(_SERVICE_FAILED)
 
 
 class Installer:
@@ -156,7 +189,7 @@ def main() -> None:
     name = sys.argv[1] if len(sys.argv) == 2 else ""
     if name not in (*known, "--install"):
         print(f"Name one entrypoint: {', '.join(known)}", file=sys.stderr)
-        sys.exit(2)
+        sys.exit(_WRONG_CALL)
     sys.path[:0] = map(str, (ROOT / "entrypoints", ROOT / "src", installed("action")))
     if name == "--install":
         for part in set(ON_DEMAND.values()):

@@ -10,34 +10,46 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError)
 """What zipfile raises for an archive that it cannot read."""
 _ZIP64_END = struct.Struct("<4s28xQ58x")
 """The last bytes of an archive with more than 65,535 entries and no comment."""
+_ZIP64_MARK = b"PK\x06\x06"
+_LONGEST_NAME = 200
+"""Bytes of a file name, which leaves room below the usual limit of 255."""
+_WINDOWS_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d) *(\.|$)")
 
 
 class ArchiveError(ValueError):
-    """The cause and the remedy. The caller adds the archive's name."""
+    """An archive is unusable. The text has cause and remedy; the caller adds the archive's name."""
 
 
 @dataclass(frozen=True)
 class Limits:
-    """For one archive. `option` is the one that raises `size`."""
+    """The most that one archive may hold. `option` is the option that raises `size`."""
 
     size: int
     entries: int
     option: str = "max-archive-size"
 
 
+class ZipEntry(NamedTuple):
+    number: int
+    """Its place in the archive's index."""
+    info: zipfile.ZipInfo
+
+
 @contextmanager
 def open_zip(file: IO[bytes], limits: Limits) -> Iterator[zipfile.ZipFile]:
-    """The count that it states comes first, as an index of millions takes gigabytes to read."""
-    file.seek(max(file.seek(0, os.SEEK_END) - _ZIP64_END.size, 0))
-    if len(end := file.read()) == _ZIP64_END.size:
-        mark, count = _ZIP64_END.unpack(end)
-        _check_count(count if mark == b"PK\x06\x06" else 0, limits)
+    """Opens an archive, after checking its stated count: a huge index takes gigabytes to read."""
+    size = file.seek(0, os.SEEK_END)
+    if size >= _ZIP64_END.size:
+        file.seek(size - _ZIP64_END.size)
+        mark, count = _ZIP64_END.unpack(file.read())
+        if mark == _ZIP64_MARK:
+            _check_count(count, limits)
     with zipfile.ZipFile(file) as archive:
         yield archive
 
@@ -49,12 +61,14 @@ def _check_count(count: int, limits: Limits) -> None:
         )
 
 
-def entries_of(archive: zipfile.ZipFile, limits: Limits) -> list[tuple[int, zipfile.ZipInfo]]:
-    """Its files, by their place in its index. zipfile never gives more than a stated size."""
+def entries_of(archive: zipfile.ZipFile, limits: Limits) -> list[ZipEntry]:
+    """Its files, if they are within the limits. zipfile never gives more than a stated size."""
     files = [
-        (n, entry) for n, entry in enumerate(archive.infolist()) if not entry.filename.endswith("/")
+        ZipEntry(number, info)
+        for number, info in enumerate(archive.infolist())
+        if not info.filename.endswith("/")
     ]
-    size = sum(entry.file_size for _, entry in files)
+    size = sum(entry.info.file_size for entry in files)
     if size > limits.size:
         raise ArchiveError(
             f"it is past the limit of {limits.size / 2**20:g} MiB; raise {limits.option}"
@@ -64,14 +78,14 @@ def entries_of(archive: zipfile.ZipFile, limits: Limits) -> list[tuple[int, zipf
 
 
 def safe_name(name: str) -> str:
-    """One part of a path, on any system."""
-    name = name.encode(errors="replace")[-200:].decode(errors="ignore")
+    """`name` as one part of a path that is legal on any system."""
+    name = name.encode(errors="replace")[-_LONGEST_NAME:].decode(errors="ignore")
     name = re.sub(r'[\x00-\x1f"*/:<>?\\|]|[. ]$', "_", name)
-    return f"_{name}" if re.match(r"(?i)(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", name) else name
+    return f"_{name}" if _WINDOWS_DEVICE.match(name) else name
 
 
 def unpack(path: Path, folder: Path, limits: Limits) -> None:
-    """Nothing lands outside `folder`: a link becomes a plain file, and `..` is refused."""
+    """Unpacks into `folder` and nowhere else: a link becomes a plain file, and `..` is refused."""
     try:
         with path.open("rb") as file, open_zip(file, limits) as archive:
             for number, entry in entries_of(archive, limits):

@@ -11,19 +11,20 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+# How ELF, Windows and two kinds of Mach-O executables begin.
+_PROGRAM_STARTS = (b"\x7fELF", b"MZ", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+
 
 def split_patterns(patterns: Iterable[str], folder: Path) -> list[str]:
-    """Commas part a list, unless they are part of a name that exists."""
-    return [
-        part.strip()
-        for pattern in patterns
-        for part in ([pattern] if matching(pattern, folder) else pattern.split(","))
-        if part.strip()
-    ]
+    """The patterns, split at commas unless a comma is part of a name that exists."""
+    parts = []
+    for pattern in patterns:
+        parts += [pattern] if matching(pattern, folder) else pattern.split(",")
+    return [part.strip() for part in parts if part.strip()]
 
 
 def matching(pattern: str, folder: Path) -> list[Path]:
-    """A name that exists is taken as it is, brackets and all. A folder gives the files in it."""
+    """The files that a name, folder or glob means. A name that exists is never read as a glob."""
     pattern = os.path.expanduser(pattern)
     path = folder / pattern
     if os.path.isdir(path):
@@ -36,7 +37,7 @@ def matching(pattern: str, folder: Path) -> list[Path]:
 
 
 def marks_in(program: Path, marks: Iterable[bytes]) -> set[bytes]:
-    """Those that it holds. None if it cannot be read."""
+    """Those of `marks` that occur in a file. A file that cannot be read has none."""
     with (
         suppress(OSError, ValueError),
         program.open("rb") as file,
@@ -48,14 +49,12 @@ def marks_in(program: Path, marks: Iterable[bytes]) -> set[bytes]:
 
 def is_binary_program(path: Path) -> bool:
     with suppress(OSError), path.open("rb") as file:
-        return file.read(4).startswith(
-            (b"\x7fELF", b"MZ", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
-        )
+        return file.read(4).startswith(_PROGRAM_STARTS)
     return False
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    """Or not at all, so that no reader meets half a file."""
+    """Writes a file atomically, so that no reader meets half of it."""
     if path.exists() and not path.is_file():  # such as /dev/stdout
         path.write_bytes(data)
         return
@@ -69,11 +68,12 @@ def write_whole(path: Path, data: bytes) -> None:
 
 
 def label_of(path: Path, folder: Path) -> str:
+    """A path for a message: relative to `folder` if it lies within."""
     return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
 
 
 def remove_tree(folder: Path) -> None:
-    """Removes read-only files and folders too, as git and some build tools leave them."""
+    """Removes a folder, even with read-only parts, as git and some build tools leave them."""
 
     def force(function: Callable[..., object], path: str, _: object) -> None:
         try:

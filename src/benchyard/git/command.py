@@ -41,7 +41,7 @@ class GitError(ServiceError):
 
 
 def redact(text: str) -> str:
-    """Without the user name and password of any URL."""
+    """`text` without the user name and password of any URL."""
     return re.sub(r"(?<=://)[^/\s]*@", "", text)
 
 
@@ -52,12 +52,13 @@ def git(
     settings: Settings = (),
     environment: dict[str, str] | None = None,
 ) -> bytes:
-    """git's output. Settings travel in the environment, where `ps` cannot show a token."""
+    """Runs git and returns its output. Settings go in the environment, out of sight of `ps`."""
     done = _run(folder, arguments, stdin, settings, environment or {}, subprocess.PIPE)
     return done.stdout
 
 
 def git_text(folder: Path, *arguments: str, stdin: str = "", settings: Settings = ()) -> str:
+    """As `git`, with text in and stripped text out."""
     output = git(folder, *arguments, stdin=stdin.encode(), settings=settings)
     return output.decode(errors="replace").strip()
 
@@ -69,6 +70,7 @@ def listed(folder: Path, verb: str, *arguments: str) -> list[Path]:
 
 
 def git_to_file(folder: Path, descriptor: int, *arguments: str, stdin: bytes) -> None:
+    """As `git`, for output too large for memory."""
     _run(folder, arguments, stdin, (), {}, descriptor)
 
 
@@ -84,7 +86,8 @@ def _run(
     env.update(extra, LC_ALL="C", GIT_TERMINAL_PROMPT="0", GIT_OPTIONAL_LOCKS="0")
     count = int(env.get("GIT_CONFIG_COUNT") or 0)
     for index, (key, value) in enumerate((*_QUIET, *settings), count):
-        env[f"GIT_CONFIG_KEY_{index}"], env[f"GIT_CONFIG_VALUE_{index}"] = key, value
+        env[f"GIT_CONFIG_KEY_{index}"] = key
+        env[f"GIT_CONFIG_VALUE_{index}"] = value
         env["GIT_CONFIG_COUNT"] = str(index + 1)
     if not is_installed():
         raise InputError("git is not on PATH; install git 2.32 or later")

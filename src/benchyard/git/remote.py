@@ -21,6 +21,8 @@ _DENIED = re.compile(
 )
 _FINAL = re.compile(r"couldn't find remote ref|not our ref|unadvertised object", re.IGNORECASE)
 _TRIES = 4
+_PAUSE_RANGE = (0.1, 0.3)
+"""Seconds, which are doubled for each try that has failed."""
 _FOR_A_REMOTE = r"^(http\.|credential\.|url\.|core\.sshcommand$|remote\..*\.url$)"
 
 
@@ -38,15 +40,17 @@ class Server:
 
     @property
     def for_ssh(self) -> Settings:
-        """Turns its SSH addresses into ones for which the token is good."""
+        """Settings that turn its SSH addresses into ones for which the token is good."""
+        if not self.token:
+            return ()
         host = urlsplit(self.url).hostname
-        starts = (f"git@{host}:", f"ssh://git@{host}/") if self.token else ()
+        starts = (f"git@{host}:", f"ssh://git@{host}/")
         return tuple((f"url.{self.url}/.insteadOf", start) for start in starts)
 
 
 @dataclass(frozen=True)
 class Remote:
-    """`credentials` are alternatives, tried in order."""
+    """A repository to fetch from. Its `credentials` are alternatives, tried in order."""
 
     url: str = field(repr=False)
     credentials: tuple[Settings, ...] = field(default=((),), repr=False)
@@ -56,7 +60,7 @@ class Remote:
 
 
 def find_remote(top: Path | None, server: Server | None, url: str | None = None) -> Remote | None:
-    """`url`; else the checkout's origin, the job's repository, or the checkout itself."""
+    """The remote at `url`; else the checkout's origin, the job's repository or the checkout."""
     settings = local_settings(top, _FOR_A_REMOTE) if top else ()
     urls = {key: value for key, value in settings if key.startswith("remote.")}
     origin = urls.get("remote.origin.url") or next(iter(urls.values()), None)
@@ -65,23 +69,27 @@ def find_remote(top: Path | None, server: Server | None, url: str | None = None)
     url = url or origin or fallback
     if not url:
         return None
-    if not re.match(r"[^/\\]{2,}:", url):
+    is_path = not re.match(r"[^/\\]{2,}:", url)  # one letter would be a drive
+    if is_path:
         url = str(base / os.path.expanduser(url))
 
-    persisted = tuple(pair for pair in settings if pair[0] not in urls)
+    persisted = tuple((key, value) for key, value in settings if key not in urls)
     if not (server and server.token and url.lower().startswith(f"{server.url.lower()}/")):
         return Remote(url, (persisted,))
     return Remote(url, (_with_token(persisted, server), persisted))
 
 
 def _with_token(persisted: Settings, server: Server) -> Settings:
-    """GitHub refuses a request with two authorizations, so a persisted one is dropped.
+    """The settings with the job's token in place of any other authorization.
 
-    An empty value drops one from any other file, but only for git: git-lfs sends them all.
+    GitHub refuses a request that has two. An empty value drops one that another file sets, but
+    only for git: git-lfs sends them all.
     """
     secret = base64.b64encode(f"x-access-token:{server.token}".encode()).decode()
     header = f"http.{server.url}/.extraheader"
-    others = (pair for pair in persisted if not pair[1].lower().startswith("authorization:"))
+    others = (
+        (key, value) for key, value in persisted if not value.lower().startswith("authorization:")
+    )
     return (*others, (header, ""), (header, f"AUTHORIZATION: basic {secret}"))
 
 
@@ -92,7 +100,8 @@ def over_https(remote: Remote, server: Server | None) -> Remote:
     """
     if not (server and any(remote.url.startswith(start) for _, start in server.for_ssh)):
         return remote
-    first = (*_with_token(remote.credentials[-1], server), *server.for_ssh)
+    *_, persisted = remote.credentials
+    first = (*_with_token(persisted, server), *server.for_ssh)
     return Remote(remote.url, (first, *remote.credentials))
 
 
@@ -113,13 +122,14 @@ class Scratch:
         self.remote = remote
         self.folder = folder or Path(tempfile.mkdtemp(prefix="benchyard-git-"))
         self._credentials = list(remote.credentials)
-        git(self.folder, "init", "--quiet", "--template=", *(() if folder else ("--bare",)))
+        kind = [] if folder else ["--bare"]
+        git(self.folder, "init", "--quiet", "--template=", *kind)
 
     def close(self) -> None:
         remove_tree(self.folder)
 
     def contact(self, *arguments: str, stdin: str = "", settings: Settings = ()) -> str:
-        """A command that talks to the remote, with the first credential that it accepts."""
+        """Runs a command that talks to the remote, with the first credential that it accepts."""
         settings += (
             ("remote.origin.url", self.remote.url),
             ("protocol.version", "2"),
@@ -138,7 +148,8 @@ class Scratch:
                     raise
                 denial = denial or error
             else:
-                self._credentials.sort(key=lambda other: other is not credential)
+                self._credentials.remove(credential)
+                self._credentials.insert(0, credential)  # the next command tries it first
                 return said
         raise Denied(str(denial))
 
@@ -160,15 +171,15 @@ class Scratch:
             # Offering our commits would make the server leave out what we ask for.
             settings += (("fetch.negotiationAlgorithm", "noop"),)
         quiet = ("--quiet", "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no")
+        stdin = "".join(f"{want}\n" for want in wants)
         for attempt in range(1, _TRIES + 1):
             try:
-                stdin = "".join(f"{want}\n" for want in wants)
                 self.contact(
                     "fetch", *quiet, *options, "--stdin", "origin", stdin=stdin, settings=settings
                 )
             except GitError as error:
                 if attempt == _TRIES or isinstance(error, Denied) or _FINAL.search(str(error)):
                     raise
-                time.sleep(random.uniform(0.1, 0.3) * 2**attempt)
+                time.sleep(random.uniform(*_PAUSE_RANGE) * 2**attempt)
             else:
                 return

@@ -9,9 +9,19 @@ from benchyard.git.command import GitError, git_text, is_installed
 from benchyard.git.remote import Remote, Scratch, Server, find_remote
 
 _FULL_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_USUAL_BRANCHES = ("main", "master", "trunk")
+_NEARBY = 200
+"""Generations within which a merge base is sought, before all of history is fetched."""
+_LONGEST_REF = 200
+
+EVERYTHING = 2**31 - 1
+"""The depth that git takes for all of history."""
+WHOLE_CLONE = "\n  - uses: actions/checkout@v7\n    with:\n      fetch-depth: 0"
+"""The step that a message recommends where a shallow clone will not do."""
 
 
 def full_id(text: str) -> str | None:
+    """`text` in lower case if it is a whole commit id, and otherwise None."""
     text = text.strip().lower()
     return text if _FULL_ID.fullmatch(text) else None
 
@@ -28,7 +38,8 @@ class Repository:
     """The checkout around `folder`, if there is one, and the repository that it came from."""
 
     def __init__(self, folder: Path, server: Server | None = None) -> None:
-        self.folder, self.server = folder, server
+        self.folder = folder
+        self.server = server
         self._scratch: Scratch | None = None
         self._depths: dict[str, int] = {}
 
@@ -38,7 +49,10 @@ class Repository:
 
     @cached_property
     def top(self) -> Path | None:
-        found = is_installed() and _ask(self.folder, "rev-parse", "--show-toplevel")
+        """The top folder of the checkout, or None if there is none."""
+        if not is_installed():
+            return None
+        found = _ask(self.folder, "rev-parse", "--show-toplevel")
         return Path(found) if found else None
 
     @cached_property
@@ -59,18 +73,19 @@ class Repository:
 
     def branch(self) -> str | None:
         name = self._local("symbolic-ref", "--quiet", "HEAD")
-        return name and name.removeprefix("refs/heads/")
+        return name.removeprefix("refs/heads/") if name else None
 
     def default_branch(self) -> str | None:
         """What origin calls its default; without an origin, the usual name or the only branch."""
         if name := self._local("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"):
             return name.removeprefix("refs/remotes/origin/")
-        names = (
-            self._local("for-each-ref", "--format=%(refname:strip=2)", "refs/heads") or ""
-        ).split()
-        names = [name for name in names if not name.startswith("benchyard")]  # a store's branch
-        usual = [name for name in ("main", "master", "trunk") if name in names]
-        return next(iter(usual), names[0] if len(names) == 1 and not self.is_shallow else None)
+        branches = self._local("for-each-ref", "--format=%(refname:strip=2)", "refs/heads") or ""
+        # A branch that is named after us holds a store.
+        names = [name for name in branches.split() if not name.startswith("benchyard")]
+        for name in _USUAL_BRANCHES:
+            if name in names:
+                return name
+        return names[0] if len(names) == 1 and not self.is_shallow else None
 
     def is_dirty(self) -> bool:
         return bool(self._local("status", "--porcelain", "--untracked-files=no"))
@@ -79,19 +94,18 @@ class Repository:
         """As `resolve`, but a branch, tag or full id may also be on the remote alone."""
         if found := self.resolve(revision) or self.resolve(f"origin/{revision}"):
             return found
-        return self._fetch(full_id(revision) or revision.removeprefix("origin/"), 1)
+        return self._fetch(full_id(revision) or revision.removeprefix("origin/"), depth=1)
 
     def commit(self, commit_id: str) -> Commit | None:
-        """The true parents even in a shallow clone, where only the raw object still has them."""
-        folder = self._holder(commit_id, 1)
+        """Reads a commit from its raw object, which has its parents even in a shallow clone."""
+        folder = self._holder(commit_id, depth=1)
         if folder is None:
             return None
         header, _, message = git_text(folder, "cat-file", "commit", commit_id).partition("\n\n")
         time = re.search(r"^committer .* (\d+) [-+]\d+$", header, re.MULTILINE)
         parents = re.findall(r"^parent (\w+)$", header, re.MULTILINE)
-        return Commit(
-            commit_id, int(time[1]) if time else 0, tuple(parents), message.partition("\n")[0]
-        )
+        subject, _, _ = message.partition("\n")
+        return Commit(commit_id, int(time[1]) if time else 0, tuple(parents), subject)
 
     def first_parents(self, tip: str, most: int) -> list[str] | None:
         """`tip` and its first-parent ancestors, newest first; None if no one knows `tip`."""
@@ -103,7 +117,7 @@ class Repository:
     def merge_base(self, one: str, other: str) -> str | None:
         if not self.is_shallow and self.resolve(one) and self.resolve(other):
             return self._local("merge-base", one, other)
-        for depth in (200, EVERYTHING):
+        for depth in (_NEARBY, EVERYTHING):
             if not (self._fetch(one, depth) and self._fetch(other, depth) and self._scratch):
                 return None
             if found := _ask(self._scratch.folder, "merge-base", one, other):
@@ -120,11 +134,11 @@ class Repository:
         return self.top if is_local else None
 
     def _fetch(self, want: str, depth: int) -> str | None:
-        """Commits only. None if the remote lacks it; an error if the remote cannot be asked."""
+        """Fetches commits without their files. Returns the id, or None if the remote lacks it."""
         if not self.remote or not is_installed() or not re.fullmatch(r"[^-\s:+^~][^\s:^~*]*", want):
             return None
         self._scratch = self._scratch or Scratch(self.remote)
-        ref = f"refs/wanted/{want.encode().hex()[:200]}"
+        ref = f"refs/wanted/{want.encode().hex()[:_LONGEST_REF]}"
         if self._depths.get(want, 0) < depth:
             try:
                 self._scratch.fetch(f"--depth={depth}", wants=[f"+{want}:{ref}"], only="tree:0")
@@ -140,12 +154,8 @@ class Repository:
         return _ask(self._scratch.folder, "rev-parse", "--verify", f"{ref}^{{commit}}")
 
 
-WHOLE_CLONE = "\n  - uses: actions/checkout@v7\n    with:\n      fetch-depth: 0"
-EVERYTHING = 2**31 - 1
-"""The depth that git takes for all of history."""
-
-
 def _ask(folder: Path, *arguments: str) -> str | None:
+    """git's output, or None if it fails."""
     try:
         return git_text(folder, *arguments)
     except GitError:

@@ -24,11 +24,11 @@ def open_store(address: str, repository: Repository) -> Store:
 
 
 def open_backend(address: str, repository: Repository) -> Backend:
-    """Contacts nothing yet."""
+    """The back end for a `--store` value. Nothing is contacted yet."""
     if address.lower().startswith("s3://"):
         return S3Backend(address)
     if address.startswith("git:"):
-        url, _, branch = address[4:].rpartition("#")
+        url, _, branch = address.removeprefix("git:").rpartition("#")
         remote = find_remote(repository.top, repository.server, url or None)
         if remote is None:
             raise InputError(

@@ -14,7 +14,7 @@ class Backend(Protocol):
     """It keeps what is deleted and is part of every clone, so nothing bulky goes into it."""
 
     def exists(self) -> bool:
-        """False if the place can be reached and nothing was ever stored there."""
+        """Whether anything was ever stored here. A place that cannot be reached is an error."""
 
     def put(self, objects: Iterable[tuple[str, IO[bytes]]]) -> list[str]:
         """Creates each object atomically. Returns the keys that were taken, and left as they are.
@@ -29,6 +29,6 @@ class Backend(Protocol):
         """The keys that begin with `prefix`, in any order."""
 
     def delete(self, keys: Sequence[str]) -> None:
-        """A key that is not there is no error."""
+        """Removes objects. A key that is not there is no error."""
 
     def close(self) -> None: ...

@@ -31,16 +31,18 @@ def connect(scratch: Path, memory: int) -> "DuckDBPyConnection":
 
 
 def quoted(text: object) -> str:
+    """`text` as a string literal of SQL."""
     return "'" + str(text).replace("'", "''") + "'"
 
 
 def listed(values: Iterable[object], kind: str = "VARCHAR") -> str:
-    """Through JSON, which DuckDB reads far quicker than a long literal or a Python list."""
+    """SQL for a list. It is JSON, which DuckDB reads far quicker than a literal or a parameter."""
     return f"""from_json({quoted(json.dumps(list(values)))}, '["{kind}"]')"""
 
 
 @contextmanager
 def failing_to(purpose: str, *, is_users: bool = False) -> Iterator[None]:
+    """Turns DuckDB's errors into ours. With `is_users`, the user's own SQL is at fault."""
     import duckdb
 
     try:
@@ -50,7 +52,8 @@ def failing_to(purpose: str, *, is_users: bool = False) -> Iterator[None]:
     except duckdb.InterruptException:
         raise KeyboardInterrupt from None
     except duckdb.Error as error:
-        raise (InputError if is_users else ServiceError)(f"cannot {purpose}: {error}") from None
+        kind = InputError if is_users else ServiceError
+        raise kind(f"cannot {purpose}: {error}") from None
     except RuntimeError as error:
         if "interrupted" in str(error):
             raise KeyboardInterrupt from None
@@ -58,7 +61,7 @@ def failing_to(purpose: str, *, is_users: bool = False) -> Iterator[None]:
 
 
 def plain(value: Any) -> Any:
-    """As JSON can hold it."""
+    """One of DuckDB's values as JSON can hold it."""
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, float | Decimal):

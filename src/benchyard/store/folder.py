@@ -44,9 +44,14 @@ class FolderBackend:
 
     def put(self, objects: Iterable[tuple[str, IO[bytes]]]) -> list[str]:
         with self._failing_to("write to"):
-            return [key for key, stream in objects if not self._create(self._root / key, stream)]
+            taken = []
+            for key, stream in objects:
+                if not self._create(self._root / key, stream):
+                    taken.append(key)
+            return taken
 
     def _create(self, path: Path, stream: IO[bytes]) -> bool:
+        """Writes a file atomically. Returns False, and changes nothing, if it exists."""
         if path.exists():
             return False
         draft = self._root / _UNFINISHED / uuid.uuid4().hex
@@ -88,8 +93,12 @@ class FolderBackend:
             return
         for entry in entries:
             key = folder + entry.name
-            if key.startswith(prefix) and key != _UNFINISHED:
-                yield from self._walk(f"{key}/", prefix) if entry.is_dir() else (key,)
+            if not key.startswith(prefix) or key == _UNFINISHED:
+                continue
+            if entry.is_dir():
+                yield from self._walk(f"{key}/", prefix)
+            else:
+                yield key
 
     def delete(self, keys: Sequence[str]) -> None:
         with self._failing_to("delete from"):

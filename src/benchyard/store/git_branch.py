@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import IO
+from typing import IO, NamedTuple
 
 from benchyard.errors import InputError, ServiceError
 from benchyard.git.command import GitError, git, git_text
@@ -18,12 +18,25 @@ _BAD_REF = re.compile(r"[\x00-\x20~^:?*[\\\x7f]|\.\.|@\{|//|/\.|\.lock(/|$)|[./]
 _REFUSED = re.compile(r"declined|protected|rule violation|refusing|checked out|denied|GH0\d\d")
 _CLASH = re.compile(r"exists; cannot create|directory file conflict|refname conflict")
 _RACING_SECONDS = 15 * 60
+"""How long a push may go on losing to other writers."""
 _FAILURES = 6
+"""Failed pushes in a row, with no other writer to explain them, after which we give up."""
+_LEAST_COST = 0.05
+_MOST_COST = 2
+"""Bounds, in seconds, on what a try is taken to cost."""
+_LONGEST_PAUSE = 15
 _AUTHOR = {
     f"GIT_{role}_{part}": value
     for role in ("AUTHOR", "COMMITTER")
     for part, value in (("NAME", "benchyard"), ("EMAIL", "benchyard@users.noreply.invalid"))
 }
+
+
+class _Tip(NamedTuple):
+    """The branch's commit and root tree. Both are None while there is no branch."""
+
+    commit: str | None = None
+    tree: str | None = None
 
 
 class GitBackend:
@@ -48,19 +61,19 @@ class GitBackend:
         return Objects(self._scratch)
 
     @cached_property
-    def _tip(self) -> tuple[str | None, str | None]:
-        """The branch's commit and root tree when it was last looked at."""
+    def _tip(self) -> _Tip:
+        """Where the branch stood when it was last looked at."""
         return self._fetch_tip("--depth=1", only="tree:0")
 
-    def _fetch_tip(self, *options: str, only: str) -> tuple[str | None, str | None]:
+    def _fetch_tip(self, *options: str, only: str) -> _Tip:
         try:
             self._scratch.fetch(*options, wants=[f"+{self._ref}:{_TIP}"], only=only)
         except GitError as error:
             if "couldn't find remote ref" in str(error):
-                return None, None
+                return _Tip()
             raise
         commit, tree = git_text(self._scratch.folder, "log", "-1", "--format=%H %T", _TIP).split()
-        return commit, tree
+        return _Tip(commit, tree)
 
     @contextmanager
     def _failing_to(self, verb: str) -> Iterator[None]:
@@ -84,13 +97,18 @@ class GitBackend:
 
     def exists(self) -> bool:
         with self._failing_to("read"):
-            return self._tip[0] is not None
+            return self._tip.commit is not None
 
     def _blobs_at(self, keys: Iterable[str]) -> dict[str, str]:
+        """The blob of each of these keys that the branch has."""
         wanted = list(keys)
-        folders = self._objects.folders(self._tip[1], wanted)
-        entries = {key: folders[split(key)[0]].get(split(key)[1]) for key in wanted}
-        return {key: entry.id for key, entry in entries.items() if entry}
+        folders = self._objects.folders(self._tip.tree, wanted)
+        blobs = {}
+        for key in wanted:
+            folder, name = split(key)
+            if entry := folders[folder].get(name):
+                blobs[key] = entry.id
+        return blobs
 
     def put(self, objects: Iterable[tuple[str, IO[bytes]]]) -> list[str]:
         with self._failing_to("write to"):
@@ -101,40 +119,45 @@ class GitBackend:
             self._change(dict.fromkeys(keys), "Remove")
 
     def _change(self, changes: Mapping[str, str | None], verb: str) -> list[str]:
-        """Commits and pushes until it lands. Returns the keys that were there already."""
-        deadline, races, failures = time.monotonic() + _RACING_SECONDS, 0, 0
+        """Commits and pushes until it lands. Returns the keys that were there already.
+
+        `changes` gives each key its blob, or None to remove it.
+        """
+        deadline = time.monotonic() + _RACING_SECONDS
+        races = 0
+        failures = 0
         ours: set[str] = set()
         while True:
             started = time.monotonic()
             present = self._blobs_at(changes)
-            needed = {k: blob for k, blob in changes.items() if (k in present) == (blob is None)}
+            needed = {key: blob for key, blob in changes.items() if _is_due(blob, key in present)}
             # After a lost reply, our own object is there without having been taken.
             taken = [k for k in present if not (k in ours and present[k] == changes[k])]
             if not needed:
                 return taken
-            parent = self._tip[0]
+            parent = self._tip.commit
             ours |= set(needed)
             try:
                 self._push(needed, verb)
             except GitError as error:
-                if isinstance(error, Denied) or any(
-                    p.search(str(error)) for p in (_REFUSED, _CLASH)
-                ):
+                said = str(error)
+                if isinstance(error, Denied) or _REFUSED.search(said) or _CLASH.search(said):
                     raise
-                # Wait in proportion to what a try costs here, longer the more crowded it is.
-                cost = min(max(time.monotonic() - started, 0.05), 2)
-                time.sleep(random.uniform(0, min(cost * 2 ** (races + failures + 1), 15)))
+                _back_off(time.monotonic() - started, races + failures)
                 self._catch_up()
-                lost_race = self._tip[0] != parent
-                races, failures = races + lost_race, 0 if lost_race else failures + 1
+                if self._tip.commit == parent:
+                    failures += 1
+                else:
+                    races += 1
+                    failures = 0
                 if failures == _FAILURES or time.monotonic() > deadline:
                     raise
             else:
                 return taken
 
     def _catch_up(self) -> None:
-        """The commits since our tip come with their new trees, so a retry needs one fetch."""
-        if self._tip[0] is None:
+        """Fetches the commits since our tip with their trees, so that a retry needs no more."""
+        if self._tip.commit is None:
             del self._tip
         else:
             self._tip = self._fetch_tip(only="blob:none")
@@ -143,20 +166,16 @@ class GitBackend:
         parent, root = self._tip
         tree = self._objects.edit(root, changes)
         what = next(iter(changes)) if len(changes) == 1 else f"{len(changes)} objects"
-        commit = (
-            git(
-                self._scratch.folder,
-                *("commit-tree", "--no-gpg-sign", tree, *(("-p", parent) if parent else ())),
-                stdin=f"{verb} {what}\n\n[skip ci]\n".encode(),
-                environment=_AUTHOR,
-            )
-            .decode()
-            .strip()
-        )
+        arguments = ["commit-tree", "--no-gpg-sign", tree]
+        if parent:
+            arguments += ["-p", parent]
+        message = f"{verb} {what}\n\n[skip ci]\n".encode()
+        made = git(self._scratch.folder, *arguments, stdin=message, environment=_AUTHOR)
+        commit = made.decode().strip()
         # No thin pack: it would be built against blobs that we never fetched.
         options = ("--quiet", "--no-thin", "--no-verify", "--no-signed", "--no-follow-tags")
         self._scratch.contact("push", *options, "origin", f"{commit}:{self._ref}")
-        self._tip = commit, tree
+        self._tip = _Tip(commit, tree)
 
     def get(self, keys: Sequence[str]) -> Iterator[tuple[str, IO[bytes]]]:
         with self._failing_to("read"):
@@ -168,8 +187,19 @@ class GitBackend:
 
     def keys(self, prefix: str) -> Iterator[str]:
         with self._failing_to("read"):
-            yield from self._objects.files(self._tip[1], prefix)
+            yield from self._objects.files(self._tip.tree, prefix)
 
     def close(self) -> None:
         if "_scratch" in vars(self):
             self._scratch.close()
+
+
+def _is_due(blob: str | None, is_present: bool) -> bool:
+    """Whether a change still has to be made: a removal, or an addition under a free key."""
+    return is_present if blob is None else not is_present
+
+
+def _back_off(seconds_taken: float, earlier_tries: int) -> None:
+    """Waits in proportion to what a try costs here, and longer the more tries have failed."""
+    cost = min(max(seconds_taken, _LEAST_COST), _MOST_COST)
+    time.sleep(random.uniform(0, min(cost * 2 ** (earlier_tries + 1), _LONGEST_PAUSE)))

@@ -9,7 +9,12 @@ from typing import IO, NamedTuple
 from benchyard.git.command import GitError, git, git_text, git_to_file
 from benchyard.git.remote import Scratch
 
-_TREE, _FILE, _SUBMODULE = "40000", "100644", "160000"
+# The modes of a tree's entries.
+_TREE = "40000"
+_FILE = "100644"
+_SUBMODULE = "160000"
+_IN_MEMORY = 4 << 20
+_CHUNK = 1 << 20
 _ID_BYTES = 20
 _BLOBS_AT_ONCE = 1000
 
@@ -27,6 +32,8 @@ Tree = dict[str, Entry]
 
 
 class Objects:
+    """Reads and writes git's objects by their ids. `only` is the filter for a fetch."""
+
     def __init__(self, scratch: Scratch) -> None:
         self._scratch = scratch
         self._trees: dict[str, Tree] = {}
@@ -34,7 +41,8 @@ class Objects:
     def _fetch_missing(self, ids: Iterable[str], only: str) -> None:
         stdin = "".join(f"{name}\n" for name in dict.fromkeys(ids))
         lines = git_text(self._scratch.folder, "cat-file", "--batch-check", stdin=stdin)
-        if missing := [line.split()[0] for line in lines.splitlines() if line.endswith("missing")]:
+        missing = [line.split()[0] for line in lines.splitlines() if line.endswith("missing")]
+        if missing:
             self._scratch.fetch(wants=missing, only=only)
 
     def _read(self, ids: Sequence[str], only: str) -> Iterator[IO[bytes]]:
@@ -47,11 +55,11 @@ class Objects:
                 *_, size = output.readline().split()
                 if not size.isdigit():
                     raise GitError(f"the server did not send the object {name}")
-                with tempfile.SpooledTemporaryFile(4 << 20) as content:
+                with tempfile.SpooledTemporaryFile(_IN_MEMORY) as content:
                     left = int(size)
-                    while left and (chunk := output.read(min(left, 1 << 20))):
+                    while chunk := output.read(min(left, _CHUNK)):
                         left -= content.write(chunk)
-                    output.read(1)
+                    output.read(1)  # the line break after each object
                     content.seek(0)
                     yield content
 
@@ -76,29 +84,33 @@ class Objects:
             trees = self.trees(level.values())
             found.update({folder: trees[name] for folder, name in level.items()})
             level = {
-                child: entry.id
+                f"{folder}{name}/": entry.id
                 for folder in level
                 for name, entry in found[folder].items()
-                if entry.is_tree and (child := f"{folder}{name}/") in wanted
+                if entry.is_tree and f"{folder}{name}/" in wanted
             }
         return found
 
     def files(self, root: str | None, prefix: str) -> Iterator[str]:
-        folder = prefix[: prefix.rfind("/") + 1]
+        """The paths that begin with `prefix`. Each level of folders costs one fetch at most."""
+        folder, _ = split(prefix)
         level = {folder: self.folders(root, [prefix])[folder]}
         while level:
             below: dict[str, str] = {}
             for path, tree in level.items():
                 for name, entry in tree.items():
-                    if (key := path + name).startswith(prefix):
-                        if entry.is_tree:
-                            below[f"{key}/"] = entry.id
-                        elif entry.mode != _SUBMODULE:
-                            yield key
+                    key = path + name
+                    if not key.startswith(prefix):
+                        continue
+                    if entry.is_tree:
+                        below[f"{key}/"] = entry.id
+                    elif entry.mode != _SUBMODULE:
+                        yield key
             trees = self.trees(below.values(), with_subtrees=True)
             level = {path: trees[name] for path, name in below.items()}
 
     def write_blobs(self, objects: Iterable[tuple[str, IO[bytes]]]) -> dict[str, str]:
+        """Writes a blob for each key and returns their ids. Of two equal keys the first counts."""
         keys: list[str] = []
         with tempfile.TemporaryDirectory(dir=self._scratch.folder) as folder:
             for key, stream in objects:
@@ -108,7 +120,7 @@ class Objects:
             paths = "".join(f"{Path(folder).name}/{n}\n" for n in range(len(keys)))
             write = ("hash-object", "-w", "--no-filters", "--stdin-paths")
             ids = git_text(self._scratch.folder, *write, stdin=paths).split()
-        return dict(reversed(list(zip(keys, ids, strict=True))))  # of two alike keys, the first
+        return dict(reversed(list(zip(keys, ids, strict=True))))
 
     def edit(self, root: str | None, changes: Mapping[str, str | None]) -> str:
         """A new root tree in which each path is the given blob, or is gone."""
@@ -127,17 +139,18 @@ class Objects:
             level = [path for path in folders if path.count("/") == depth]
             ids = self._write_trees([folders[path] for path in level])
             for path, name in zip(level, ids, strict=True):
-                place(path[:-1], Entry(_TREE, name) if folders[path] else None)
-        return self._write_trees([folders[""]])[0]
+                place(path.removesuffix("/"), Entry(_TREE, name) if folders[path] else None)
+        (new_root,) = self._write_trees([folders[""]])
+        return new_root
 
     def _write_trees(self, trees: list[Tree]) -> list[str]:
         kinds = {_TREE: "tree", _SUBMODULE: "commit"}
-        listing = "".join(
-            "".join(f"{e.mode} {kinds.get(e.mode, 'blob')} {e.id}\t{n}\0" for n, e in tree.items())
-            + "\0"
-            for tree in trees
-        )
-        stdin = listing.encode(errors="surrogateescape")
+        lines = []
+        for tree in trees:
+            for name, entry in tree.items():
+                lines.append(f"{entry.mode} {kinds.get(entry.mode, 'blob')} {entry.id}\t{name}\0")
+            lines.append("\0")  # an empty line ends a tree
+        stdin = "".join(lines).encode(errors="surrogateescape")
         made = git(self._scratch.folder, "mktree", "-z", "--missing", "--batch", stdin=stdin)
         return made.decode().split()
 
@@ -149,7 +162,9 @@ def split(path: str) -> tuple[str, str]:
 
 
 def _parse_tree(data: bytes) -> Tree:
-    tree, position = {}, 0
+    """Reads a raw tree, whose entries are `MODE NAME`, a zero byte and the id."""
+    tree = {}
+    position = 0
     while position < len(data):
         end = data.index(b"\0", position)
         mode, _, name = data[position:end].decode(errors="surrogateescape").partition(" ")

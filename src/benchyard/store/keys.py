@@ -6,14 +6,19 @@ from urllib.parse import unquote
 from benchyard.errors import InputError
 from benchyard.model.run import Ref, RefKind, Run, StoredRun, digest, from_iso, iso
 
-RUNS, TESTS, CASES = "runs/", "tests/", "cases/"
+RUNS = "runs/"
+TESTS = "tests/"
+CASES = "cases/"
 KINDS = (RUNS, CASES, TESTS)
 """A summary under `tests/` promises its cases, so it is written and copied after them."""
 SUFFIX = ".jsonl.gz"
 
 _PLAIN = frozenset("abcdefghijklmnopqrstuvwxyz0123456789-_.")
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
-FOLD, _LONGEST_PART, _LONGEST_KEY = ",/,", 200, 900
+FOLD = ",/,"
+"""Stands where a long name goes on in a folder below."""
+_LONGEST_PART = 200
+_LONGEST_KEY = 900  # S3 allows 1,024 bytes, with the store's prefix
 _KEY = re.compile(
     r"runs/(?P<suite>[^/]+)/(?P<machine>[^/]+)/(?P<kind>default|branch|pull|queue|tag)"
     r"/(?P<month>\d{4}-\d\d)/(?P<day>\d\d)-[0-9a-f]/(?P<time>\d{6})"
@@ -23,7 +28,7 @@ _KEY = re.compile(
 
 
 def escape(name: str) -> str:
-    """Reversible, lower case, and a legal file name everywhere: `A` is `!a`, `/` is `~2f`."""
+    """`name` as a lower-case file name that is legal everywhere: `A` is `!a`, `/` is `~2f`."""
     parts = []
     for index, char in enumerate(name):
         at_edge = index in (0, len(name) - 1)
@@ -38,30 +43,34 @@ def escape(name: str) -> str:
 
 
 def unescape(text: str) -> str:
+    """Undoes `escape`."""
     text = re.sub(r"!([a-z])", lambda match: match[1].upper(), text)
     return unquote(text.replace("~", "%"), errors="surrogatepass")
 
 
 def _folded(part: str) -> str:
-    """A file name holds 255 bytes, so a longer part goes on in a folder below."""
+    """Breaks a long part into folders, since a file name holds 255 bytes."""
     return FOLD.join(part[i : i + _LONGEST_PART] for i in range(0, len(part), _LONGEST_PART))
 
 
 def prefix_of(suite: str, machine: str | None = None, kind: RefKind | None = None) -> str:
+    """How the keys of a suite begin, or those of one of its machines and kinds of ref."""
     parts = (_folded(escape(part)) for part in (suite, machine, kind) if part)
     return RUNS + "".join(f"{part}/" for part in parts)
 
 
 def day_of(commit_time: int) -> str:
     """The part of a key that follows `prefix_of`, for all commits of one day."""
-    date = iso(commit_time)
-    return f"{date[:7]}/{date[8:10]}-"
+    date, _, _ = iso(commit_time).partition("T")
+    month, _, day = date.rpartition("-")
+    return f"{month}/{day}-"
 
 
 def key_of(run: Run) -> str:
     if run.commit is None or run.commit_time is None:
         raise InputError("the run has no commit; give --commit, and --commit-time without a clone")
-    time = iso(run.commit_time)[11:19].replace(":", "")
+    _, _, clock = iso(run.commit_time).partition("T")
+    time = clock.removesuffix("Z").replace(":", "")
     name = f"{time}_{run.commit}_{run.hardware.hardware_class}_{run.outcome}_{escape(run.id)}"
     if run.ref.kind != "default" and run.ref.name:
         name += f"@{escape(run.ref.name)}"
@@ -76,11 +85,12 @@ def key_of(run: Run) -> str:
 
 
 def is_object(key: str) -> bool:
-    """False for what file managers and sync tools leave in a folder."""
+    """Whether a key can be one of ours, and is not left by a file manager or a sync tool."""
     return key.endswith(SUFFIX) and not key.rpartition("/")[2].startswith(".")
 
 
 def parse_key(key: str) -> StoredRun | None:
+    """What a key says of its run, or None if it is no run's key."""
     found = _KEY.fullmatch(key.replace(FOLD, ""))
     if not found:
         return None

@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from benchyard.errors import ServiceError
 from benchyard.model.run import digest
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 PACKS = "packs/1/"
 """The number goes up when the columns change, and older packs are then ignored."""
+_CHUNK = 1 << 20
+_CHECKSUM_DIGITS = 24
 
 
 @dataclass(frozen=True)
@@ -35,9 +37,38 @@ class Part:
 
     @property
     def select(self) -> str:
+        """The query for the rows that count."""
         every = f"SELECT * FROM read_parquet({duck.quoted(self.path)}, hive_partitioning = false)"
-        some = "" if self.is_whole else f" WHERE key IN (SELECT unnest({duck.listed(self.keys)}))"
-        return every + some
+        if self.is_whole:
+            return every
+        return f"{every} WHERE key IN (SELECT unnest({duck.listed(self.keys)}))"
+
+
+class _LocalFile(NamedTuple):
+    """A Parquet file here, and the keys of all the objects in it."""
+
+    path: Path
+    held: set[str]
+
+    def take(self, left: dict[str, None], pack: str | None = None) -> Part | None:
+        """Removes the keys that it holds from `left`, and returns their rows if there are any."""
+        own = [key for key in left if key in self.held]
+        for key in own:
+            del left[key]
+        return Part(self.path, own, len(own) == len(self.held), pack) if own else None
+
+
+class _Group(NamedTuple):
+    """Parts that will be one pack."""
+
+    rows: int
+    parts: list[Part]
+
+
+class Renewal(NamedTuple):
+    added: int
+    """Objects that no pack held before."""
+    packs: int
 
 
 def shelf_of(key: str) -> str:
@@ -47,7 +78,7 @@ def shelf_of(key: str) -> str:
 
 
 def stored_packs(backend: Backend) -> list[str]:
-    """The largest first."""
+    """The keys of the store's packs, the largest first."""
     if backend.is_git:
         return []
     found = (key for key in backend.keys(PACKS) if key.endswith(".parquet"))
@@ -55,16 +86,21 @@ def stored_packs(backend: Backend) -> list[str]:
 
 
 class Packs:
-    def __init__(self, connection: "DuckDBPyConnection", backend: Backend, scratch: Path) -> None:
-        self._connection, self._backend, self._scratch = connection, backend, scratch
-        self._stored = stored_packs(backend)
-        self._fetched: dict[str, tuple[Path, set[str]]] = {}
-        self._converted: list[tuple[Path, set[str]]] = []
+    """A store's objects as Parquet files in `scratch`: its packs, and conversions of the rest."""
 
-    def _fetch(self, pack: str) -> tuple[Path, set[str]]:
-        """One that is gone or damaged holds nothing. Its name has its checksum."""
+    def __init__(self, connection: "DuckDBPyConnection", backend: Backend, scratch: Path) -> None:
+        self._connection = connection
+        self._backend = backend
+        self._scratch = scratch
+        self._stored = stored_packs(backend)
+        self._fetched: dict[str, _LocalFile] = {}
+        self._converted: list[_LocalFile] = []
+
+    def _fetch(self, pack: str) -> _LocalFile:
+        """Downloads a pack once. If it is gone, or fails its name's checksum, it holds nothing."""
         if pack not in self._fetched:
-            path, held = Path(tempfile.mkdtemp(dir=self._scratch), "pack.parquet"), set[str]()
+            path = Path(tempfile.mkdtemp(dir=self._scratch), "pack.parquet")
+            held: set[str] = set()
             try:
                 for _, stream in self._backend.get([pack]):
                     with path.open("wb") as file:
@@ -75,90 +111,85 @@ class Packs:
                         held = {key for (key,) in self._connection.execute(headers).fetchall()}
             except ServiceError:
                 pass
-            self._fetched[pack] = path, held
+            self._fetched[pack] = _LocalFile(path, held)
         return self._fetched[pack]
 
-    def packed(self, wanted: Iterable[str]) -> tuple[list[Part], list[str]]:
-        """What the store's packs hold of these keys, and the rest."""
-        left, parts = dict.fromkeys(wanted), []
-        shelves = set(map(shelf_of, left))
-        for pack in self._stored:
-            if left and pack[: pack.rindex("/") + 1] in shelves:
-                path, held = self._fetch(pack)
-                if own := _taken(left, held):
-                    parts.append(Part(path, own, len(own) == len(held), pack))
-        return parts, list(left)
-
     def parts(self, wanted: Iterable[str]) -> list[Part]:
-        """Of one kind. What no pack holds is converted here, once."""
-        parts, rest = self.packed(wanted)
-        left = dict.fromkeys(rest)
-        for path, held in self._converted:
-            if own := _taken(left, held):
-                parts.append(Part(path, own, len(own) == len(held)))
-        for path, own in parquet.converted(
-            self._connection, self._backend, list(left), self._scratch
-        ):
-            self._converted.append((path, set(own)))
+        """The rows of objects of one kind. What no pack holds is converted here, once."""
+        left = dict.fromkeys(wanted)
+        shelves = set(map(shelf_of, left))
+        parts = []
+        for pack in self._stored:
+            shelf = pack[: pack.rindex("/") + 1]
+            if not left or shelf not in shelves:
+                continue
+            if part := self._fetch(pack).take(left, pack):
+                parts.append(part)
+        for file in self._converted:
+            if part := file.take(left):
+                parts.append(part)
+        made = parquet.converted(self._connection, self._backend, list(left), self._scratch)
+        for path, own in made:
+            self._converted.append(_LocalFile(path, set(own)))
             parts.append(Part(path, own))
         return parts
 
-    def renew(self) -> tuple[int, int]:
-        """Packs what is new and drops what is gone. Returns the objects added, and the packs."""
+    def renew(self) -> Renewal:
+        """Packs what is new and drops what is gone."""
         shelves: dict[str, list[str]] = {}
         for kind in keys.KINDS:
             for key in sorted(filter(keys.is_object, self._backend.keys(kind))):
                 if keys.parse_key(keys.RUNS + key.removeprefix(kind)):
                     shelves.setdefault(shelf_of(key), []).append(key)
-        added, kept = 0, set[str]()
+        added = 0
+        kept: set[str] = set()
         for shelf, wanted in shelves.items():
             parts = self.parts(wanted)
             added += sum(len(part.keys) for part in parts if not part.pack)
-            kept |= {self._stored_as_one(shelf, group) for group in self._grouped(parts)}
+            kept |= {self._store_as_one(shelf, group) for group in self._grouped(parts)}
         self._backend.delete([pack for pack in self._stored if pack not in kept])
-        return added, len(kept)
+        return Renewal(added, len(kept))
 
     def _rows(self, part: Part) -> int:
-        return int(
-            self._connection.execute(f"SELECT count(*) FROM ({part.select})").fetchall()[0][0]
-        )
+        [(count,)] = self._connection.execute(f"SELECT count(*) FROM ({part.select})").fetchall()
+        return int(count)
 
     def _grouped(self, parts: list[Part]) -> list[list[Part]]:
-        """Each pack ends up at least twice the next, so they stay few and are seldom rewritten."""
-        groups: list[tuple[int, list[Part]]] = []
-        for rows, part in sorted(((self._rows(p), p) for p in parts), key=lambda pair: -pair[0]):
-            groups.append((rows, [part]))
-            while len(groups) > 1 and groups[-2][0] < min(2 * groups[-1][0], parquet.FULL // 2):
-                (one, first), (other, second) = groups[-2:]
-                groups[-2:] = [(one + other, first + second)]
-        return [group for _, group in groups]
+        """The parts of each pack to be.
 
-    def _stored_as_one(self, shelf: str, group: list[Part]) -> str:
-        path, is_ready = group[0].path, len(group) == 1 and group[0].is_whole
-        if is_ready and group[0].pack:
-            return group[0].pack
+        Each pack ends up at least twice the next, so they stay few and are seldom rewritten.
+        """
+        singles = [_Group(self._rows(part), [part]) for part in parts]
+        groups: list[_Group] = []
+        for group in sorted(singles, key=lambda single: -single.rows):
+            while groups and groups[-1].rows < min(2 * group.rows, parquet.FULL // 2):
+                before = groups.pop()
+                group = _Group(before.rows + group.rows, before.parts + group.parts)
+            groups.append(group)
+        return [group.parts for group in groups]
+
+    def _store_as_one(self, shelf: str, group: list[Part]) -> str:
+        """Returns the key of a pack of just these parts, which is stored if there is none."""
+        first = group[0]
+        is_ready = len(group) == 1 and first.is_whole
+        if is_ready and first.pack:
+            return first.pack
+        path = first.path
         if not is_ready:
             path = Path(tempfile.mkdtemp(dir=self._scratch), "pack.parquet")
             with duck.failing_to("merge packs"):
                 parquet.write(self._connection, " UNION ALL ".join(p.select for p in group), path)
         key = f"{shelf}{sum(len(part.keys) for part in group):09}-{_checksum(path)}.parquet"
-        if key in self._stored and not self._fetch(key)[1]:
+        if key in self._stored and not self._fetch(key).held:
             self._backend.delete([key])  # a damaged copy of this very pack
         with path.open("rb") as file:
             self._backend.put([(key, file)])
         return key
 
 
-def _taken(left: dict[str, None], held: set[str]) -> list[str]:
-    own = [key for key in left if key in held]
-    for key in own:
-        del left[key]
-    return own
-
-
 def _checksum(path: Path) -> str:
     sha = hashlib.sha256()
     with path.open("rb") as file:
-        while piece := file.read(1 << 20):
+        while piece := file.read(_CHUNK):
             sha.update(piece)
-    return sha.hexdigest()[:24]
+    return sha.hexdigest()[:_CHECKSUM_DIGITS]

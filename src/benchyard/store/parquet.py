@@ -43,11 +43,13 @@ _ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORE
 
 
 def columns_of(kind: str) -> dict[str, str]:
+    """The SQL type of each column of a pack of this kind."""
     shown = {name: _TYPES[own] for table in _SHOWN_IN[kind] for name, own in TABLES[table].items()}
     return {"row": "VARCHAR", **shown}
 
 
 def empty(kind: str) -> str:
+    """A query with the columns of this kind, and no rows."""
     cells = (f'NULL::{sql_type} AS "{name}"' for name, sql_type in columns_of(kind).items())
     return f"SELECT {', '.join(cells)} WHERE false"
 
@@ -61,10 +63,11 @@ def converted(
 ) -> Iterator[tuple[Path, list[str]]]:
     """Files in `scratch`, each with the keys that it holds. The keys are of one kind."""
     names: list[str] = []
-    starts, folder = [0], Path(tempfile.mkdtemp(dir=scratch))
+    starts = [0]  # the row at which each object begins, and at last the count of all rows
+    folder = Path(tempfile.mkdtemp(dir=scratch))
     for count, (key, stream) in enumerate(backend.get(wanted), 1):
         try:
-            starts.append(starts[-1] + _staged(stream, folder / f"{len(names):08}.jsonl.gz"))
+            starts.append(starts[-1] + _stage(stream, folder / f"{len(names):08}.jsonl.gz"))
         except (RunFileError, gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise unreadable(key, backend.address, error) from None
         names.append(key)
@@ -74,49 +77,60 @@ def converted(
                 write(connection, _select(folder, names, starts), path)
             shutil.rmtree(folder)
             yield path, names
-            names, starts, folder = [], [0], Path(tempfile.mkdtemp(dir=scratch))
+            names = []
+            starts = [0]
+            folder = Path(tempfile.mkdtemp(dir=scratch))
 
 
-def _staged(stream: IO[bytes], path: Path) -> int:
+def _stage(stream: IO[bytes], path: Path) -> int:
     """Copies an object and counts its rows, since DuckDB would take one that is cut off."""
     with path.open("wb") as copy:
         shutil.copyfileobj(stream, copy)
     with gzip.open(path) as file:
         first = file.readline()
-        count, is_odd = 1, b"\\ud" in first
+        count = 1
+        needs_mending = b"\\ud" in first
         while piece := file.read(_PIECE) + file.readline():
-            count += piece.count(b"\n") + (not piece.endswith(b"\n"))
-            is_odd = is_odd or (b"\\ud" in piece and any(_ESCAPE.findall(piece)))
-    if (stated := parse_row(first.decode(errors="replace"), 1).get("rows")) != count:
+            count += piece.count(b"\n")
+            if not piece.endswith(b"\n"):
+                count += 1
+            if not needs_mending and b"\\ud" in piece:
+                needs_mending = any(_ESCAPE.findall(piece))
+    stated = parse_row(first.decode(errors="replace"), 1).get("rows")
+    if stated != count:
         raise RunFileError(f"its header counts {stated} rows but it has {count}")
-    if is_odd:
-        with (
-            gzip.open(path) as file,
-            gzip.open(draft := path.with_name("draft"), "wb", 1) as mended,
-        ):
-            for line in file:
-                mended.write(_ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], line))
-        draft.replace(path)
+    if needs_mending:
+        _replace_half_pairs(path)
     return count
 
 
+def _replace_half_pairs(path: Path) -> None:
+    draft = path.with_name("draft")
+    with gzip.open(path) as file, gzip.open(draft, "wb", compresslevel=1) as mended:
+        for line in file:
+            mended.write(_ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], line))
+    draft.replace(path)
+
+
 def _select(folder: Path, names: list[str], starts: list[int]) -> str:
-    kind = names[0].partition("/")[0] + "/"
-    own = {
-        "key": f"{duck.listed(names)}[file_index::BIGINT + 1]",
-        "position": f"row_number() OVER () - 1 - {duck.listed(starts, 'BIGINT')}"
-        "[file_index::BIGINT + 1]",
+    """The query that reads the staged objects in `folder` as the rows of a pack."""
+    kind, _, _ = names[0].partition("/")
+    columns = columns_of(f"{kind}/")
+    of_this_file = "[file_index::BIGINT + 1]"
+    expressions = {name: f'"{name}"' for name in columns} | {
+        "key": f"{duck.listed(names)}{of_this_file}",
+        "position": f"row_number() OVER () - 1 - {duck.listed(starts, 'BIGINT')}{of_this_file}",
         "group_name": '"group"',
         "disturbed": "coalesce(disturbed, false)",
     }
-    columns = columns_of(kind)
-    stored = {"group" if n == "group_name" else n: sql_type for n, sql_type in columns.items()}
-    types = ", ".join(f"'{n}': '{t}'" for n, t in stored.items() if n not in ("key", "position"))
-    cells = ", ".join(
-        f'{own.get(name) or chr(34) + name + chr(34)} AS "{name}"' for name in columns
-    )
+    cells = ", ".join(f'{expressions[name]} AS "{name}"' for name in columns)
+    stored = {
+        "group" if name == "group_name" else name: sql_type
+        for name, sql_type in columns.items()
+        if name not in ("key", "position")
+    }
+    types = ", ".join(f"'{name}': '{sql_type}'" for name, sql_type in stored.items())
     return (
-        f"SELECT {cells} FROM read_json({duck.quoted(folder / '*.jsonl.gz')}, columns = "
-        f"{{{types}}}, "
-        "format = 'newline_delimited', hive_partitioning = false)"
+        f"SELECT {cells} FROM read_json({duck.quoted(folder / '*.jsonl.gz')}, "
+        f"columns = {{{types}}}, format = 'newline_delimited', hive_partitioning = false)"
     )

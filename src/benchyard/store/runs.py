@@ -5,7 +5,7 @@ import io
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
-from typing import IO, TypeVar
+from typing import IO, NamedTuple, TypeVar
 
 from benchyard.errors import InputError, ServiceError
 from benchyard.model import runfile
@@ -14,9 +14,15 @@ from benchyard.model.run import RefKind, Run, StoredRun
 from benchyard.store import keys
 from benchyard.store.backend import Backend
 
-_LARGEST_RUN, _CHUNK = 1 << 30, 1 << 18
+_LARGEST_RUN = 1 << 30
+_CHUNK = 1 << 18
 
 T = TypeVar("T")
+
+
+class Added(NamedTuple):
+    key: str
+    is_new: bool
 
 
 class DamagedObject(ServiceError):
@@ -38,7 +44,12 @@ def unknown_key(key: str, address: str) -> DamagedObject:
 
 
 def pack(run: Run) -> bytes:
+    """A run as it is stored. The same run always gives the same bytes."""
     return gzip.compress(runfile.encode(run), compresslevel=6, mtime=0)
+
+
+def _values_of(run: Run) -> list[object]:
+    return [(item.series, item.value) for item in run.measurements]
 
 
 def _unzipped(stream: IO[bytes]) -> bytes:
@@ -51,7 +62,7 @@ def _unzipped(stream: IO[bytes]) -> bytes:
 
 
 def unpack(stream: IO[bytes], *, strict: bool) -> Run:
-    """Raises `RunFileError` for anything but a whole run."""
+    """Reads a stored run. Raises `RunFileError` for anything but a whole one."""
     try:
         return runfile.decode(_unzipped(stream).decode(), strict=strict)
     except UnicodeDecodeError as error:
@@ -59,39 +70,41 @@ def unpack(stream: IO[bytes], *, strict: bool) -> Run:
 
 
 class Store:
+    """The benchmark runs in a back end."""
+
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
         self.address = backend.address
 
     def require(self) -> None:
+        """Raises `InputError` if nothing was ever stored here."""
         if not self.backend.exists():
             raise InputError(
                 f"there is no store at {self.address}; check --store, or record a run there first"
             )
 
     def object_keys(self) -> list[str]:
-        """Of every kind."""
+        """The keys of all benchmark runs and test runs."""
         return [
             k for kind in keys.KINDS for k in sorted(self.backend.keys(kind)) if keys.is_object(k)
         ]
 
-    def add(self, run: Run) -> tuple[str, bool]:
-        """The run's key, and whether it is new to the store."""
+    def add(self, run: Run) -> Added:
+        """Stores a run. Storing it again is no error, unless its results differ."""
         key = keys.key_of(run)
-        if not self.backend.put([(key, io.BytesIO(pack(run)))]):
-            return key, True
+        taken = self.backend.put([(key, io.BytesIO(pack(run)))])
+        if not taken:
+            return Added(key, is_new=True)
         (stored,) = self._read([key])
-        if [(m.series, m.value) for m in stored.measurements] != [
-            (m.series, m.value) for m in run.measurements
-        ]:
+        if _values_of(stored) != _values_of(run):
             raise InputError(
                 f"run {run.id} of this commit is already stored with other results, and a stored "
                 "run never changes. Give another --run-id."
             )
-        return key, False
+        return Added(key, is_new=False)
 
     def add_all(self, runs: Iterable[Run]) -> None:
-        """In git, that is one commit and one push. A run that is there stays as it is."""
+        """Stores the runs that are not there yet. In git, that is one commit and one push."""
         self.backend.put((keys.key_of(run), io.BytesIO(pack(run))) for run in runs)
 
     def listing(
@@ -101,7 +114,7 @@ class Store:
         kind: RefKind | None = None,
         day: int | None = None,
     ) -> list[StoredRun]:
-        """Each argument narrows the one before it. `day` is any commit time within the day."""
+        """The stored runs. Each argument narrows the one before; `day` is any time in that day."""
         prefix = keys.prefix_of(suite, machine, kind) if suite else keys.RUNS
         if day is not None:
             prefix += keys.day_of(day)
@@ -128,7 +141,7 @@ class Store:
     def read_values(
         self, entries: Sequence[StoredRun]
     ) -> Iterator[tuple[Run, tuple[Measurement, ...], list[float]]]:
-        """As `runfile.ValueReader` gives them."""
+        """The runs with their values alone, as `runfile.ValueReader` gives them."""
         reader = runfile.ValueReader()
         return self._each([entry.key for entry in entries], lambda s: reader.read(_unzipped(s)))
 

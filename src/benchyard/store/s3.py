@@ -16,7 +16,13 @@ from typing import IO, Any
 from benchyard.errors import InputError, ServiceError
 
 _PARALLEL = 8
+_BATCH = 4 * _PARALLEL
+"""Objects that are held at once, in memory or in temporary files."""
 _IN_MEMORY = 1 << 20
+_MOST_CONFLICTS = 8
+"""How often a write is repeated because another one to the same key was under way."""
+_CONFLICT_PAUSE = 0.05
+_DOWNLOAD_TRIES = 3
 _REMEDIES = {
     "NoSuchBucket": "Create the bucket, or name one that exists:\n  with:\n    store: s3://BUCKET/PREFIX",
     "AccessDenied": "Allow s3:ListBucket, s3:GetObject and, to record, s3:PutObject.",
@@ -36,13 +42,15 @@ class S3Backend:
     is_git = False
 
     def __init__(self, address: str) -> None:
-        if not (found := re.fullmatch(r"(?is)s3://([^/]+)/*(.*?)/*", address)):
+        found = re.fullmatch(r"(?is)s3://([^/]+)/*(.*?)/*", address)
+        if not found:
             raise InputError(
                 f"the store {address!r} names no bucket; write s3://BUCKET or s3://BUCKET/PREFIX"
             )
         bucket, prefix = found.groups()
         self.address = f"s3://{bucket}/{prefix}".rstrip("/")
-        self._bucket, self._prefix = bucket, f"{prefix}/" if prefix else ""
+        self._bucket = bucket
+        self._prefix = f"{prefix}/" if prefix else ""
 
     @cached_property
     def _client(self) -> Any:
@@ -87,16 +95,18 @@ class S3Backend:
         spooled = ((key, _spool(stream)) for key, stream in objects)
         with self._failing_to("write to"), ThreadPoolExecutor(_PARALLEL) as pool:
             self._client  # noqa: B018 - made once, before the threads need it
-            while batch := list(islice(spooled, 4 * _PARALLEL)):
+            while batch := list(islice(spooled, _BATCH)):
                 made = pool.map(lambda item: self._create(*item), batch)
                 taken += [key for (key, _), is_new in zip(batch, made, strict=True) if not is_new]
         return taken
 
     def _create(self, key: str, body: IO[bytes]) -> bool:
+        """Writes an object. Returns False, and changes nothing, if its key is taken."""
         from botocore.exceptions import ClientError
 
         place = {"Bucket": self._bucket, "Key": self._prefix + key}
-        condition, conflicts = {"IfNoneMatch": "*"}, 0
+        condition = {"IfNoneMatch": "*"}
+        conflicts = 0
         with body:
             while True:
                 body.seek(0)
@@ -109,33 +119,35 @@ class S3Backend:
                         if key in self.keys(key):  # the best a store without conditions allows
                             return False
                         condition = {}
-                    elif _code(error) == "ConditionalRequestConflict" and conflicts < 8:
+                    elif (
+                        _code(error) == "ConditionalRequestConflict" and conflicts < _MOST_CONFLICTS
+                    ):
                         conflicts += 1
-                        time.sleep(random.uniform(0, 0.05 * 2**conflicts))
+                        time.sleep(random.uniform(0, _CONFLICT_PAUSE * 2**conflicts))
                     else:
                         raise
                 else:
                     return True
 
     def replace(self, key: str, body: IO[bytes], headers: Mapping[str, str]) -> None:
-        """For an export. A store's objects never change."""
+        """Writes over an object. That is for exports, as a store's objects never change."""
         with self._failing_to("write to"):
             self._client.upload_fileobj(body, self._bucket, self._prefix + key, dict(headers))
 
     def get(self, keys: Sequence[str]) -> Iterator[tuple[str, IO[bytes]]]:
         with self._failing_to("read"), ThreadPoolExecutor(_PARALLEL) as pool:
             self._client  # noqa: B018
-            for start in range(0, len(keys), 4 * _PARALLEL):
-                batch = keys[start : start + 4 * _PARALLEL]
+            for start in range(0, len(keys), _BATCH):
+                batch = keys[start : start + _BATCH]
                 for key, stream in zip(batch, pool.map(self._download, batch), strict=True):
                     with stream:
                         yield key, stream
 
     def _download(self, key: str) -> IO[bytes]:
-        """boto3 retries a request, but not a body that breaks off."""
+        """Copies an object here. boto3 retries a request, but not a body that breaks off."""
         from botocore.exceptions import BotoCoreError
 
-        tries = 3
+        tries = _DOWNLOAD_TRIES
         while True:
             body = self._client.get_object(Bucket=self._bucket, Key=self._prefix + key)["Body"]
             try:
@@ -167,6 +179,7 @@ class S3Backend:
 
 
 def _code(error: Exception) -> str:
+    """S3's name for an error, or else its class's."""
     response = getattr(error, "response", None) or {}
     return str(response.get("Error", {}).get("Code", type(error).__name__))
 

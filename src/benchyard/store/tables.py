@@ -20,6 +20,7 @@ _BATCH = 20_000
 
 
 def _rows(parts: Sequence[Part], kind: str) -> str:
+    """A subquery for all rows of these parts."""
     return f"({' UNION ALL '.join(part.select for part in parts) or parquet.empty(kind)})"
 
 
@@ -28,7 +29,7 @@ def _names(table: str) -> str:
 
 
 class Tables:
-    """A view is filled when a query first names it, with the runs that were stored by then."""
+    """A store's views. Each is filled when a query first names it, with the runs stored by then."""
 
     def __init__(self, store: Store, memory: int = duck.USUAL_MEMORY) -> None:
         self._store = store
@@ -36,7 +37,8 @@ class Tables:
         self.connection = duck.connect(Path(self._scratch.name), memory)
         self.packs = Packs(self.connection, store.backend, Path(self._scratch.name))
         self._filled: set[str] = set()
-        self._listed: dict[bool, Sequence[StoredRun]] = {}
+        self._listed: dict[str, Sequence[StoredRun]] = {}
+        """The runs that the views show, by the kind of their keys."""
         for table in TABLES:
             self._define(table, ())
 
@@ -47,25 +49,31 @@ class Tables:
     def narrow(
         self, runs: Sequence[StoredRun] = (), test_runs: Sequence[StoredRun] = ()
     ) -> "Tables":
-        """From now on the views show only these."""
-        self._listed, self._filled = {False: runs, True: test_runs}, set()
+        """Makes the views show only these runs from now on."""
+        self._listed = {keys.RUNS: runs, keys.TESTS: test_runs}
+        self._filled = set()
         return self
 
     def fill(self, sql: str) -> None:
-        for table in TABLES.keys() & set(re.findall(r"\w+", sql.lower())) - self._filled:
-            is_tests = table.startswith("test_")
-            if is_tests not in self._listed:
-                source = TestStore(self._store.backend) if is_tests else self._store
-                self._listed[is_tests] = source.listing()
-            self._define(table, [entry.key for entry in self._listed[is_tests]])
+        """Fills the views that a query names."""
+        named = TABLES.keys() & set(re.findall(r"\w+", sql.lower()))
+        for table in named - self._filled:
+            kind = keys.TESTS if table.startswith("test_") else keys.RUNS
+            if kind not in self._listed:
+                source = TestStore(self._store.backend) if kind == keys.TESTS else self._store
+                self._listed[kind] = source.listing()
+            self._define(table, [entry.key for entry in self._listed[kind]])
             self._filled.add(table)
 
     def _define(self, table: str, wanted: Sequence[str]) -> None:
-        def rows(kind: str, some: Sequence[str], *names: str) -> str:
-            chosen = ", ".join(map(duck.quoted, names))
+        """Makes a view show the objects with the keys `wanted`."""
+
+        def rows(kind: str, some: Sequence[str], *row_kinds: str) -> str:
+            chosen = ", ".join(map(duck.quoted, row_kinds))
             return f"{_rows(self.packs.parts(some), kind)} WHERE row IN ({chosen})"
 
         if table == "test_cases":
+            # A run whose cases were pruned, or never stored, shows its notable ones.
             stored = set(self._store.backend.keys(keys.CASES)) if wanted else set()
             twins = {key: keys.CASES + key.removeprefix(keys.TESTS) for key in wanted}
             whole = rows(keys.CASES, [twin for twin in twins.values() if twin in stored], "case")
@@ -93,6 +101,7 @@ class Tables:
             )
 
     def ask(self, sql: str) -> Answer:
+        """Runs a user's query. Its values are as JSON can hold them."""
         self.fill(sql)
         with duck.failing_to("run the query", is_users=True):
             found = self.connection.cursor().execute(sql)
@@ -106,7 +115,7 @@ class Tables:
         return Answer(names, rows())
 
     def raw(self, sql: str, batch: int = _BATCH) -> Iterator[tuple[Any, ...]]:
-        """For our own queries, with DuckDB's own values."""
+        """Runs a query of ours, and gives its rows with DuckDB's own values."""
         self.fill(sql)
         with duck.failing_to(f"read {self._store.address}"), self.connection.cursor() as cursor:
             cursor.execute(sql)
@@ -116,58 +125,65 @@ class Tables:
     def headers(self, entries: Sequence[StoredRun]) -> list[Run]:
         """The runs without their measurements."""
         columns = ", ".join(vars(Hardware()))
-        found = {
-            key: (Hardware(*fields), job, url)
-            for key, job, url, *fields in self.narrow(entries).raw(
-                f"SELECT key, job, url, {columns} FROM runs"
-            )
+        rows = self.narrow(entries).raw(f"SELECT key, job, url, {columns} FROM runs")
+        details = {
+            key: {"hardware": Hardware(*hardware), "job": job, "url": url}
+            for key, job, url, *hardware in rows
         }
         return [
             Run(
-                e.id,
-                e.suite,
-                e.machine,
-                e.outcome,
-                (),
-                e.commit,
-                e.commit_time,
-                e.ref,
-                *found[e.key],
+                id=entry.id,
+                suite=entry.suite,
+                machine=entry.machine,
+                outcome=entry.outcome,
+                measurements=(),
+                commit=entry.commit,
+                commit_time=entry.commit_time,
+                ref=entry.ref,
+                **details[entry.key],
             )
-            for e in entries
+            for entry in entries
         ]
 
     def read_values(
         self, entries: Sequence[StoredRun]
     ) -> Iterator[tuple[Run, tuple[Measurement, ...], Sequence[float]]]:
-        """As `Store.read_values`."""
+        """The runs with their values alone, as `Store.read_values` gives them."""
         headers = self.headers(entries)
-        shapes = "SELECT key, count(*), bit_xor(hash(position, name, metric, unit, better))"
-        layouts = {row[0]: row[1:] for row in self.raw(f"{shapes} FROM measurements GROUP BY key")}
+        series = self._series_by_key()
+        rows = self.raw(
+            "SELECT if(disturbed, 'nan'::DOUBLE, value) FROM measurements "
+            f"JOIN {numbered([entry.key for entry in entries])} USING (key) "
+            "ORDER BY number, position"
+        )
+        values = array("d", chain.from_iterable(rows))
+        start = 0
+        for entry, run in zip(entries, headers, strict=True):
+            own = series.get(entry.key, ())
+            yield run, own, values[start : start + len(own)]
+            start += len(own)
+
+    def _series_by_key(self) -> dict[str, tuple[Measurement, ...]]:
+        """Each run's measurements, without values.
+
+        Most runs have the same ones in the same order. That layout is read from one of them, and
+        they all share the result.
+        """
+        shapes = self.raw(
+            "SELECT key, count(*), bit_xor(hash(position, name, metric, unit, better)) "
+            "FROM measurements GROUP BY key"
+        )
+        layouts = {key: (count, checksum) for key, count, checksum in shapes}
         examples = {layout: key for key, layout in layouts.items()}
-        kinds: dict[object, list[Measurement]] = {}
+        found: dict[object, list[Measurement]] = {}
         for key, name, metric, unit, better in self.raw(
             "SELECT key, name, metric, unit, better FROM measurements "
             f"WHERE key IN (SELECT unnest({duck.listed(examples.values())})) ORDER BY position"
         ):
-            kinds.setdefault(layouts[key], []).append(
-                Measurement(name, metric, unit, better, 0, ())
-            )
-        shared = {layout: tuple(own) for layout, own in kinds.items()}
-        values = array(
-            "d",
-            chain.from_iterable(
-                self.raw(
-                    "SELECT if(disturbed, 'nan'::DOUBLE, value) FROM measurements "
-                    f"JOIN {numbered([entry.key for entry in entries])} USING (key) ORDER BY "
-                    "number, position"
-                )
-            ),
-        )
-        start = 0
-        for entry, run in zip(entries, headers, strict=True):
-            own = shared.get(layouts.get(entry.key), ())
-            yield run, own, values[start : (start := start + len(own))]
+            blank = Measurement(name, metric, unit, better, 0, ())
+            found.setdefault(layouts[key], []).append(blank)
+        shared = {layout: tuple(own) for layout, own in found.items()}
+        return {key: shared[layout] for key, layout in layouts.items()}
 
 
 def numbered(names: Sequence[str]) -> str:

@@ -17,13 +17,15 @@ from benchyard.model.runfile import RunFileError
 from benchyard.model.schema import violation
 from benchyard.store import keys
 from benchyard.store.backend import Backend
-from benchyard.store.runs import unknown_key, unreadable
+from benchyard.store.runs import Added, unknown_key, unreadable
 
 _ANY_MACHINE = "all"
 _CHECKED_CASES = 100  # against the schema, which is too slow for millions
+_COMPRESSION = 3
 
 
 def key_of(run: TestRun, prefix: str = keys.TESTS) -> str:
+    """The key of a run's summary or, with the prefix `keys.CASES`, of its cases."""
     outcome = cast(RunStatus, run.outcome)  # a key takes any word
     like = Run(run.id, run.suite, _ANY_MACHINE, outcome, (), run.commit, run.commit_time, run.ref)
     return prefix + keys.key_of(like).removeprefix(keys.RUNS)
@@ -31,6 +33,7 @@ def key_of(run: TestRun, prefix: str = keys.TESTS) -> str:
 
 @contextmanager
 def _rows(stream: IO[bytes]) -> Iterator[Iterator[dict[str, Any]]]:
+    """The rows of a stored object. Any fault in using them becomes a `RunFileError`."""
     try:
         yield testfile.rows_in(
             io.TextIOWrapper(gzip.GzipFile(fileobj=stream, mode="rb"), "utf-8", newline="\n")
@@ -55,47 +58,57 @@ def check(key: str, stream: IO[bytes]) -> None:
         header = None
         for number, row in enumerate(rows, 1):
             header = header or row
-            is_checked = row.get("row") != "case" or number < _CHECKED_CASES
-            if is_checked and (fault := violation("tests", row)):
+            if row.get("row") == "case" and number >= _CHECKED_CASES:
+                continue
+            if fault := violation("tests", row):
                 raise RunFileError(f"line {number}: {fault}")
-        right = key_of(testfile.decode_summary([header or {}]), key[: key.index("/") + 1])
+        kind, _, _ = key.partition("/")
+        right = key_of(testfile.decode_summary([header or {}]), f"{kind}/")
     if right != key:
         raise RunFileError(f"it holds the run that belongs at {right}")
 
 
 def newest_attempts(listed: Iterable[str], address: str) -> list[StoredRun]:
-    """Of a workflow run's attempts only the newest, which holds the earlier ones."""
-    found: dict[tuple[str, str, str], tuple[int, StoredRun]] = {}
+    """The runs under these keys. A workflow run's newest attempt stands for its earlier ones."""
+    newest: dict[tuple[str, str, str], StoredRun] = {}
+    attempts: dict[tuple[str, str, str], int] = {}
     for key in filter(keys.is_object, sorted(listed)):
-        if not (entry := keys.parse_key(keys.RUNS + key.removeprefix(keys.TESTS))):
+        entry = keys.parse_key(keys.RUNS + key.removeprefix(keys.TESTS))
+        if not entry:
             raise unknown_key(key, address)
-        parts = re.fullmatch(r"(\d+)-(\d{1,4})", entry.id)
-        same, attempt = (
-            (entry.suite, entry.commit, parts[1] if parts else entry.id),
-            int(parts[2]) if parts else 0,
-        )
-        if same not in found or attempt > found[same][0]:
-            found[same] = attempt, replace(entry, key=key)
-    return [entry for _, entry in found.values()]
+        numbered = re.fullmatch(r"(?P<run>\d+)-(?P<attempt>\d{1,4})", entry.id)
+        run_id = numbered["run"] if numbered else entry.id
+        attempt = int(numbered["attempt"]) if numbered else 0
+        same = (entry.suite, entry.commit, run_id)
+        if same not in attempts or attempt > attempts[same]:
+            attempts[same] = attempt
+            newest[same] = replace(entry, key=key)
+    return list(newest.values())
 
 
 class TestStore:
+    """The test runs in a back end."""
+
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
 
-    def add(self, run: TestRun, batches: Iterable[tuple[str, str, list[Case]]]) -> tuple[str, bool]:
-        """The summary's key, and whether it is new. It goes last, so its cases are always there."""
+    def add(self, run: TestRun, batches: Iterable[tuple[str, str, list[Case]]]) -> Added:
+        """Stores a run. Its summary goes last, so that its cases are always there."""
         key = key_of(run)
         if key in self._backend.keys(key):
-            return key, False
-        objects = [(key_of(run, keys.CASES), testfile.encode_cases(run, batches))] * run.has_cases
-        for name, lines in (*objects, (key, testfile.encode_summary(run))):
-            with tempfile.TemporaryFile() as file:
-                with gzip.GzipFile("", "wb", 3, file, mtime=0) as packed:
-                    packed.writelines(line.encode() for line in lines)
-                file.seek(0)
-                taken = self._backend.put([(name, file)])
-        return key, not taken
+            return Added(key, is_new=False)
+        if run.has_cases:
+            self._put(key_of(run, keys.CASES), testfile.encode_cases(run, batches))
+        return Added(key, is_new=self._put(key, testfile.encode_summary(run)))
+
+    def _put(self, key: str, lines: Iterable[str]) -> bool:
+        """Stores an object, and returns whether its key was free."""
+        with tempfile.TemporaryFile() as file:
+            with gzip.GzipFile("", "wb", _COMPRESSION, file, mtime=0) as packed:
+                packed.writelines(line.encode() for line in lines)
+            file.seek(0)
+            taken = self._backend.put([(key, file)])
+        return not taken
 
     def listing(self, suite: str | None = None, kind: RefKind | None = None) -> list[StoredRun]:
         prefix = keys.prefix_of(suite, _ANY_MACHINE, kind).removeprefix(keys.RUNS) if suite else ""
@@ -110,14 +123,17 @@ class TestStore:
             raise unreadable(key, self._backend.address, error) from None
 
     def read(self, entries: Sequence[StoredRun]) -> Iterator[TestRun]:
-        """Without the texts of their failures, which history has no use for."""
+        """The summaries without the texts of their failures, which history has no use for."""
         for key, stream in self._backend.get([entry.key for entry in entries]):
             with self._reading(key, stream) as rows:
                 yield testfile.decode_summary({**row, "text": ""} for row in rows)
 
     def has_cases(self, run: TestRun) -> bool:
-        """`prune` may have removed them."""
-        return run.has_cases and (key := key_of(run, keys.CASES)) in self._backend.keys(key)
+        """Whether a run's cases are stored. `prune` may have removed them."""
+        if not run.has_cases:
+            return False
+        key = key_of(run, keys.CASES)
+        return key in self._backend.keys(key)
 
     def cases(self, run: TestRun) -> Iterator[TestCase]:
         for key, stream in self._backend.get([key_of(run, keys.CASES)]):
