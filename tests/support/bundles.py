@@ -14,7 +14,7 @@ def tree(top, umask=0o022):
     (top / "data" / "empty").mkdir(parents=True)
     (top / "data" / "big é.bin").write_bytes(random.Random(1).randbytes(CHUNK * 2 + 5))
     for name, mode in (("run", 0o777), ("data/.hidden", 0o666), ("key", 0o600), ("nil", 0o444)):
-        (top / name).write_text(name * (name != "nil"))
+        (top / name).write_text("" if name == "nil" else name)
         (top / name).chmod(mode & ~umask)
     (top / "latest").symlink_to("data/big é.bin")
     (top / "here").symlink_to("data")
@@ -25,7 +25,9 @@ def described(top):
     def one(path):
         if path.is_symlink():
             return os.readlink(path)
-        return path.is_file() and (path.stat().st_mode, name_of(path.read_bytes()))
+        if path.is_dir():
+            return "folder"
+        return path.stat().st_mode, name_of(path.read_bytes())
 
     return {path.relative_to(top): one(path) for path in top.rglob("*")}
 

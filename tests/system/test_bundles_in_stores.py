@@ -28,7 +28,8 @@ def test_files_come_back_as_they_were_and_only_changes_are_sent(tmp_path, shared
 
 def test_patterns(tmp_path, shared):
     top = tree(tmp_path / "a")
-    (top / ".git").mkdir(), (top / ".git" / "config").write_text("a token")
+    (top / ".git").mkdir()
+    (top / ".git" / "config").write_text("a token")
     assert not (unpacked(sent(top, shared)[0], shared.blobs, "all") / ".git").exists()
     bundle, _ = sent(top, shared, ["data/.hidden", "r*", "data", "!data/*.bin"])
     assert set(map(str, described(unpacked(bundle, shared.blobs)))) == {
@@ -42,7 +43,8 @@ def test_patterns(tmp_path, shared):
 
 
 def test_limits(tmp_path, shared):
-    bundle, _ = sent(top := tree(tmp_path / "a"), shared)
+    top = tree(tmp_path / "a")
+    bundle, _ = sent(top, shared)
     for limits, said in ((Limits(CHUNK, 99), "archive-size"), (Limits(1 << 30, 3), "entries")):
         with pytest.raises(InputError, match=said):
             pack(["."], top, limits)

@@ -24,12 +24,14 @@ class Station:
         """Waits until it is free and, if asked, has cooled down."""
 
     def measure(
-        self, task: Program, workspace: Workspace, only: Collection[str] | None = None
+        self, program: Program, workspace: Workspace, only: Collection[str] | None = None
     ) -> Results:
-        return task.measure(workspace, only)
+        return program.measure(workspace, only)
 
 
 class Bench:
+    """The stations of a run. This one has a single station, the processor."""
+
     is_gpu = False
 
     def __init__(self) -> None:
@@ -46,7 +48,7 @@ class Bench:
 
     @contextmanager
     def held(self, most: int) -> Iterator[None]:
-        """Has up to `most` stations for this run alone. Building needs none."""
+        """Holds up to `most` stations for this run alone. Building needs none."""
         yield
 
     def each(self, items: Sequence[T], work: Callable[[T, Station], None]) -> None:
@@ -72,26 +74,29 @@ class Bench:
                 if not all(job.done() for job in jobs):
                     self.stop.set()
         for job in jobs:
-            if (error := job.exception()) and not isinstance(error, Stopped):
+            error = job.exception()
+            if error and not isinstance(error, Stopped):
                 raise error
 
 
 def measure_all(
-    tasks: Sequence[Program], workspace: Workspace, bench: Bench, done: dict[int, Results]
+    programs: Sequence[Program], workspace: Workspace, bench: Bench, done: dict[int, Results]
 ) -> None:
-    """Fills `done` as results come, so that a run that is cut short keeps the ones before."""
+    """Runs each program once. `done` fills as results come, so a run cut short keeps them."""
 
     def work(number: int, station: Station) -> None:
-        task, progress = tasks[number], f"[{number + 1}/{len(tasks)}] {tasks[number].name}"
+        program = programs[number]
+        progress = f"[{number + 1}/{len(programs)}] {program.name}"
         station.prepare()
         workspace.log.info(progress)
         started = time.monotonic()
-        results = done[number] = station.measure(task, workspace)
+        results = station.measure(program, workspace)
+        done[number] = results
         count = len({item.name for item in results.measurements})
         state = "failed" if results.problems else "done"
         workspace.log.info(
             f"{progress} {state}: {count} measured in {time.monotonic() - started:.1f} s"
         )
 
-    with bench.held(len(tasks)):
-        bench.each(range(len(tasks)), work)
+    with bench.held(len(programs)):
+        bench.each(range(len(programs)), work)

@@ -24,38 +24,50 @@ from benchyard.runner.workspace import Workspace
 
 Measure = Callable[[Workspace], Results]
 
-_ENDED, _WITHIN_A_BENCHMARK = b"e", b"w"
+# What a side writes to its pipe. Any other byte stands for the start or end of a benchmark.
+_ENDED = b"e"
+_WITHIN_A_BENCHMARK = b"w"
 # A side may be waiting for a lock that the paused one holds. It gets this long, and so many times
 # what the other took for the same stretch.
-_LEAST_PATIENCE_SECONDS, _PATIENCE_TIMES = 10.0, 20
+_LEAST_PATIENCE_SECONDS = 10.0
+_PATIENCE_TIMES = 20
 _COULD_START_A_SERVER_SECONDS = 0.05
 _FIRST_CHOSEN_BY_THE_SYSTEM = 32768  # from this port on, each side has its own
+_CORE_CHOICES = 256  # a core is named in one byte, which the plugin wraps around
 
 
 @dataclass(frozen=True)
 class Stepped:
+    """What one turn in lockstep gave."""
+
     results: dict[str, Results]
     """Empty if the sides may have been in each other's way."""
     has_paused: bool
 
 
 class _Side:
+    """The command of one side, and where it stands."""
+
     def __init__(
         self, measure: Measure, workspace: Workspace, folder: Path, stack: ExitStack
     ) -> None:
         folder.mkdir()
-        self._asks, self._answers = (_pipe(folder / name, stack) for name in ("asks", "answers"))
+        self._asks = _pipe(folder / "asks", stack)
+        self._answers = _pipe(folder / "answers", stack)
         environment = {**workspace.environment, "BENCHYARD_PIPES": str(folder)}
-        timeout = workspace.timeout and 2 * workspace.timeout  # it is paused for half of the time
-        self._measure, self._workspace = (
-            measure,
-            replace(workspace, environment=environment, timeout=timeout),
-        )
+        # It is paused for half of the time.
+        timeout = 2 * workspace.timeout if workspace.timeout else None
+        self._measure = measure
+        self._workspace = replace(workspace, environment=environment, timeout=timeout)
         self.job: Future[Results] | None = None
-        self.is_paused = self.is_within = self.has_ended = False
+        self.has_ended = False
+        self.is_paused = False
+        self.is_within = False
+        """Whether its latest pause is between two samples of a benchmark."""
         self.has_measured = False
         """Whether its latest pause is the one after a benchmark."""
         self._edges = 0
+        """How many starts and ends of benchmarks it has passed."""
         self.stretch = 0.0
         """How long it last ran between two pauses."""
 
@@ -69,12 +81,14 @@ class _Side:
         self.is_paused = False
 
     def wait(self, patience: float | None) -> bool:
-        """Whether it paused or ended in time."""
+        """Waits until it pauses or ends. Returns whether that was within `patience` seconds."""
         started = time.monotonic()
-        if not select.select([self._asks], [], [], patience)[0]:
+        readable, _, _ = select.select([self._asks], [], [], patience)
+        if not readable:
             return False
         said = os.read(self._asks, 1)
-        self.has_ended, self.is_within = said == _ENDED, said == _WITHIN_A_BENCHMARK
+        self.has_ended = said == _ENDED
+        self.is_within = said == _WITHIN_A_BENCHMARK
         self.is_paused = not self.has_ended
         if not self.is_within:
             self._edges += 1
@@ -83,10 +97,11 @@ class _Side:
         return True
 
     def uses_a_fixed_port(self) -> bool:
-        """A server on a fixed port would serve both sides, and a database would be shared."""
+        """Whether it listens on or talks to a fixed port, whose server both sides would share."""
         import psutil
 
-        began, mark = psutil.Process().create_time(), self._workspace.environment["BENCHYARD_TREE"]
+        began = psutil.Process().create_time()
+        mark = self._workspace.environment["BENCHYARD_TREE"]
         for process in psutil.process_iter():
             with suppress(psutil.Error, OSError):
                 if process.create_time() < began or process.environ().get("BENCHYARD_TREE") != mark:
@@ -105,7 +120,7 @@ def _pipe(path: Path, stack: ExitStack) -> int:
 
 
 def in_lockstep(sides: Mapping[str, tuple[Measure, Workspace]], *, start_together: bool) -> Stepped:
-    """The first side leads. `start_together` is for commands that are known to pause."""
+    """Runs both sides, led by the first. `start_together` is for commands known to pause."""
     stop = threading.Event()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="benchyard-")))
@@ -123,14 +138,18 @@ def in_lockstep(sides: Mapping[str, tuple[Measure, Workspace]], *, start_togethe
 
 
 def _alternate(sides: list[_Side], pool: ThreadPoolExecutor, together: bool) -> int | None:
-    """How often they paused; None if they must not be alive at the same time."""
-    core, pauses = random.randrange(256), 0
+    """Lets the sides run in turns to their ends, and returns how often they paused.
+
+    Returns None as soon as it shows that they must not be alive at the same time.
+    """
+    core = random.randrange(_CORE_CHOICES)
+    pauses = 0
     while not all(side.has_ended for side in sides):
         # Nothing is measured before the first benchmark, between two, or after the last.
         if together and all(side.job is None or side.has_measured for side in sides):
             for side in sides:
                 side.go(pool, core)
-        for side, other in (sides, sides[::-1]):
+        for side, other in zip(sides, reversed(sides), strict=True):
             is_ahead = side.is_paused and side.has_measured and (other.is_within or together)
             if side.has_ended or (is_ahead and not other.has_ended):
                 continue
@@ -138,8 +157,8 @@ def _alternate(sides: list[_Side], pool: ThreadPoolExecutor, together: bool) -> 
             patience = _LEAST_PATIENCE_SECONDS + _PATIENCE_TIMES * max(other.stretch, side.stretch)
             if not side.wait(patience if other.job and not other.has_ended else None):
                 return None
-            pauses += side.is_paused
-            may_serve = side.is_paused and side.stretch > _COULD_START_A_SERVER_SECONDS
-            if may_serve and side.uses_a_fixed_port():
-                return None
+            if side.is_paused:
+                pauses += 1
+                if side.stretch > _COULD_START_A_SERVER_SECONDS and side.uses_a_fixed_port():
+                    return None
     return pauses

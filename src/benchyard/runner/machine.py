@@ -15,7 +15,7 @@ _ARCHITECTURES = {"x86_64": "x64", "amd64": "x64", "aarch64": "arm64", "i386": "
 
 
 def default_machine() -> str:
-    """Never the host name, which changes with every hosted job."""
+    """The system and architecture, as in `linux-x64`. A host name changes with each hosted job."""
     system = platform.system().lower()
     return f"{_SYSTEMS.get(system, system)}-{_architecture()}"
 
@@ -25,7 +25,9 @@ def is_this_host(name: str) -> bool:
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def describe() -> Hardware:
@@ -52,7 +54,8 @@ def _cpu_model() -> str:
 
             path = r"HARDWARE\DESCRIPTION\System\CentralProcessor\0"
             with winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, path) as key:
-                return str(winreg.QueryValueEx(key, "ProcessorNameString")[0])
+                model, _ = winreg.QueryValueEx(key, "ProcessorNameString")
+                return str(model)
         elif sys.platform == "darwin":
             ask = ["/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string"]
             return subprocess.check_output(ask, env={}, text=True, timeout=10)
@@ -62,8 +65,9 @@ def _cpu_model() -> str:
 
 
 def cpu_in(cpuinfo: str) -> str:
-    """Arm servers give no model name, only the numbers of the maker and the part."""
-    fields = dict(re.findall(r"^([^:\n]+?)\s*:[ \t]*(.*)$", cpuinfo, re.MULTILINE)[::-1])
+    """The first processor's model. Arm servers give only the numbers of the maker and the part."""
+    lines = re.findall(r"^([^:\n]+?)\s*:[ \t]*(.*)$", cpuinfo, re.MULTILINE)
+    fields = dict(reversed(lines))  # the first of each name wins
     numbers = [
         f"{name} {fields[name]}" for name in ("CPU implementer", "CPU part") if name in fields
     ]

@@ -34,6 +34,7 @@ _CRITERION_FLAGS = {
 _LONGEST_FILTER = 8000  # std::regex overflows its stack or its state limit on much longer ones
 _POSIX_SPECIALS = r".[\()*+?{|^$"  # escaping anything else is an error there
 _SPECIALS = r".[]\()*+?{}|^$"
+_GO = re.compile(r"(?<![\w./-])go\s")
 _GO_TEST = re.compile(r"(?<![\w./-])go\s+test\b")
 _GO_BEYOND_REPLAY = re.compile(r"\b(for|while|until)\b|\(\s*\)|-json|-cover|profile|-trace|-fuzz")
 _PREPARATION = re.compile(r"(cd|export|source|\.|rm|mkdir|tee|set)\s.*|#.*|")
@@ -52,7 +53,7 @@ def _escaped(name: str, specials: str) -> str:
 
 
 def any_of(names: Iterable[str], *, is_posix: bool) -> str | None:
-    """A regular expression for just these names. None if it would be too long."""
+    """A regular expression for just these names, or None if it would be too long."""
     specials = _POSIX_SPECIALS if is_posix else _SPECIALS
     pattern = f"^({'|'.join(_escaped(name, specials) for name in sorted(names))})$"
     return pattern if len(pattern) <= _LONGEST_FILTER else None
@@ -64,10 +65,12 @@ def briefly(environment: Mapping[str, str]) -> dict[str, str]:
 
 
 class Pacer:
-    """Serves one work tree. `folder` is outside the tree, and takes the files that it needs."""
+    """Paces the rounds of one work tree. `folder` lies outside it, and takes the files needed."""
 
     def __init__(self, tree: Path, folder: Path, environment: Mapping[str, str]) -> None:
-        self._tree, self._folder, self._environment = tree, folder, environment
+        self._tree = tree
+        self._folder = folder
+        self._environment = environment
         # Now, since reading the tree's files later would count as using them.
         self.needs_cores = "GOMAXPROCS" in environment or starts_goroutines(tree)
 
@@ -103,9 +106,7 @@ class Pacer:
         `go test` links them again on every call, which takes longer than a short round.
         """
         calls = [path.read_bytes() for path in sorted(self._folder.glob("go/*.call"))]
-        is_one_call = (
-            len(re.findall(r"(?<![\w./-])go\s", script)) == len(_GO_TEST.findall(script)) == 1
-        )
+        is_one_call = len(_GO.findall(script)) == 1 and len(_GO_TEST.findall(script)) == 1
         if not (calls and is_one_call) or _GO_BEYOND_REPLAY.search(script):
             return script
         steps = []
@@ -138,27 +139,29 @@ class Pacer:
             hooks["NODE_OPTIONS"] = f"{own} --require {preload}".strip()
         if IS_WINDOWS:  # the other two are shell scripts
             return hooks
-        if self._tracks("*_test.go") and "-exec" not in (
-            flags := self._ask("go", "env", "GOFLAGS")
-        ):
-            wrapper = shlex.quote(f"-exec={self._installed('go_rounds.sh')}")
-            (self._folder / "go").mkdir()
-            hooks["GOFLAGS"] = f"{flags} {wrapper}".strip()
+        if self._tracks("*_test.go"):
+            flags = self._ask("go", "env", "GOFLAGS")
+            if "-exec" not in flags:
+                wrapper = shlex.quote(f"-exec={self._installed('go_rounds.sh')}")
+                (self._folder / "go").mkdir()
+                hooks["GOFLAGS"] = f"{flags} {wrapper}".strip()
         if self._mentions("criterion", "*Cargo.toml") and not self._mentions("runner", "*.cargo/*"):
-            for host in re.findall(r"^host: (\S+)", self._ask("rustc", "-vV"), re.MULTILINE):
-                name = f"CARGO_TARGET_{re.sub(r'[-.]', '_', host).upper()}_RUNNER"
+            host = re.search(r"^host: (\S+)", self._ask("rustc", "-vV"), re.MULTILINE)
+            if host:
+                name = f"CARGO_TARGET_{re.sub(r'[-.]', '_', host[1]).upper()}_RUNNER"
                 hooks[name] = self._environment.get(name) or self._installed("criterion_rounds.sh")
         return hooks
 
     @cached_property
     def _criterion_flags(self) -> str:
-        """A flag would override what the benchmarks' code sets, so those are left out."""
+        """Criterion's flags for a short round, less any that would override the user's code."""
         if not any(name.startswith("CARGO_TARGET_") for name in self._hooks):
             return ""
         unset = (name for name in _CRITERION_FLAGS if not self._mentions(f".{name}(", "*.rs"))
         return " ".join(_CRITERION_FLAGS[name] for name in unset)
 
     def _installed(self, name: str) -> str:
+        """Copies one of the injected files here, and returns its path."""
         path = shutil.copyfile(INJECTED / name, self._folder / name)
         path.chmod(0o755)
         return str(path)
@@ -167,12 +170,13 @@ class Pacer:
         return bool(git_text(self._tree, "ls-files", "--", f":(glob)**/{name}"))
 
     def _mentions(self, text: str, files: str) -> bool:
-        """It asks the commit, since reading the tree's files would count as using them."""
+        """Whether the commit's files have this text. Reading the tree's would count as a use."""
         with suppress(GitError):
             return bool(git_text(self._tree, "grep", "-lF", "-e", text, "HEAD", "--", files))
         return False
 
     def _ask(self, *command: str) -> str:
+        """A tool's output, which is empty if the tool is absent or fails."""
         with suppress(OSError, subprocess.CalledProcessError):
             return subprocess.check_output(
                 command, cwd=self._tree, env=self._environment, text=True, stderr=subprocess.DEVNULL
@@ -181,8 +185,14 @@ class Pacer:
 
 
 def _go_filter(names: Collection[str]) -> str | None:
-    """Go matches each level of a name by itself."""
-    found = (match[1] for name in sorted(names) if (match := GO_NAME.search(name)))
-    levels = ([f"^{_escaped(part, _SPECIALS)}$" for part in name.split("/")] for name in found)
-    pattern = "|".join("/".join(parts) for parts in levels)
+    """The `-bench` pattern for these names, or None if it would be too long.
+
+    Go matches each level of a name by itself.
+    """
+    choices = []
+    for name in sorted(names):
+        if found := GO_NAME.search(name):
+            levels = found[1].split("/")
+            choices.append("/".join(f"^{_escaped(level, _SPECIALS)}$" for level in levels))
+    pattern = "|".join(choices)
     return pattern if len(pattern) <= _LONGEST_FILTER else None

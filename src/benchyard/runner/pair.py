@@ -11,15 +11,17 @@ from benchyard.runner.lockstep import Measure, in_lockstep
 from benchyard.runner.workspace import Program, Workspace
 
 # A turn that is shorter than this is mostly the cost of starting, and may as well take samples.
-_TURN_SECONDS, _MOST_SAMPLES = 0.4, 9
+_TURN_SECONDS = 0.4
+_MOST_SAMPLES = 9
 
 
 @dataclass
 class Pair:
     """A program on the sides that have it."""
 
-    tasks: dict[str, Program] = field(default_factory=dict)
+    programs: dict[str, Program] = field(default_factory=dict)
     only: set[str] | None = None
+    """The benchmarks that its next turn is for. None stands for all."""
     head_first: bool = False
     seconds: dict[int | None, float] = field(default_factory=dict)
     """What a turn last took, by the number of benchmarks asked for."""
@@ -31,20 +33,31 @@ class Pair:
     can_step: bool = True
     has_paused: bool = False
     own_problems: set[Problem] = field(default_factory=set)
-    """Those that it also has without our help."""
+    """The problems that it also has in a plain run, which are not our doing."""
 
     def share(self, names: Collection[str]) -> set[str]:
-        return next(iter(self.tasks.values())).share(names)
+        """Those of these benchmarks that can be its own."""
+        return next(iter(self.programs.values())).share(names)
+
+    @property
+    def has_both_sides(self) -> bool:
+        return self.programs.keys() == {"base", "head"}
 
     @property
     def size(self) -> int | None:
+        """How many benchmarks its next turn is for. None stands for all."""
         return None if self.only is None else len(self.only)
 
     @property
     def expected_seconds(self) -> float:
+        """What its next turn should take: as long as the quickest that was at least as large."""
         wanted = self.size
-        as_large = (s for n, s in self.seconds.items() if n is None or (wanted and n >= wanted))
-        return min(as_large, default=max(self.seconds.values(), default=0.0))
+        as_large = [
+            seconds
+            for size, seconds in self.seconds.items()
+            if size is None or (wanted and size >= wanted)
+        ]
+        return min(as_large) if as_large else max(self.seconds.values(), default=0.0)
 
     def take_turn(self, station: Station, workspaces: Mapping[str, Workspace]) -> None:
         """Runs each side once.
@@ -61,7 +74,9 @@ class Pair:
             self._run_both(station, workspaces)
         for side in self._troubled():
             if self.can_shorten and workspaces[side].is_brief:
-                plain = station.measure(self.tasks[side], replace(workspaces[side], is_brief=False))
+                plain = station.measure(
+                    self.programs[side], replace(workspaces[side], is_brief=False)
+                )
                 self.own_problems.update(plain.problems)
                 if not plain.problems:
                     self.can_shorten = False
@@ -74,37 +89,45 @@ class Pair:
 
     def _steps(self, workspaces: Mapping[str, Workspace]) -> bool:
         """Whether the two sides run in lockstep."""
-        can_pause = [
-            task.can_pause and workspaces[side].is_brief for side, task in self.tasks.items()
-        ]
-        return self.can_step and can_pause == [True, True]
+        can_pause = all(
+            program.can_pause and workspaces[side].is_brief
+            for side, program in self.programs.items()
+        )
+        return self.can_step and self.has_both_sides and can_pause
 
     def _run_both(self, station: Station, workspaces: Mapping[str, Workspace]) -> None:
-        started, only = time.monotonic(), self.only if self.can_narrow else None
+        started = time.monotonic()
+        only = self.only if self.can_narrow else None
         samples = self.samples.get(self.size, 1)
-        one = not any(
+        needs_cores = any(
             workspace.pacer and workspace.pacer.needs_cores for workspace in workspaces.values()
         )
         sides: dict[str, tuple[Measure, Workspace]] = {}
-        for side in ("head", "base") if self.head_first else ("base", "head"):
-            if side in self.tasks:
+        order = ("head", "base") if self.head_first else ("base", "head")
+        for side in order:
+            if side in self.programs:
                 is_brief = workspaces[side].is_brief and self.can_shorten
                 workspace = replace(
-                    workspaces[side], is_brief=is_brief, samples=samples, on_one_core=one
+                    workspaces[side],
+                    is_brief=is_brief,
+                    samples=samples,
+                    on_one_core=not needs_cores,
                 )
-                sides[side] = partial(station.measure, self.tasks[side], only=only), workspace
+                sides[side] = partial(station.measure, self.programs[side], only=only), workspace
         if self._steps(workspaces):
             stepped = in_lockstep(sides, start_together=self.has_paused)
-            self.latest, self.has_paused = stepped.results, stepped.has_paused
+            self.latest = stepped.results
+            self.has_paused = stepped.has_paused
         else:
             for side, (measure, workspace) in sides.items():
                 self.latest[side] = measure(workspace)
-        seconds = self.seconds[self.size] = time.monotonic() - started
+        seconds = time.monotonic() - started
+        self.seconds[self.size] = seconds
         fitting = int(samples * _TURN_SECONDS / max(seconds, _TURN_SECONDS / _MOST_SAMPLES))
         self.samples[self.size] = min(max(fitting, 1), _MOST_SAMPLES)
 
     def _troubled(self) -> list[str]:
-        """The sides with a new failure. A time-out would only cost as much again."""
+        """The sides with a new failure. A time-out is none, as a retry would cost as much again."""
 
         def is_new(problem: Problem) -> bool:
             return problem not in self.own_problems and problem.kind not in ("timeout", "device")
@@ -115,4 +138,5 @@ class Pair:
         """Whether the harness's filter misses names that the harness itself reported."""
         given = {item.name for results in self.latest.values() for item in results.measurements}
         has_failed = any(results.problems for results in self.latest.values())
-        return not has_failed and not given >= (self.only or set())
+        lost = (self.only or set()) - given
+        return bool(lost) and not has_failed

@@ -25,14 +25,20 @@ _MARK = "BENCHYARD_PROCESS_"
 _GRACE_SECONDS = 2  # a cancelled step has 7.5 s in all
 _HEARTBEAT_SECONDS = 60
 _LONGEST_LINE = 1 << 16
+_KEPT_LINES = 30
+_DRAIN_SECONDS = 10  # for the last output, which a process that we could not end may hold back
+_CHECK_SECONDS = 1.0  # between two looks at a running program's limits
+_ENDING_CHECK_SECONDS = 0.02
 
 
 class Stopped(Exception):
-    """Whoever asked for the stop knows why."""
+    """A program was ended because its `stop` was set. Whoever set it reports why."""
 
 
 @dataclass(frozen=True)
 class Ended:
+    """How a program ended. It has no `code` if it never started, or ran into a limit."""
+
     problem: Problem | None
     last_lines: tuple[str, ...] = ()
     code: int | None = None
@@ -51,8 +57,9 @@ def run_process(
     stop: threading.Event | None = None,
     silence: float | None = None,
 ) -> Ended:
-    """`subject` names the program in a problem. Without `echo`, output shows only on failure.
+    """Runs a program, and ends whatever it has left running.
 
+    `subject` names the program in a problem. Without `echo`, output shows only on failure.
     `silence` is how long it may print nothing. Another thread may set `stop`, which ends the
     program and raises `Stopped`.
     """
@@ -82,25 +89,30 @@ def run_process(
         try:
             for reader in readers:
                 reader.start()
-            problem = _wait(child, subject, (timeout, silence), output, log, stop)
+            problem = _wait(
+                child, subject, output, log, timeout=timeout, silence=silence, stop=stop
+            )
         finally:
             _end_tree(child, mark)
             for reader in readers:
                 if reader.is_alive():
-                    reader.join(_GRACE_SECONDS * 5)
+                    reader.join(_DRAIN_SECONDS)
     if problem and not echo and output.tail:
         log.info("\n".join(output.tail))
-    is_late = problem and problem.kind == "timeout"
+    is_late = problem is not None and problem.kind == "timeout"
     return Ended(problem, tuple(output.tail), None if is_late else child.returncode)
 
 
 class _Output:
+    """Passes a program's output to the log, and keeps its last lines and when it last came."""
+
     def __init__(self, log: Log | None) -> None:
-        self._log, self.heard = log, time.monotonic()
-        self.tail: deque[str] = deque(maxlen=30)
+        self._log = log
+        self.heard = time.monotonic()
+        self.tail: deque[str] = deque(maxlen=_KEPT_LINES)
 
     def relay(self, pipe: IO[bytes], copy: IO[bytes] | None) -> None:
-        """By what arrives and not by lines, since a row of dots is a sign of life too."""
+        """Reads a pipe to its end, and not by lines, since a row of dots is a sign of life too."""
         rest = b""
         with pipe:
             while data := os.read(pipe.fileno(), _LONGEST_LINE):
@@ -118,7 +130,7 @@ class _Output:
 
     def _show(self, lines: bytes) -> None:
         text = inert(lines.decode(errors="replace")).removesuffix("\n")
-        self.tail.extend(text.rsplit("\n", 30)[-30:])
+        self.tail.extend(text.rsplit("\n", _KEPT_LINES)[-_KEPT_LINES:])
         if self._log:
             with suppress(OSError):  # if our log is gone, the child must still not block
                 self._log.info(text)
@@ -127,11 +139,14 @@ class _Output:
 def _wait(
     child: "subprocess.Popen[bytes]",
     subject: str,
-    limits: tuple[float | None, float | None],
     output: _Output,
     log: Log,
+    *,
+    timeout: float | None,
+    silence: float | None,
     stop: threading.Event | None,
 ) -> Problem | None:
+    """Waits until the child ends or meets a limit, and returns what was wrong, if anything."""
     # A thread blocks on the child, since Popen.wait polls and would disturb what is measured.
     done = threading.Event()
 
@@ -140,7 +155,8 @@ def _wait(
         done.set()
 
     threading.Thread(target=watch, daemon=True).start()
-    started, beats, (timeout, silence) = time.monotonic(), 1, limits
+    started = time.monotonic()
+    beats = 1
     while True:
         elapsed = time.monotonic() - started
         if stop and stop.is_set():
@@ -152,7 +168,7 @@ def _wait(
         if elapsed >= beats * _HEARTBEAT_SECONDS:
             log.info(f"{subject} is still running after {beats} min")
             beats += 1
-        if done.wait(min(1.0, timeout - elapsed) if timeout else 1.0):
+        if done.wait(min(_CHECK_SECONDS, timeout - elapsed) if timeout else _CHECK_SECONDS):
             return _problem(subject, child.returncode)
 
 
@@ -164,7 +180,10 @@ def _problem(subject: str, code: int) -> Problem | None:
 
 
 def _end_tree(child: "subprocess.Popen[bytes]", mark: str) -> None:
-    """Asks first, then kills, until none is left: a dying process may start another."""
+    """Ends the child and all that it started: asks first, then kills.
+
+    It looks again until none is left, since a dying process may start another.
+    """
     deadline = time.monotonic() + _GRACE_SECONDS
     known: set[psutil.Process] = set()
     asked = False
@@ -175,10 +194,13 @@ def _end_tree(child: "subprocess.Popen[bytes]", mark: str) -> None:
         if late > 0 or not asked:
             for process in known:
                 with suppress(Exception):
-                    process.kill() if late > 0 else process.terminate()
+                    if late > 0:
+                        process.kill()
+                    else:
+                        process.terminate()
             asked = True
         try:
-            time.sleep(0.02)
+            time.sleep(_ENDING_CHECK_SECONDS)
         except KeyboardInterrupt:  # a second cancellation must not leave survivors
             deadline = time.monotonic()
 
@@ -186,7 +208,7 @@ def _end_tree(child: "subprocess.Popen[bytes]", mark: str) -> None:
 def _members(
     child: "subprocess.Popen[bytes]", mark: str, known: "set[psutil.Process]"
 ) -> "set[psutil.Process]":
-    """Those in the child's session, below it, or carrying its mark, as a daemon still does."""
+    """The live processes in the child's session, below it, or with its mark, as a daemon has."""
     import psutil
 
     found = set(known)

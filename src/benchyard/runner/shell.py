@@ -16,20 +16,26 @@ _STRICT = ("--noprofile", "--norc", "-eo", "pipefail")
 
 @dataclass(frozen=True)
 class Script:
-    """The first failure ends it, also inside a pipe."""
+    """A bash script, which ends at its first failure, also inside a pipe."""
 
     text: str
     arguments: Sequence[str] = ()
 
     @contextmanager
     def argv(self, environment: Mapping[str, str]) -> Iterator[list[str]]:
+        """The command line that runs it, which is good until the context ends."""
         # macOS drops these when it starts a shell of the system's.
-        lost = (pair for pair in environment.items() if pair[0].startswith("DYLD_"))
-        text = "".join(f"export {shlex.quote('='.join(pair))}; " for pair in lost) + self.text
+        lost = [
+            f"{name}={value}" for name, value in environment.items() if name.startswith("DYLD_")
+        ]
+        text = "".join(f"export {shlex.quote(setting)}; " for setting in lost) + self.text
         if not IS_WINDOWS:
             bash = shutil.which("bash")
             start = [bash, *_STRICT] if bash else ["sh", "-e"]
-            yield [*start, "-c", text, *(("script", *self.arguments) if self.arguments else ())]
+            command = [*start, "-c", text]
+            if self.arguments:
+                command += ["script", *self.arguments]  # the first word becomes $0
+            yield command
             return
         # Git Bash reads backslashes, quotes and wildcards on a command line in its own way.
         with tempfile.TemporaryDirectory(prefix="benchyard-", ignore_cleanup_errors=True) as folder:
@@ -40,11 +46,14 @@ class Script:
 
 
 def _git_bash() -> str:
-    """Git's installer puts git on PATH, but not bash; and the bash of Windows starts WSL."""
-    bash, git = shutil.which("bash"), shutil.which("git")
+    """Finds Git's bash. Its installer puts only git on PATH, and Windows' own bash starts WSL."""
+    bash = shutil.which("bash")
+    git = shutil.which("git")
     if bash and not {"system32", "windowsapps"} & set(Path(bash.lower()).parts):
         return bash
-    for folder in Path(git).parents if git else ():
-        if (folder / "bin" / "bash.exe").is_file():
-            return str(folder / "bin" / "bash.exe")
+    if git:
+        for folder in Path(git).parents:
+            candidate = folder / "bin" / "bash.exe"
+            if candidate.is_file():
+                return str(candidate)
     raise InputError("a command is a bash script, and there is no bash; install Git for Windows")

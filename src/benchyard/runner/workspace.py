@@ -70,10 +70,12 @@ class Workspace:
         return replace(program, text=text)
 
     def build(self, script: str, *, echo: bool = True) -> Problem | None:
+        """Runs a build, with no time limit. Returns its failure, if any."""
         problem = replace(self, timeout=None, echo=echo).run(Script(script), "the build").problem
-        return problem and replace(problem, kind="build")
+        return replace(problem, kind="build") if problem else None
 
     def read(self, path: Path, label: str, name: str) -> Results:
+        """Reads a result file. Messages call it `label`, and a kept copy is called `name`."""
         if self.keep:
             self.keep(path, name)
         try:
@@ -97,12 +99,14 @@ class Program(Protocol):
         """Those of these benchmarks that can be its own."""
 
     def measure(self, workspace: Workspace, only: Collection[str] | None = None) -> Results:
-        """With `only`, at least those benchmarks, and as few others as its harness allows."""
+        """Runs its benchmarks, or those in `only` and as few others as its harness allows."""
 
 
 class Harness(Protocol):
+    """A way to find the programs that give results."""
+
     def tasks(self, workspace: Workspace) -> Sequence[Program]:
-        """Call it after the build."""
+        """The programs in a workspace, which must have been built."""
 
 
 @dataclass(frozen=True)
@@ -124,7 +128,7 @@ class Failed:
 
 
 def with_failure(problem: Problem | None, results: Results) -> Results:
-    """A program's failure explains a file that it left broken, so only that is reported."""
+    """The results with a program's failure, which replaces problems with the file it left."""
     if problem is None:
         return results
     own = (p for p in results.problems if p.kind == "error")

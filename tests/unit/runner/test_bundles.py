@@ -15,7 +15,8 @@ from support.bundles import ROOMY, described, sent, tree, unpacked
 
 
 def test_the_hash_is_the_same_in_every_release(tmp_path):
-    Path("a").write_text("a"), Path("a").chmod(0o644)
+    Path("a").write_text("a")
+    Path("a").chmod(0o644)
     folder = f'[["a",420,["{name_of(b"a")}"]]]'
     assert pack(["a"], tmp_path, ROOMY).id == name_of(folder.encode())
 
@@ -36,8 +37,10 @@ def test_a_damaged_blob_is_noticed(tmp_path):
 
 
 def test_the_cache_is_checked_and_capped(tmp_path):
-    store, asked = ShardStore(open_backend("store", None)), []
-    bundle, _ = sent(top := tree(tmp_path / "a"), store)
+    store = ShardStore(open_backend("store", None))
+    top = tree(tmp_path / "a")
+    bundle, _ = sent(top, store)
+    asked = []
 
     def fetch(names):
         asked.extend(names)

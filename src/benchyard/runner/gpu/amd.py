@@ -18,6 +18,8 @@ _RUNTIME_LIMIT = "ROCR_VISIBLE_DEVICES"
 _HIP_LIMITS = ("HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
 _SENSORS = ("--showtemp", "--showpower", "--showuse", "--showclocks", "--json")
 _FACTS = ("--showuniqueid", "--showproductname", "--showdriverversion", "--showmeminfo", "vram")
+_TOOL_SECONDS = 30
+_LONGEST_QUOTE = 300
 
 
 def _rocm() -> Path:
@@ -29,6 +31,7 @@ def _find(tool: str) -> str | None:
 
 
 def _unlimited(environment: Mapping[str, str]) -> dict[str, str]:
+    """The environment without the variables that hide devices."""
     return {k: v for k, v in environment.items() if k not in (_RUNTIME_LIMIT, *_HIP_LIMITS)}
 
 
@@ -41,18 +44,19 @@ def _ask(tool: str, *arguments: str) -> str:
             capture_output=True,
             text=True,
             errors="replace",
-            timeout=30,
+            timeout=_TOOL_SECONDS,
             start_new_session=True,  # Ctrl-C is a cancellation, not a failure of the device
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise DeviceError(f"{tool}: {error}.") from None
     if done.returncode:
-        said = " ".join((done.stderr.strip() or done.stdout).split())[-300:]
+        said = " ".join((done.stderr.strip() or done.stdout).split())[-_LONGEST_QUOTE:]
         raise DeviceError(f"{tool} exited with code {done.returncode}: {said}")
     return done.stdout
 
 
 def _try(tool: str, *arguments: str) -> str | None:
+    """A tool's output, or None if it fails."""
     with suppress(DeviceError):
         return _ask(tool, *arguments)
     return None
@@ -60,6 +64,7 @@ def _try(tool: str, *arguments: str) -> str | None:
 
 @contextmanager
 def _understood(tool: str) -> Iterator[None]:
+    """Turns a failure to read a tool's output into a `DeviceError`."""
     try:
         yield
     except (ValueError, LookupError, TypeError, AttributeError) as error:
@@ -76,7 +81,8 @@ class Amd:
         tools = list(filter(_find, _TOOLS))
         if not tools:
             raise DeviceError(f"None of {', '.join(_TOOLS)} is on PATH or in {_rocm() / 'bin'}.")
-        for self._tool in tools:
+        for tool in tools:
+            self._tool = tool
             try:
                 with _understood(self._tool):
                     self.devices = self._found()
@@ -108,9 +114,11 @@ class Amd:
     def allowed(self, environment: Mapping[str, str]) -> list[Device]:
         devices = self._in_runtime_order()
         # HIP counts within the runtime's choice, and obeys the first of its variables that is set.
-        hip = [name for name in _HIP_LIMITS if name in environment][:1]
-        for name in (_RUNTIME_LIMIT, *hip):
-            devices = listed(devices, environment[name]) if name in environment else devices
+        hip_limit = next((name for name in _HIP_LIMITS if name in environment), None)
+        if _RUNTIME_LIMIT in environment:
+            devices = listed(devices, environment[_RUNTIME_LIMIT])
+        if hip_limit:
+            devices = listed(devices, environment[hip_limit])
         return devices
 
     def limited_to(self, device: Device, environment: Mapping[str, str]) -> dict[str, str]:
@@ -136,7 +144,8 @@ class Amd:
         return Reading()
 
     def clock_commands(self, device: Device, mhz: int) -> ClockCommands:
-        tool, index = _find(self._tool) or self._tool, device.index
+        tool = _find(self._tool) or self._tool
+        index = device.index
         if self._tool == "amd-smi":
             return ClockCommands(
                 (tool, "set", "--gpu", index, "--perf-determinism", str(mhz)),

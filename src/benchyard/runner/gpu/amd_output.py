@@ -8,26 +8,31 @@ from typing import Any
 from benchyard.runner.gpu.device import POWER_CAP, Device, Reading
 
 _HOT = "heat"
+_UUID_LENGTH = 36
+_KIB = 1 << 10
+_MIB = 1 << 20
 
 
 def _json(text: str) -> Any:
-    """Warnings may come before it."""
+    """The first JSON value in a tool's output, which warnings may come before."""
     for start in re.finditer(r"^[ \t]*(?=[\[{])", text, re.MULTILINE):
         try:
-            return json.JSONDecoder().raw_decode(text, start.end())[0]
+            value, _ = json.JSONDecoder().raw_decode(text, start.end())
         except ValueError:
             continue
+        return value
     raise ValueError("it printed no JSON")
 
 
 def _at(value: Any, *path: str) -> Any:
+    """The value under these keys in nested objects, or None."""
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None
     return value
 
 
 def _number(*values: Any) -> float | None:
-    """The first that is one. It may be `53.0`, `"(300Mhz)"` or `{"value": 41, "unit": "C"}`."""
+    """The first value that is a number: `53.0`, `"(300Mhz)"` or `{"value": 41, "unit": "C"}`."""
     for value in values:
         value = value.get("value") if isinstance(value, dict) else value
         if match := re.fullmatch(r"\(?(\d+(?:\.\d+)?) ?[A-Za-z%°]*\)?", str(value)):
@@ -36,16 +41,18 @@ def _number(*values: Any) -> float | None:
 
 
 def _word(value: Any) -> str | None:
+    """The value if it is text that says something, and otherwise None."""
     return value.strip() if isinstance(value, str) and value.strip() not in ("", "N/A") else None
 
 
 def _uuid(digits: str | None, index: object) -> str:
-    """As ROCm's runtime writes it. Some cards have none, and go by their index."""
+    """A UUID as ROCm's runtime writes it. Some cards have none, and go by their index."""
     match = re.fullmatch(r"(?:0x|gpu-)?0*([1-9a-f][0-9a-f]{0,15})", (digits or "").lower())
     return f"GPU-{match[1].zfill(16)}" if match else f"amd-{index}"
 
 
 def _gpus(text: str) -> dict[int, Any]:
+    """amd-smi's output, by the index of the GPU."""
     document = _json(text)
     rows = document.get("gpu_data", [document]) if isinstance(document, dict) else document
     return {row["gpu"]: row for row in rows if isinstance(_at(row, "gpu"), int)}
@@ -55,18 +62,23 @@ def amd_smi_devices(static: str, listing: str) -> Iterator[Device]:
     ids = _gpus(listing)
     for index, row in _gpus(static).items():
         digits = _word(_at(ids.get(index), "hip_uuid"))
-        if not digits and (long := _word(_at(ids.get(index), "uuid"))) and len(long) == 36:
-            digits = long[:2] + long[21:23] + long[24:]  # the serial number's place in it
-        size, driver = _number(_at(row, "vram", "size")), _word(_at(row, "driver", "version"))
+        uuid = _word(_at(ids.get(index), "uuid"))
+        if not digits and uuid and len(uuid) == _UUID_LENGTH:
+            digits = uuid[:2] + uuid[21:23] + uuid[24:]  # the serial number's place in it
+        size = _number(_at(row, "vram", "size"))
+        driver = _word(_at(row, "driver", "version"))
         version = re.search(r"\d+\.\d+[\w.-]*", driver or "")  # it can be all of /proc/version
         name = _word(_at(row, "asic", "market_name"))
         name = name or _word(_at(row, "asic", "target_graphics_version")) or "AMD GPU"
-        memory = None if size is None else int(size) << 20
-        yield Device(str(index), _uuid(digits, index), name, memory, version and version[0])
+        memory = None if size is None else int(size) * _MIB
+        yield Device(
+            str(index), _uuid(digits, index), name, memory, version[0] if version else None
+        )
 
 
 def amd_smi_reading(index: int, metric: str, processes: str | None, static: str) -> Reading:
-    row, limits = _gpus(metric)[index], _at(_gpus(static).get(index), "limit")
+    row = _gpus(metric)[index]
+    limits = _at(_gpus(static).get(index), "limit")
     use = _number(_at(row, "usage", "gfx_activity"))
     throttles = set()
     if use != 0 and _at(row, "power", "throttle_status") == "THROTTLED":
@@ -75,24 +87,29 @@ def amd_smi_reading(index: int, metric: str, processes: str | None, static: str)
         limit = _number(_at(limits, f"slowdown_{sensor}_temperature"))
         if limit and (_number(_at(row, "temperature", sensor)) or 0) >= limit:
             throttles.add(_HOT)
-    pids = None
-    if processes is not None and isinstance(
-        rows := _at(_gpus(processes).get(index), "process_list"), list
-    ):
-        numbers = (_number(_at(entry, "process_info", "pid")) for entry in rows)
-        pids = frozenset(int(pid) for pid in numbers if pid)
+    clock = _number(_at(row, "clock", "gfx_0", "clk"))
+    heat = _at(row, "temperature")
+    power = _at(row, "power")
     return Reading(
-        None if use == 0 else _number(_at(row, "clock", "gfx_0", "clk")),
-        _number(*(_at(row, "temperature", sensor) for sensor in ("edge", "hotspot"))),
-        _number(*(_at(row, "power", key) for key in ("socket_power", "average_socket_power"))),
-        use,
-        frozenset(throttles),
-        pids,
+        clock_mhz=None if use == 0 else clock,
+        temperature_c=_number(_at(heat, "edge"), _at(heat, "hotspot")),
+        power_w=_number(_at(power, "socket_power"), _at(power, "average_socket_power")),
+        utilisation=use,
+        throttles=frozenset(throttles),
+        processes=None if processes is None else _amd_smi_processes(index, processes),
     )
 
 
+def _amd_smi_processes(index: int, text: str) -> frozenset[int] | None:
+    rows = _at(_gpus(text).get(index), "process_list")
+    if not isinstance(rows, list):
+        return None
+    numbers = (_number(_at(row, "process_info", "pid")) for row in rows)
+    return frozenset(int(pid) for pid in numbers if pid)
+
+
 def _cards(text: str) -> dict[str, dict[str, Any]]:
-    """The letter case of its keys changes between versions."""
+    """rocm-smi's output by card, with keys in lower case, as theirs changes between versions."""
     return {
         name.removeprefix("card"): {key.lower(): value for key, value in fields.items()}
         for name, fields in _json(text).items()
@@ -118,12 +135,15 @@ def rocm_smi_reading(index: str, text: str, processes: str | None) -> Reading:
         users = re.findall(r"PID (\d+) is using \d+ DRM device\(s\):?\s*\n([\d ]*)", processes)
         pids = frozenset(int(pid) for pid, indices in users if index in indices.split())
     return Reading(
-        None if use == 0 else _number(card.get("sclk clock speed:")),
-        _number(*(card.get(f"temperature (sensor {at}) (c)") for at in ("edge", "junction"))),
-        _number(
-            *(card.get(f"{k} graphics package power (w)") for k in ("average", "current socket"))
+        clock_mhz=None if use == 0 else _number(card.get("sclk clock speed:")),
+        temperature_c=_number(
+            card.get("temperature (sensor edge) (c)"), card.get("temperature (sensor junction) (c)")
         ),
-        use,
+        power_w=_number(
+            card.get("average graphics package power (w)"),
+            card.get("current socket graphics package power (w)"),
+        ),
+        utilisation=use,
         processes=pids,
     )
 
@@ -132,15 +152,20 @@ def rocminfo_devices(text: str) -> Iterator[Device]:
     start, *agents = re.split(r"^\s*Agent \d+\s*$", text, flags=re.MULTILINE)
     driver = re.search(r"ROCk module version (\S+)", start)
     runtime = re.search(r"Runtime Version:\s*(\S+)", start)
-    # The first of each field is the agent's own; later ones are of its pools and instruction sets.
-    tables = (dict(re.findall(r"^\s*([\w ]+):[ \t]*(.*?)\s*$", a, re.M)[::-1]) for a in agents)
-    for index, agent in enumerate(t for t in tables if t.get("Device Type") == "GPU"):
+    gpus = [agent for agent in map(_agent_fields, agents) if agent.get("Device Type") == "GPU"]
+    for index, agent in enumerate(gpus):
         size = re.match(r"\d+", agent.get("Size", ""))
         yield Device(
-            str(index),
-            _uuid(agent.get("Uuid"), index),
-            _word(agent.get("Marketing Name")) or agent.get("Name", "AMD GPU"),
-            int(size[0]) << 10 if size else None,
-            driver and driver[1],
-            runtime and f"HSA {runtime[1]}",
+            index=str(index),
+            uuid=_uuid(agent.get("Uuid"), index),
+            name=_word(agent.get("Marketing Name")) or agent.get("Name", "AMD GPU"),
+            memory_bytes=int(size[0]) * _KIB if size else None,
+            driver=driver[1] if driver else None,
+            runtime=f"HSA {runtime[1]}" if runtime else None,
         )
+
+
+def _agent_fields(text: str) -> dict[str, str]:
+    """The first field of each name. Later ones are of the agent's pools and instruction sets."""
+    fields = re.findall(r"^\s*([\w ]+):[ \t]*(.*?)\s*$", text, re.MULTILINE)
+    return dict(reversed(fields))

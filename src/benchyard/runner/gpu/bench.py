@@ -2,7 +2,7 @@
 
 import getpass
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 
@@ -16,9 +16,13 @@ from benchyard.runner.gpu.device import Device
 from benchyard.runner.gpu.lock import Lock
 from benchyard.runner.gpu.station import GpuStation, Patience, Rules, occupation
 
+_MEMORY_STEP = 4 << 30
+"""Cards of one model differ a little in their memory, so it is compared in steps of this size."""
+_LONGEST_HOLDER = 300
+
 
 class GpuBench(Bench):
-    """Finds the devices at once, so that a machine without one costs no build."""
+    """A bench of GPUs. It finds them at once, so that a machine without one costs no build."""
 
     is_gpu = True
 
@@ -27,7 +31,11 @@ class GpuBench(Bench):
     ) -> None:
         super().__init__()
         self._driver, self._candidates = choose(wanted)
-        self._rules, self._log, self._most, self._mhz, self._job = rules, log, most, mhz, job
+        self._rules = rules
+        self._log = log
+        self._most = most
+        self._mhz = mhz
+        self._job = job
         self._patience = Patience(rules.wait, self.stop, log)
         if mhz and any(device.card for device in self._candidates):
             raise InputError(
@@ -55,7 +63,7 @@ class GpuBench(Bench):
     def held(self, most: int) -> Iterator[None]:
         with ExitStack() as stack:
             stations = []
-            for device, lock in self._take(min(most, self._most), stack):
+            for device, lock in self._take(min(most, self._most), stack).items():
                 self._log.info(f"Holding {device}")
                 self._set_clock(device, lock, stack)
                 stations.append(
@@ -66,13 +74,14 @@ class GpuBench(Bench):
             self.stations = stations
             yield
 
-    def _take(self, most: int, stack: ExitStack) -> list[tuple[Device, Lock]]:
+    def _take(self, most: int, stack: ExitStack) -> dict[Device, Lock]:
         """Waits for one free device, and takes like ones that are free at that moment."""
         while True:
-            taken: list[tuple[Device, Lock]] = []
-            obstacles, failures = [], []
+            taken: dict[Device, Lock] = {}
+            obstacles = []
+            failures = []
             for device in self._candidates:
-                if len(taken) == most or (taken and not _are_alike(device, taken[0][0])):
+                if len(taken) == most or not _is_like_all(device, taken):
                     continue
                 with ExitStack() as attempt:
                     lock = attempt.enter_context(closing(Lock(device.uuid)))
@@ -84,11 +93,11 @@ class GpuBench(Bench):
                     if obstacle:
                         obstacles.append(f"{device} {obstacle}")
                     else:
-                        taken.append((device, lock))
+                        taken[device] = lock
                         stack.push(attempt.pop_all())
             if taken:
                 # Should this run hold a device again, it must be of the same model.
-                self._candidates = [d for d in self._candidates if _are_alike(d, taken[0][0])]
+                self._candidates = [d for d in self._candidates if _is_like_all(d, taken)]
                 return taken
             if not obstacles:
                 raise DeviceError(" ".join(failures))
@@ -99,8 +108,9 @@ class GpuBench(Bench):
                 )
 
     def _obstacle(self, device: Device, lock: Lock) -> str | None:
+        """Takes the device's lock, and returns what keeps us from using the device, if anything."""
         if not lock.take():
-            return f"is held by {str(lock.note.get('holder', 'another job'))[:300]}"
+            return f"is held by {str(lock.note.get('holder', 'another job'))[:_LONGEST_HOLDER]}"
         return occupation(self._driver.read(device), self._rules, by_load=True)
 
     def _set_clock(self, device: Device, lock: Lock, stack: ExitStack) -> None:
@@ -115,13 +125,18 @@ class GpuBench(Bench):
             stack.enter_context(clocks.locked_clocks(commands, lock, self._log))
 
 
-def _are_alike(one: Device, other: Device) -> bool:
-    sizes = {round((device.memory_bytes or 0) / 2**32) for device in (one, other)}
-    return one.name == other.name and len(sizes) == 1
+def _is_like_all(device: Device, others: Iterable[Device]) -> bool:
+    return all(_model_of(device) == _model_of(other) for other in others)
+
+
+def _model_of(device: Device) -> tuple[str, int]:
+    return device.name, round((device.memory_bytes or 0) / _MEMORY_STEP)
 
 
 def _holder(job: str | None) -> str:
+    """This process in words, for a job that waits for the lock."""
     user = f"user {os.getuid()}"
     with suppress(KeyError, OSError):
         user = getpass.getuser()
-    return f"benchyard (process {os.getpid()} of {user}{f', {job}' if job else ''})"
+    process = f"process {os.getpid()} of {user}"
+    return f"benchyard ({process}, {job})" if job else f"benchyard ({process})"

@@ -10,6 +10,7 @@ from benchyard.runner.gpu.amd import Amd
 from benchyard.runner.gpu.device import Device, Driver
 
 ANY = "any"
+_LONGEST_INDEX = 2  # more digits are part of a name, as in 4090
 
 
 def _nvidia() -> Driver:
@@ -23,7 +24,8 @@ def choose(wanted: str) -> tuple[Driver, list[Device]]:
     if sys.platform != "linux":
         raise InputError("--gpu needs Linux; elsewhere, run the benchmarks without it")
     vendors: dict[str, Callable[[], Driver]] = {"NVIDIA": _nvidia, "AMD": Amd}
-    reasons, faults = [], []
+    reasons = []
+    faults = []
     present: list[Device] = []
     allowed: list[Device] = []
     for vendor, start in vendors.items():
@@ -52,10 +54,13 @@ def choose(wanted: str) -> tuple[Driver, list[Device]]:
         )
     within = f", within {limits}" if len(allowed) < len(present) else ""
     message = f"device {wanted} names none of this job's GPUs{within}: {_all(allowed)}."
-    raise DeviceError(" ".join((message, *faults))) if faults else InputError(message)
+    if faults:
+        raise DeviceError(" ".join((message, *faults)))
+    raise InputError(message)
 
 
 def _is_limit(name: str) -> bool:
+    """Whether a variable hides GPUs from this job."""
     return name == "GPU_DEVICE_ORDINAL" or (
         name.endswith("_VISIBLE_DEVICES") and not name.startswith("NVIDIA")
     )
@@ -66,14 +71,16 @@ def _all(devices: Sequence[Device]) -> str:
 
 
 def _is_wanted(device: Device, wanted: str) -> bool:
-    """An entry is an index, the start of a UUID, or part of a name."""
-    for entry in filter(None, (part.strip().lower() for part in wanted.split(","))):
-        if entry.replace(":", "").isdecimal() and len(entry.partition(":")[0]) <= 2:
-            found = entry in (device.index, device.index.partition(":")[0])
-        elif entry.startswith(("gpu-", "mig-")):
-            found = any(u and u.lower().startswith(entry) for u in (device.uuid, device.card))
-        else:
-            found = entry == ANY or matches(f"*{entry}*", device.name.lower())
-        if found:
-            return True
-    return False
+    entries = (part.strip().lower() for part in wanted.split(","))
+    return any(_is_named(device, entry) for entry in entries if entry)
+
+
+def _is_named(device: Device, entry: str) -> bool:
+    """Whether `entry` is the device's index, the start of its UUID, or part of its name."""
+    first_number, _, _ = entry.partition(":")
+    if entry.replace(":", "").isdecimal() and len(first_number) <= _LONGEST_INDEX:
+        card_index, _, _ = device.index.partition(":")
+        return entry in (device.index, card_index)
+    if entry.startswith(("gpu-", "mig-")):
+        return any(uuid.lower().startswith(entry) for uuid in (device.uuid, device.card) if uuid)
+    return entry == ANY or matches(f"*{entry}*", device.name.lower())

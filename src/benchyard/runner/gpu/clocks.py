@@ -14,15 +14,17 @@ from benchyard.runner.gpu.lock import Lock
 _AS_ANYONE = '"$@" || sudo -n "$@"'
 # It waits for the end of its input, which comes when we close it or are killed.
 _GUARDIAN = f'trap "" HUP INT TERM; read -r _; {_AS_ANYONE}'
+_COMMAND_SECONDS = 60
+_LONGEST_QUOTE = 400
 
 
 def _environment() -> dict[str, str]:
-    """The runner kills what carries its tracking id when a job ends."""
+    """A child's environment without the tracking id, by which the runner kills it after a job."""
     return {k: v for k, v in child_environment().items() if k != "RUNNER_TRACKING_ID"}
 
 
 def attempt(command: Sequence[str], keep_open: Sequence[int] = ()) -> str | None:
-    """Runs it, with sudo if need be. What it said if it failed."""
+    """Runs a command, with sudo if need be. Returns what it said if it failed, or else None."""
     try:
         done = subprocess.run(
             ["/bin/sh", "-c", _AS_ANYONE, "sh", *command],
@@ -31,18 +33,23 @@ def attempt(command: Sequence[str], keep_open: Sequence[int] = ()) -> str | None
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             pass_fds=keep_open,
-            timeout=60,
+            timeout=_COMMAND_SECONDS,
         )
     except subprocess.TimeoutExpired:
         return "it did not end"
-    said = " ".join(done.stdout.decode(errors="replace").split())[:400]
+    said = " ".join(done.stdout.decode(errors="replace").split())[:_LONGEST_QUOTE]
     # nvidia-smi exits with 0 on a card that cannot do it.
-    return said or "it failed" if done.returncode or "not supported" in said.lower() else None
+    if done.returncode or "not supported" in said.lower():
+        return said or "it failed"
+    return None
 
 
 @contextmanager
 def locked_clocks(commands: ClockCommands, lock: Lock, log: Log) -> Iterator[None]:
-    """The guardian shares the device's lock, so no job starts before the clock is restored."""
+    """Keeps the clock locked. A guardian process restores it, even if we are killed.
+
+    The guardian shares the device's lock, so no job starts before the clock is restored.
+    """
     note = lock.note
     guardian = subprocess.Popen(
         ["/bin/sh", "-c", _GUARDIAN, "sh", *commands.restore],
@@ -66,7 +73,7 @@ def locked_clocks(commands: ClockCommands, lock: Lock, log: Log) -> Iterator[Non
     finally:
         guardian.stdin.close()
         with suppress(subprocess.TimeoutExpired):
-            guardian.wait(60)
+            guardian.wait(_COMMAND_SECONDS)
         if failure or guardian.returncode == 0:
             lock.write(**note)
         else:

@@ -10,7 +10,7 @@ POWER_CAP = "power cap"
 
 @dataclass(frozen=True)
 class Device:
-    """`index` is the vendor tool's, such as `0`, or `0:1` for a MIG device on the `card`."""
+    """A GPU. `index` is the vendor tool's, such as `0`, or `0:1` for a MIG device on the `card`."""
 
     index: str
     uuid: str
@@ -26,7 +26,7 @@ class Device:
 
 @dataclass(frozen=True)
 class Reading:
-    """None is unknown, never 0. `processes` are those that compute on it."""
+    """What a GPU shows at one moment. None is unknown. `processes` are those computing on it."""
 
     clock_mhz: float | None = None
     temperature_c: float | None = None
@@ -43,7 +43,7 @@ class ClockCommands:
 
 
 class Driver(Protocol):
-    """Its methods raise `DeviceError` when a device or the driver fails."""
+    """A vendor's GPUs. Its methods raise `DeviceError` when a device or the driver fails."""
 
     devices: list[Device]
     faults: list[str]
@@ -52,7 +52,7 @@ class Driver(Protocol):
     """Seconds between two readings: as often as does not itself disturb."""
 
     def allowed(self, environment: Mapping[str, str]) -> list[Device]:
-        """Those that the job was limited to."""
+        """The devices that the job was limited to."""
 
     def limited_to(self, device: Device, environment: Mapping[str, str]) -> dict[str, str]:
         """The environment in which a program sees this device alone."""
@@ -63,7 +63,7 @@ class Driver(Protocol):
 
 
 def listed(devices: Sequence[Device], value: str) -> list[Device]:
-    """Those in a `*_VISIBLE_DEVICES` list, which ends at its first entry that names none."""
+    """The devices in a `*_VISIBLE_DEVICES` list, which ends at its first entry that names none."""
     chosen: list[Device] = []
     for entry in (part.strip().strip("'\"").lower() for part in value.split(",")):
         if entry.isdecimal():

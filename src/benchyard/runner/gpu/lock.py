@@ -12,10 +12,11 @@ from benchyard.errors import DeviceError
 
 FOLDER_VARIABLE = "BENCHYARD_LOCK_DIR"
 _FOLDER = "/tmp/benchyard-locks"  # not TMPDIR, which differs between users and jobs
+_LONGEST_NOTE = 4096
 
 
 class Lock:
-    """The file is never deleted, as two jobs could then each lock a file of that name."""
+    """A locked file. It is never deleted, as two jobs could then each lock one of that name."""
 
     def __init__(self, name: str) -> None:
         folder = Path(os.environ.get(FOLDER_VARIABLE) or _FOLDER)
@@ -29,6 +30,7 @@ class Lock:
             ) from None
 
     def take(self) -> bool:
+        """Takes the lock if it is free, and returns whether it was."""
         import fcntl
 
         try:
@@ -44,7 +46,8 @@ class Lock:
     def note(self) -> dict[str, Any]:
         """What the holder, or the last one, wrote."""
         with suppress(ValueError, RecursionError):
-            if isinstance(found := json.loads(os.pread(self.descriptor, 4096, 0)), dict):
+            found = json.loads(os.pread(self.descriptor, _LONGEST_NOTE, 0))
+            if isinstance(found, dict):
                 return found
         return {}
 
@@ -55,6 +58,7 @@ class Lock:
 
 
 def _open(path: Path) -> int:
+    """Opens a lock's file, which is made so that every user can lock it and write to it."""
     is_ours = not path.parent.exists() or (
         str(path.parent) == _FOLDER and not path.parent.is_symlink()
     )
@@ -70,6 +74,5 @@ def _open(path: Path) -> int:
         return descriptor
     status = path.lstat()
     is_plain = stat.S_ISREG(status.st_mode) and status.st_nlink == 1
-    return os.open(
-        path, flags | (os.O_RDWR if is_plain and os.access(path, os.W_OK) else os.O_RDONLY)
-    )
+    access = os.O_RDWR if is_plain and os.access(path, os.W_OK) else os.O_RDONLY
+    return os.open(path, flags | access)

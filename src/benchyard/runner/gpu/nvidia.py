@@ -20,6 +20,8 @@ _THROTTLES = {
     0x80: "power brake",
 }
 _IDLE = 0x01
+_GIB = 1 << 30
+_MILLIWATTS = 1000
 _UNKNOWN = (
     pynvml.NVML_ERROR_NOT_SUPPORTED,
     pynvml.NVML_ERROR_NO_PERMISSION,
@@ -43,13 +45,29 @@ def _failure(what: str, error: Any) -> DeviceError:
 
 
 def _ask(function: str, *arguments: Any) -> Any:
-    """None where this device, driver or user has no answer."""
+    """Calls NVML. Returns None where this device, driver or user has no answer."""
     try:
         return getattr(pynvml, function)(*arguments)
     except pynvml.NVMLError as error:
         if error.value in _UNKNOWN:
             return None
         raise
+
+
+def _cuda_version() -> str | None:
+    number = _ask("nvmlSystemGetCudaDriverVersion")
+    if not number:
+        return None
+    major, rest = divmod(number, 1000)  # 12040 stands for 12.4
+    return f"CUDA {major}.{rest // 10}"
+
+
+def _has_mig_on(handle: Any) -> bool:
+    modes = _ask("nvmlDeviceGetMigMode", handle)
+    if not modes:
+        return False
+    current, _pending = modes
+    return bool(current)
 
 
 class Nvidia:
@@ -62,11 +80,8 @@ class Nvidia:
         try:
             pynvml.nvmlInit()
             count = pynvml.nvmlDeviceGetCount()
-            cuda = _ask("nvmlSystemGetCudaDriverVersion")
-            self._versions = (
-                _ask("nvmlSystemGetDriverVersion"),
-                cuda and f"CUDA {cuda // 1000}.{cuda % 1000 // 10}",
-            )
+            self._runtime = _cuda_version()
+            self._driver: str | None = _ask("nvmlSystemGetDriverVersion")
         except pynvml.NVMLError as error:
             raise _failure("NVML", error) from None
         self.devices: list[Device] = []
@@ -77,24 +92,27 @@ class Nvidia:
                 self.faults.append(str(_failure(f"GPU {index}", error)))
 
     def _describe(self, handle: Any, index: str, card: str | None = None) -> Device:
-        uuid, memory = pynvml.nvmlDeviceGetUUID(handle), _ask("nvmlDeviceGetMemoryInfo", handle)
+        uuid = pynvml.nvmlDeviceGetUUID(handle)
+        memory = _ask("nvmlDeviceGetMemoryInfo", handle)
         self._handles[uuid] = handle
         name = pynvml.nvmlDeviceGetName(handle)
-        return Device(index, uuid, name, memory.total if memory else None, *self._versions, card)
+        size = memory.total if memory else None
+        return Device(index, uuid, name, size, self._driver, self._runtime, card)
 
     def _on_card(self, index: int) -> Iterator[Device]:
-        """With MIG on, programs run on a card's MIG devices and not on the card."""
+        """The devices that programs can run on: the card, or with MIG on, its MIG devices."""
         handle = pynvml.nvmlDeviceGetHandleByIndex(index)
         card = self._describe(handle, str(index))
         self._cards.append(card)
-        if not (_ask("nvmlDeviceGetMigMode", handle) or [0])[0]:
+        if not _has_mig_on(handle):
             yield card
             return
         for part in range(pynvml.nvmlDeviceGetMaxMigDeviceCount(handle)):
-            if (mig := _ask("nvmlDeviceGetMigDeviceHandleByIndex", handle, part)) is not None:
+            mig = _ask("nvmlDeviceGetMigDeviceHandleByIndex", handle, part)
+            if mig is not None:
                 device = self._describe(mig, f"{index}:{part}", card.uuid)
                 if "MIG" not in device.name:  # unlike parts must not share a name
-                    size = round((device.memory_bytes or 0) / 2**30)
+                    size = round((device.memory_bytes or 0) / _GIB)
                     device = replace(device, name=f"{card.name} MIG {size}gb")
                 yield device
 
@@ -116,7 +134,8 @@ class Nvidia:
         return {**environment, _VISIBLE: device.uuid}
 
     def read(self, device: Device) -> Reading:
-        own, card = self._handles[device.uuid], self._handles[device.card or device.uuid]
+        own = self._handles[device.uuid]
+        card = self._handles[device.card or device.uuid]
         try:
             mask = _ask("nvmlDeviceGetCurrentClocksEventReasons", card)
             if mask is None:
@@ -124,15 +143,18 @@ class Nvidia:
             power = _ask("nvmlDeviceGetPowerUsage", card)
             use = None if device.card else _ask("nvmlDeviceGetUtilizationRates", card)
             processes = _ask("nvmlDeviceGetComputeRunningProcesses", own)
+            clock = None
+            throttles: frozenset[str] = frozenset()
+            if not mask & _IDLE:
+                clock = _ask("nvmlDeviceGetClockInfo", card, pynvml.NVML_CLOCK_SM)
+                throttles = frozenset(name for bit, name in _THROTTLES.items() if mask & bit)
             return Reading(
-                None
-                if mask & _IDLE
-                else _ask("nvmlDeviceGetClockInfo", card, pynvml.NVML_CLOCK_SM),
-                _ask("nvmlDeviceGetTemperature", card, pynvml.NVML_TEMPERATURE_GPU),
-                None if power is None else power / 1000,
-                None if use is None else use.gpu,
-                frozenset(n for bit, n in _THROTTLES.items() if mask & bit and not mask & _IDLE),
-                None if processes is None else frozenset(process.pid for process in processes),
+                clock_mhz=clock,
+                temperature_c=_ask("nvmlDeviceGetTemperature", card, pynvml.NVML_TEMPERATURE_GPU),
+                power_w=None if power is None else power / _MILLIWATTS,
+                utilisation=None if use is None else use.gpu,
+                throttles=throttles,
+                processes=None if processes is None else frozenset(p.pid for p in processes),
             )
         except pynvml.NVMLError as error:
             raise _failure(str(device), error) from None

@@ -16,6 +16,7 @@ from benchyard.runner.gpu.device import Device, Driver, Reading
 
 _GPU_LIBRARY = re.compile(rb"libcuda\.so|libhsa-runtime|/dev/(nvidia|kfd)")
 _PATIENCE_SECONDS = 90
+_SIGHTINGS = 2  # of a process that we cannot look at, before it counts as foreign
 
 
 def in_the_way(pid: int, ignored: re.Pattern[str] | None) -> str | None:
@@ -29,25 +30,28 @@ def in_the_way(pid: int, ignored: re.Pattern[str] | None) -> str | None:
         return None
     if not name:
         return f"process {pid} (of another container)"
-    return f"{name} (process {pid}{user and f' of {user}'})"
+    return f"{name} (process {pid} of {user})" if user else f"{name} (process {pid})"
 
 
 class Watcher:
-    """`mark` must be in the program's environment."""
+    """Watches one run of a program, whose environment must have `mark`."""
 
     def __init__(self, driver: Driver, device: Device, ignored: re.Pattern[str] | None) -> None:
         self.mark = f"BENCHYARD_WATCH_{uuid.uuid4().hex.upper()}"
         self.readings: list[Reading] = []
         self.foreign: dict[int, str] = {}
         self.ours: set[int] = set()
-        self._driver, self._device, self._ignored = driver, device, ignored
+        self._driver = driver
+        self._device = device
+        self._ignored = ignored
         self._unknown: Counter[int] = Counter()
         self._hidden_ours: set[int] = set()
 
     @contextmanager
     def watching(self, stop: threading.Event) -> Iterator[None]:
-        """If the device fails, this sets `stop` and raises the failure on the way out."""
-        done, failures = threading.Event(), []
+        """Samples in a thread. If the device fails, it sets `stop`, and raises on the way out."""
+        done = threading.Event()
+        failures = []
 
         def sample() -> None:
             try:
@@ -85,7 +89,7 @@ class Watcher:
                     self.ours.add(pid)
                     continue
                 self._unknown[pid] += 1
-                if self._unknown[pid] < 2:
+                if self._unknown[pid] < _SIGHTINGS:
                     continue
             elif self._is_ours(pid):
                 self.ours.add(pid)
@@ -103,13 +107,13 @@ class Watcher:
             return False
 
     def _using_a_gpu(self) -> int:
+        """How many of the program's processes have a GPU's library loaded."""
         count = 0
         for process in psutil.Process().children(recursive=True):
             with suppress(psutil.Error, OSError):
-                if self.mark in process.environ():
-                    count += bool(
-                        _GPU_LIBRARY.search(Path(f"/proc/{process.pid}/maps").read_bytes())
-                    )
+                maps = Path(f"/proc/{process.pid}/maps")
+                if self.mark in process.environ() and _GPU_LIBRARY.search(maps.read_bytes()):
+                    count += 1
         return count
 
     @property
@@ -118,17 +122,18 @@ class Watcher:
 
     def summary(self, subject: str, attempts: int) -> Watch:
         def known(name: str) -> list[float]:
-            return [value for r in self.readings if (value := getattr(r, name)) is not None]
+            values = (getattr(reading, name) for reading in self.readings)
+            return [value for value in values if value is not None]
 
         return Watch(
-            subject,
-            self._device.uuid,
-            attempts,
-            len(self.readings),
-            min(known("clock_mhz"), default=None),
-            max(known("clock_mhz"), default=None),
-            max(known("temperature_c"), default=None),
-            max(known("power_w"), default=None),
-            tuple(sorted(self.throttles)),
-            tuple(self.foreign.values()),
+            subject=subject,
+            device=self._device.uuid,
+            attempts=attempts,
+            readings=len(self.readings),
+            min_clock_mhz=min(known("clock_mhz"), default=None),
+            max_clock_mhz=max(known("clock_mhz"), default=None),
+            max_temperature_c=max(known("temperature_c"), default=None),
+            max_power_w=max(known("power_w"), default=None),
+            throttles=tuple(sorted(self.throttles)),
+            foreign=tuple(self.foreign.values()),
         )

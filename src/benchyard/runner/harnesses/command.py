@@ -17,7 +17,7 @@ from benchyard.runner.workspace import Program, Workspace, with_failure
 
 @dataclass(frozen=True)
 class Command:
-    """With no `results`, what the command prints is read."""
+    """A script that writes the files in `results` or, if there are none, prints its results."""
 
     script: str
     results: tuple[str, ...] = ()
@@ -59,6 +59,7 @@ class Command:
             return with_failure(ended.problem, workspace.read(out, label, "output"))
 
     def _written(self, script: Script, workspace: Workspace) -> Iterator[Results]:
+        """Runs the script, and gives the results in each file that it wrote."""
         before = {path: _stamp(path) for paths in self._files(workspace).values() for path in paths}
         problem = workspace.run(script, self.name).problem
         if problem:
@@ -85,5 +86,6 @@ class Command:
 
 
 def _stamp(path: Path) -> tuple[int, ...]:
+    """A value that changes when the file is written."""
     status = path.stat()
     return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino

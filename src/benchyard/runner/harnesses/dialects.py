@@ -13,6 +13,8 @@ from benchyard.runner.workspace import Workspace
 
 
 class Dialect(ABC):
+    """Gives the arguments for one executable of a harness."""
+
     name: str
     title: str
     marks: tuple[bytes, ...] = ()
@@ -21,18 +23,20 @@ class Dialect(ABC):
     """What it says when a filter leaves nothing to run."""
 
     def __init__(self, program: Path, arguments: Sequence[str]) -> None:
-        self.program, self.arguments = program, arguments
+        self.program = program
+        self.arguments = arguments
 
     @abstractmethod
-    def writing(self, out: Path) -> list[str]: ...
+    def writing(self, out: Path) -> list[str]:
+        """Arguments that write the results to `out`."""
 
     def repeating(self, count: int) -> list[str]:
-        """Empty if it cannot repeat by itself."""
+        """Arguments that repeat each benchmark. There are none if it cannot do that itself."""
         return []
 
     @abstractmethod
     def matching(self, pattern: str, workspace: Workspace) -> list[str] | None:
-        """None if it is known that nothing matches."""
+        """Arguments that run what matches `pattern`, or None if it is known that nothing does."""
 
     @abstractmethod
     def naming(self, names: Collection[str], workspace: Workspace) -> list[str] | None:
@@ -40,7 +44,8 @@ class Dialect(ABC):
 
 
 class GoogleBenchmark(Dialect):
-    name, title = "google-benchmark", "Google Benchmark"
+    name = "google-benchmark"
+    title = "Google Benchmark"
     marks = (b"benchmark_out_format", b"libbenchmark.", b"benchmark.dll")
     no_match = "Failed to match any"
 
@@ -75,9 +80,10 @@ class Primbench(Dialect):
 
 
 class NVBench(Dialect):
-    """It has no filter, but can be given benchmarks by name. Each runs all of its states."""
+    """NVBench has no filter, but takes benchmarks by name. Each runs all of its states."""
 
-    name, title = "nvbench", "NVBench"
+    name = "nvbench"
+    title = "NVBench"
     marks = (b"7nvbench", b"libnvbench")
     _names: list[str] | None = None
 
@@ -85,17 +91,20 @@ class NVBench(Dialect):
         return ["--json", str(out)]
 
     def matching(self, pattern: str, workspace: Workspace) -> list[str] | None:
-        if not (listed := self._listed(workspace)):
+        listed = self._listed(workspace)
+        if not listed:
             return []  # the run itself will show what is wrong
         return self._choosing([name for name in listed if re.search(pattern, name)])
 
     def naming(self, names: Collection[str], workspace: Workspace) -> list[str] | None:
         if {"-b", "--benchmark"} & set(self.arguments):  # more of them would add, not narrow
             return None
-        listed = self._listed(workspace)
-        return self._choosing(
-            [b for b in listed if any(f"{n}/".startswith(f"{b}/") for n in names)]
-        )
+        wanted = [
+            benchmark
+            for benchmark in self._listed(workspace)
+            if any(f"{name}/".startswith(f"{benchmark}/") for name in names)
+        ]
+        return self._choosing(wanted)
 
     def _choosing(self, names: list[str]) -> list[str] | None:
         return [word for name in names for word in ("--benchmark", name)] or None
@@ -116,6 +125,6 @@ DIALECTS = {kind.name: kind for kind in (GoogleBenchmark, NVBench, Primbench)}
 
 
 def dialect_of(program: Path) -> type[Dialect] | None:
-    """By its bytes, since even `--help` can start a GPU, or the benchmarks."""
+    """The harness that an executable's bytes show. Even `--help` could start its benchmarks."""
     found = marks_in(program, [mark for kind in DIALECTS.values() for mark in kind.marks])
     return next((kind for kind in DIALECTS.values() if found.intersection(kind.marks)), None)

@@ -20,6 +20,8 @@ _NOT_OURS = re.compile(r"\..*|CMakeFiles|_deps|third.?party|extern(al)?|node_mod
 
 @dataclass(frozen=True)
 class Executables:
+    """The executables in `directory` whose names match or, with `discover`, all below it."""
+
     directory: str
     pattern: re.Pattern[str]
     filter: str | None = None
@@ -31,40 +33,49 @@ class Executables:
     def tasks(self, workspace: Workspace) -> Sequence[Program]:
         folder = workspace.folder / self.directory
         try:
-            named = sorted(
-                _discovered(folder)
-                if self.discover
-                else (p for p in folder.iterdir() if self.pattern.match(p.name) and p.is_file())
-            )
+            named = sorted(self._candidates(folder))
         except OSError as error:
             raise InputError(
                 f"cannot list {self.directory}: {error.strerror}. "
                 "Name the folder that holds the built benchmarks, or build them with --build."
             ) from None
-        tasks: list[Program] = []
+        programs: list[Program] = []
         for path in named:
             if _is_executable(path):
-                is_twin = sum(other.name == path.name for other in named) > 1
+                is_twin = any(other.name == path.name and other != path for other in named)
                 name = "-".join(path.relative_to(folder).parts) if is_twin else path.name
-                tasks.append(_Executable(path.absolute(), name, self))
+                programs.append(_Executable(path.absolute(), name, self))
             elif not path.suffix and is_binary_program(path):
                 why = (
                     "it may not be executed; run `chmod +x` on it (artifacts lose that permission)"
                 )
-                tasks.append(Failed(Problem("exit", path.name, why)))
-        why = f"no executable in it has a name that matches {self.pattern.pattern}; see --pattern"
+                programs.append(Failed(Problem("exit", path.name, why)))
+        if programs:
+            return programs
         if self.discover:
             why = "no executable in or below it links Google Benchmark, NVBench or primbench"
-        return tasks or [Failed(Problem("nothing", self.directory, why))]
+        else:
+            why = (
+                f"no executable in it has a name that matches {self.pattern.pattern}; see --pattern"
+            )
+        return [Failed(Problem("nothing", self.directory, why))]
+
+    def _candidates(self, folder: Path) -> Iterator[Path]:
+        if self.discover:
+            return _discovered(folder)
+        return (
+            path for path in folder.iterdir() if self.pattern.match(path.name) and path.is_file()
+        )
 
 
 class _Executable:
-    """Its name is in front of its benchmarks', so those never depend on what else was run."""
+    """One executable. Its name goes before its benchmarks', whatever else is run with it."""
 
     can_pause = False
 
     def __init__(self, program: Path, name: str, settings: Executables) -> None:
-        self.name, self._settings = name.removesuffix(".exe"), settings
+        self.name = name.removesuffix(".exe")
+        self._settings = settings
         kind = DIALECTS[settings.dialect] if settings.dialect else dialect_of(program)
         self._dialect = (kind or GoogleBenchmark)(program, settings.arguments)
 
@@ -74,16 +85,19 @@ class _Executable:
     def measure(self, workspace: Workspace, only: Collection[str] | None = None) -> Results:
         if workspace.is_brief:
             workspace = replace(workspace, environment=briefly(workspace.environment))
-        own = [name.removeprefix(f"{self.name}/") for name in only or ()]
-        if own and (choice := self._dialect.naming(own, workspace)):
-            return self._repeated(workspace, choice)
+        if only:
+            own = [name.removeprefix(f"{self.name}/") for name in only]
+            if choice := self._dialect.naming(own, workspace):
+                return self._repeated(workspace, choice)
         pattern = self._settings.filter
         choice = self._dialect.matching(pattern, workspace) if pattern else []
         return Results() if choice is None else self._repeated(workspace, choice)
 
     def _repeated(self, workspace: Workspace, choice: list[str]) -> Results:
+        """Runs the chosen benchmarks, and repeats them here if the harness cannot."""
         count = self._settings.repetitions or 1
-        if self._settings.repetitions and (repeating := self._dialect.repeating(count)):
+        repeating = self._dialect.repeating(count) if self._settings.repetitions else []
+        if repeating:
             return self._once(workspace, [*choice, *repeating])
         parts = [self._once(workspace, choice)]
         while len(parts) < count and parts[-1].measurements:
@@ -91,7 +105,8 @@ class _Executable:
         return combined(parts)
 
     def _once(self, workspace: Workspace, more: list[str]) -> Results:
-        dialect, name = self._dialect, self.name
+        dialect = self._dialect
+        name = self.name
         # A fresh folder, so that no file of an earlier run can be taken for this one's.
         with tempfile.TemporaryDirectory(prefix="benchyard-") as scratch:
             out = Path(scratch, "results.json")
@@ -126,8 +141,8 @@ def _is_executable(path: Path) -> bool:
 
 
 def _discovered(folder: Path) -> Iterator[Path]:
-    """Not what lies in a dependency's folder, such as Google Benchmark's own tests."""
-    os.scandir(folder).close()
+    """The benchmark executables below a folder, except those of its dependencies."""
+    os.scandir(folder).close()  # os.walk would pass over a folder that cannot be read
     for place, below, names in os.walk(folder):
         below[:] = sorted(name for name in below if not _NOT_OURS.fullmatch(name))
         for path in (Path(place, name) for name in sorted(names)):

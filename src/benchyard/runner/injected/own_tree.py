@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 def moved(path: str) -> str:
     """The same place in this tree, if the path is in another tree and this one has that place."""
     found = re.match(os.environ["BENCHYARD_OTHER_TREES"], path)
-    own = os.environ["BENCHYARD_TREE"] + path[found.end() :] if found else path
+    if not found:
+        return path
+    own = os.environ["BENCHYARD_TREE"] + path[found.end() :]
     return own if os.path.exists(own) else path
 
 
@@ -32,17 +34,19 @@ class MovingFinder:
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> machinery.ModuleSpec | None:
-        others = (
-            f for f in sys.meta_path[sys.meta_path.index(self) + 1 :] if hasattr(f, "find_spec")
-        )
-        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
+        spec = None
+        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
+            if hasattr(finder, "find_spec"):
+                spec = finder.find_spec(name, path, target)
+                if spec:
+                    break
         if not (spec and spec.origin) or moved(spec.origin) == spec.origin:
             return spec
         folders = spec.submodule_search_locations
+        if folders:
+            folders = [moved(folder) for folder in folders]
         return util.spec_from_file_location(
-            name,
-            moved(spec.origin),
-            submodule_search_locations=folders and [moved(folder) for folder in folders],
+            name, moved(spec.origin), submodule_search_locations=folders
         )
 
 
@@ -70,6 +74,7 @@ def shorten_timeit() -> None:
 
 
 def run_the_hidden_sitecustomize() -> None:
+    """Runs the `sitecustomize` that Python would have loaded without this one, if any."""
     here = os.path.dirname(os.path.abspath(__file__))
     spec = machinery.PathFinder.find_spec(__name__, [path for path in sys.path if path != here])
     if spec and spec.loader:

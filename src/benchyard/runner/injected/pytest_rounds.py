@@ -22,11 +22,13 @@ SHORT_TIMES = {
 BENCHMARK_NAMES = {"benchmark", "codspeed_benchmark"}  # of the fixtures, and of the markers
 # Taken out, so that a pytest which a benchmark starts does not use them too.
 PIPES = os.environ.pop("BENCHYARD_PIPES", None)
-BETWEEN_BENCHMARKS, WITHIN_A_BENCHMARK = b"p", b"w"
-SLICE_SECONDS = 0.0005
+BETWEEN_BENCHMARKS = b"p"
+WITHIN_A_BENCHMARK = b"w"
+SLICE_SECONDS = 0.0005  # the least time that a side runs between two pauses
 
 
 def _is_given(config: Any, flag: str) -> bool:
+    """Whether the user has set a flag, in any of the places that pytest reads."""
     given = (*config.invocation_params.args, *config.getini("addopts"))
     return any(flag in str(text) for text in (*given, os.environ.get("PYTEST_ADDOPTS", "")))
 
@@ -50,6 +52,7 @@ def pytest_benchmark_generate_machine_info() -> dict[str, str]:
 
 @pytest.hookimpl(tryfirst=True, optionalhook=True)
 def pytest_benchmark_generate_commit_info() -> dict[str, str]:
+    """Leaves out the description of the commit, which calls git in every round."""
     return {}
 
 
@@ -66,6 +69,7 @@ def _is_benchmark(item: Any) -> bool:
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items: list[Any]) -> None:
+    """Keeps only the wanted benchmarks, but one at least: pytest fails if it has no test."""
     kept = [item for item in items if _is_benchmark(item)]
     if "BENCHYARD_ONLY" in os.environ:
         with open(os.environ["BENCHYARD_ONLY"], encoding="utf-8") as file:

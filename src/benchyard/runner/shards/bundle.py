@@ -13,7 +13,7 @@ import stat
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from benchyard.archives import Limits
 from benchyard.errors import InputError
@@ -32,30 +32,49 @@ def name_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
+class _Chunk(NamedTuple):
+    """Where a piece of a file lies."""
+
+    path: Path
+    offset: int
+
+
+class Entry(NamedTuple):
+    """Something in a bundle. `kind` and `content` are the last two fields of its folder's list."""
+
+    parts: tuple[str, ...]
+    kind: Any
+    content: Any
+
+
 @dataclass
 class Bundle:
-    """Only the folders' blobs are in memory. They come after what they hold."""
+    """Packed files. Only the folders' blobs are in memory, and each comes after what it holds."""
 
     id: str = ""
-    blobs: dict[str, bytes | tuple[Path, int]] = field(default_factory=dict)
+    blobs: dict[str, bytes | _Chunk] = field(default_factory=dict)
     files: int = 0
     size: int = 0
     loose_links: list[str] = field(default_factory=list)
-    """Those that point at nothing within it."""
+    """The links that point at nothing within it."""
 
     def read(self, name: str) -> bytes:
-        if isinstance(place := self.blobs[name], bytes):
+        """The content of one of its blobs."""
+        place = self.blobs[name]
+        if isinstance(place, bytes):
             return place
-        with place[0].open("rb") as file:
-            file.seek(place[1])
+        with place.path.open("rb") as file:
+            file.seek(place.offset)
             data = file.read(CHUNK)
         if name_of(data) != name:
-            raise InputError(f"{place[0]} changed while it was packed; pack once the build is over")
+            raise InputError(
+                f"{place.path} changed while it was packed; pack once the build is over"
+            )
         return data
 
 
 def pack(patterns: Sequence[str], top: Path, limits: Limits, skip: Sequence[Path] = ()) -> Bundle:
-    """A pattern that starts with `!` leaves out what it matches. `.git` is always left out."""
+    """Bundles what the patterns match, less `.git` and what a pattern with `!` in front matches."""
     left_out = {Path(os.path.abspath(path)) for path in skip}
     left_out |= {p for text in patterns if text.startswith("!") for p in _matches(text[1:], top)}
     tree: _Tree = {}
@@ -66,20 +85,27 @@ def pack(patterns: Sequence[str], top: Path, limits: Limits, skip: Sequence[Path
             if not path.is_relative_to(top):
                 raise InputError(f"files: {pattern} is outside {top}; work in a folder above both")
             if left_out.isdisjoint((path, *path.parents)):
-                node = tree
-                for part in path.relative_to(top).parts[:-1]:
-                    below = node.get(part)
-                    node[part] = node = below if isinstance(below, dict) else {}
-                found = _scanned(path, left_out)
-                node.update(
-                    found if path == top and isinstance(found, dict) else {path.name: found}
-                )
+                _add(tree, path.relative_to(top).parts, _scanned(path, left_out))
     bundle = Bundle()
     try:
         bundle.id = _folder(tree, (), tree, bundle, limits)
     except OSError as error:
         raise InputError(f"files: cannot read {error.filename}: {error.strerror}") from None
     return bundle
+
+
+def _add(tree: _Tree, parts: Sequence[str], found: _Tree | Path) -> None:
+    """Puts a file or folder at its place in the tree. With no `parts`, it is the top itself."""
+    if not parts:
+        tree.update(found if isinstance(found, dict) else {found.name: found})
+        return
+    *folders, name = parts
+    for folder in folders:
+        below = tree.get(folder)
+        if not isinstance(below, dict):
+            below = tree[folder] = {}
+        tree = below
+    tree[name] = found
 
 
 def _matches(pattern: str, top: Path) -> list[Path]:
@@ -96,16 +122,19 @@ def _scanned(path: Path, left_out: set[Path]) -> _Tree | Path:
 
 
 def _folder(tree: _Tree, place: tuple[str, ...], top: _Tree, bundle: Bundle, limits: Limits) -> str:
+    """Adds the folder at `place` to the bundle with all that it holds, and returns its blob."""
     entries: list[tuple[str, Any, Any]] = []
     for name, node in sorted(tree.items()):
         if isinstance(node, dict):
             entries.append((name, "folder", _folder(node, (*place, name), top, bundle, limits)))
             continue
         status = node.lstat()
-        bundle.files, bundle.size = bundle.files + 1, bundle.size + status.st_size
+        bundle.files += 1
+        bundle.size += status.st_size
         _check(bundle.files, bundle.size, limits)
         if stat.S_ISLNK(status.st_mode):
-            entries.append((name, "link", target := os.readlink(node).replace(os.sep, "/")))
+            target = os.readlink(node).replace(os.sep, "/")
+            entries.append((name, "link", target))
             if not _holds(top, os.path.normpath(os.path.join(*place, target))):
                 bundle.loose_links.append("/".join((*place, name)))
         elif stat.S_ISREG(status.st_mode):  # a socket or a pipe has no content
@@ -127,8 +156,9 @@ def _holds(tree: _Tree | Path, path: str) -> bool:
 def _chunks(path: Path, bundle: Bundle) -> Iterator[str]:
     with path.open("rb") as file:
         while data := file.read(CHUNK):
-            yield (name := name_of(data))
-            bundle.blobs.setdefault(name, (path, file.tell() - len(data)))
+            name = name_of(data)
+            bundle.blobs.setdefault(name, _Chunk(path, file.tell() - len(data)))
+            yield name
 
 
 def _check(entries: int, size: int, limits: Limits) -> None:
@@ -142,18 +172,22 @@ def _check(entries: int, size: int, limits: Limits) -> None:
         )
 
 
-def walk(bundle: str, fetch: Fetch) -> Iterator[tuple[tuple[str, ...], Any, Any]]:
+def walk(bundle: str, fetch: Fetch) -> Iterator[Entry]:
     """Each entry with its path, a folder before what it holds."""
-    level: list[tuple[tuple[str, ...], str]] = [((), bundle)]
+    level = [Entry((), "folder", bundle)]
     while level:
-        current, level = level, []
-        for (place, _), data in zip(current, fetch([blob for _, blob in current]), strict=True):
-            for name, kind, content in _entries(data, bundle, len(place)):
-                level += [((*place, name), content)] * (kind == "folder")
-                yield (*place, name), kind, content
+        below = []
+        for folder, data in zip(level, fetch([each.content for each in level]), strict=True):
+            for name, kind, content in _entries(data, bundle, len(folder.parts)):
+                entry = Entry((*folder.parts, name), kind, content)
+                if kind == "folder":
+                    below.append(entry)
+                yield entry
+        level = below
 
 
 def _entries(data: bytes, bundle: str, depth: int) -> list[tuple[str, Any, Any]]:
+    """Reads a folder's blob, and refuses a name that could lead outside the folder."""
     try:
         entries = [(name, kind, content) for name, kind, content in json.loads(data)]
         for name, kind, content in entries:
@@ -168,22 +202,27 @@ def _entries(data: bytes, bundle: str, depth: int) -> list[tuple[str, Any, Any]]
 
 
 def unpack(bundle: str, folder: Path, fetch: Fetch, limits: Limits) -> None:
-    """Into an empty folder. Links are made last, so that nothing is written through one."""
-    files, links = [], []
-    for count, (parts, kind, content) in enumerate(walk(bundle, fetch), 1):
-        _check(count, 0, limits)
-        if kind == "folder":
-            folder.joinpath(*parts).mkdir(exist_ok=True)
-        elif kind == "link":
-            links.append((folder.joinpath(*parts), content))
+    """Unpacks into an empty folder. Links are made last, so nothing is written through one."""
+    files = []
+    links = []
+    for count, entry in enumerate(walk(bundle, fetch), 1):
+        _check(entries=count, size=0, limits=limits)
+        if entry.kind == "folder":
+            folder.joinpath(*entry.parts).mkdir(exist_ok=True)
+        elif entry.kind == "link":
+            links.append(entry)
         else:
-            files.append((folder.joinpath(*parts), kind, content))
-    chunks, size = fetch([chunk for _, _, own in files for chunk in own]), 0
-    for path, mode, own in files:
+            files.append(entry)
+    chunks = fetch([chunk for entry in files for chunk in entry.content])
+    size = 0
+    for parts, mode, names in files:
+        path = folder.joinpath(*parts)
         with path.open("xb") as file:
-            for _ in own:
-                _check(0, size := size + file.write(next(chunks)), limits)
+            for _ in names:
+                size += file.write(next(chunks))
+                _check(entries=0, size=size, limits=limits)
         path.chmod(mode & _MODE)
-    for path, target in links:
+    for parts, _, target in links:
+        path = folder.joinpath(*parts)
         is_folder = (path.parent / target).is_dir()
         path.symlink_to(target.replace("/", os.sep), target_is_directory=is_folder)

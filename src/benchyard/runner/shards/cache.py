@@ -10,10 +10,12 @@ from benchyard.runner.shards.bundle import Fetch, name_of
 
 
 class Cache:
-    """It never fails a job: what it cannot read or keep is fetched."""
+    """Stands before `fetch`. It never fails a job: what it cannot read or keep is fetched."""
 
     def __init__(self, folder: Path, most_bytes: int, fetch: Fetch) -> None:
-        self._folder, self._most, self._fetch = folder / "blobs", most_bytes, fetch
+        self._folder = folder / "blobs"
+        self._most = most_bytes
+        self._fetch = fetch
         self._room = most_bytes
         self.hits = 0
 
@@ -26,13 +28,17 @@ class Cache:
         for name, kept in zip(names, is_kept, strict=True):
             data = self._read(name) if kept else None
             if data is None:
-                (data,) = self._fetch([name]) if kept else (next(fetched),)
+                if kept:  # but damaged, or removed by another job
+                    (data,) = self._fetch([name])
+                else:
+                    data = next(fetched)
                 self._keep(name, data)
             yield data
 
     def _read(self, name: str) -> bytes | None:
         with suppress(OSError):
-            if name_of(data := self._path(name).read_bytes()) == name:
+            data = self._path(name).read_bytes()
+            if name_of(data) == name:
                 os.utime(self._path(name))
                 self.hits += 1
                 return data
@@ -48,13 +54,15 @@ class Cache:
                 draft.replace(self._path(name))
 
     def trim(self) -> None:
-        """Down to its cap, by dropping what was used longest ago."""
-        found, size = [], 0
+        """Shrinks it to its cap, by dropping what was used longest ago."""
+        found = []
         for path in self._folder.glob("??/*"):
             with suppress(OSError):
                 status = path.stat()
                 found.append((status.st_mtime, status.st_size, path))
-        for _, own, path in sorted(found, reverse=True):
-            if (size := size + own) > self._most:
+        total = 0
+        for _, size, path in sorted(found, reverse=True):
+            total += size
+            if total > self._most:
                 with suppress(OSError):
                     path.unlink()

@@ -17,24 +17,27 @@ _balancing = import_module("benchyard_balancing")
 _settings = json.loads(Path(os.environ["BENCHYARD_SHARD_SETTINGS"]).read_bytes())
 _folder = Path(_settings["folder"])
 _keys: dict[int, str] = {}
+"""The key of each collected test, by the id of its item."""
 _failed: set[str] = set()
 
 
 def _note(*row: Any) -> None:
+    """Adds a line to this process's notes, which benchyard reads when the shard has ended."""
     with (_folder / f"{os.getpid()}.notes").open("a") as file:
         file.write(json.dumps(row) + "\n")
 
 
 def _key(nodeid: str) -> str:
-    """As pytest's JUnit report names the test, since durations come from there."""
+    """A test's name as pytest's JUnit report has it, since durations come from there."""
     address, bracket, parameters = nodeid.partition("[")
     path, *names = address.split("::")
-    *groups, name = re.sub(r"\.py$", "", path).replace("/", "."), *names
+    module = re.sub(r"\.py$", "", path).replace("/", ".")
+    *groups, name = [module, *names]
     return str(_balancing.key_of(".".join(groups), name + bracket + parameters))
 
 
 def _is_ours(config: pytest.Config) -> bool:
-    """Not a pytest that a test has started within this process."""
+    """Whether this is the shard's pytest, and not one that a test started in this process."""
     return "BENCHYARD_SHARD_SETTINGS" in os.environ or hasattr(config, "benchyard_shard")
 
 
@@ -54,7 +57,8 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     if not _is_ours(config):
         return
-    keys, done = [_key(item.nodeid) for item in items], set(_settings["done"])
+    keys = [_key(item.nodeid) for item in items]
+    done = set(_settings["done"])
     # A script may run the same tests twice, so a note also says which pytest it is from.
     turn = sum(path.read_text().count('["start"]\n') for path in _folder.glob("*.notes"))
     _keys.update({id(item): f"{turn} {_key(item.nodeid)}" for item in items})
@@ -72,11 +76,13 @@ def pytest_collection_finish(session: pytest.Session) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_protocol() -> None:
-    """A pytest that a test starts must not be split in turn."""
+    """Restores the environment, so that a pytest which a test starts is not split too."""
     if os.environ.pop("BENCHYARD_SHARD_SETTINGS", None):
         for name, value in _settings["environment"].items():
-            os.environ.pop(name, None)
-            os.environ.update({name: value} if value else {})
+            if value:
+                os.environ[name] = value
+            else:
+                os.environ.pop(name, None)
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -94,5 +100,6 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
 def pytest_sessionfinish(session: pytest.Session, exitstatus: int) -> None:
     if hasattr(session.config, "benchyard_shard") and not hasattr(session.config, "workerinput"):
         _note("end")
-        if exitstatus == 5:  # nothing fell to this shard; `collect` checks that others had some
+        # Nothing fell to this shard. `collect` checks that the others had some.
+        if exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
             session.exitstatus = 0

@@ -15,13 +15,13 @@ _QUOTED = re.compile(r"'[^']*'|\"(?:\\.|[^\"\\])*\"|\\.", re.DOTALL)
 
 
 def is_simple(script: str) -> bool:
-    """One program and its arguments."""
+    """Whether a script is just one program and its arguments."""
     return not re.search(r"[;&|<>()`\n#'\"]", _QUOTED.sub("_", script.strip()))
 
 
 def _places_arguments(script: str) -> bool:
-    """Within single quotes they would be another shell's."""
-    unquoted = _QUOTED.sub(lambda found: "" if found[0][0] == "'" else found[0], script)
+    """Whether it has `$@`, `$*` or `$1`. Within single quotes those are another shell's."""
+    unquoted = _QUOTED.sub(lambda found: "" if found[0].startswith("'") else found[0], script)
     return bool(_OWN_ARGUMENTS.search(unquoted))
 
 
@@ -30,11 +30,13 @@ def takes_arguments(script: str) -> bool:
 
 
 def with_arguments(script: str, arguments: Sequence[str]) -> Script:
+    """The script with more arguments: where it places them, or else at its end."""
     is_complete = not arguments or _places_arguments(script)
     return Script(script if is_complete else f'{script} "$@"', arguments)
 
 
 def heeds_variables(script: str) -> bool:
+    """Whether it reads which shard it is."""
     return "SHARD_INDEX" in script
 
 
@@ -43,12 +45,14 @@ def names_pytest(script: str) -> bool:
 
 
 def takes_one_item(script: str) -> bool:
-    """An interpreter runs its first argument, and hands it the others."""
+    """Whether it runs only its first argument, as a bare interpreter does."""
     is_bare = re.fullmatch(r"\S*?\b((ba|z)?sh|python[\d.]*|node|ruby|perl)( -[a-zA-Z]+)*", script)
-    return bool(is_bare or (re.search(r"\$\{?1", script) and not re.search(r"\$\{?[@*]", script)))
+    uses_only_first = re.search(r"\$\{?1", script) and not re.search(r"\$\{?[@*]", script)
+    return bool(is_bare or uses_only_first)
 
 
 def split_of(script: str, folder: Path) -> Split:
+    """How a script's tests are split, if the user does not say."""
     if heeds_variables(script) and re.search("SHARD_COUNT|TOTAL_SHARDS", script):
         return "variables"  # it splits by itself
     if is_simple(script) and _is_google_test(shlex.split(script)[0], folder):

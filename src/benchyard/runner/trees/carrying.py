@@ -30,6 +30,7 @@ def is_dependency_folder(path: Path) -> bool:
 
 
 def _is_built(path: Path) -> bool:
+    """Whether a file or folder looks like the output of a build."""
     if is_dependency_folder(path):
         return False
     has_mark = any((path / mark).exists() for mark in _BUILD_MARKS)
@@ -55,7 +56,7 @@ def leftovers(top: Path, *, in_job: bool, has_build: bool) -> list[Path]:
 
 
 def new_files(top: Path) -> list[Path]:
-    """Those that git does not ignore, less what a build wrote for the place where it ran."""
+    """The untracked files that are not ignored, less what a build wrote for its own place."""
     names = listed(top, "ls-files", "--others", "--exclude-standard")
     marks = {name for name in names if name.name in (*_BUILD_MARKS, "pyvenv.cfg")}
     built = {mark.parent for mark in marks} - {Path()}
@@ -64,9 +65,10 @@ def new_files(top: Path) -> list[Path]:
 
 
 def carry(top: Path, names: Collection[Path], move: Move, left_out: Collection[Path]) -> None:
-    """Each file keeps its age, so that a build takes it for older than the tree's sources."""
+    """Copies `names` into the tree. Each keeps its age, so a build sees the sources as newer."""
     for name in names:
-        source, target = top / name, move.tree / name
+        source = top / name
+        target = move.tree / name
         if not os.path.lexists(source) or move.tree.is_relative_to(source):
             continue
         is_huge = _is_larger(source, _LARGEST_COPY)
@@ -89,12 +91,14 @@ def _is_larger(path: Path, limit: int) -> bool:
 
 def _sizes(path: Path) -> Iterator[int]:
     yield path.lstat().st_size
-    for folder, _, names in () if path.is_symlink() else os.walk(path):
+    if path.is_symlink():
+        return
+    for folder, _, names in os.walk(path):
         yield from (os.lstat(os.path.join(folder, name)).st_size for name in names)
 
 
 def _copy(source: Path, target: Path, move: Move, left_out: Collection[Path]) -> None:
-    """What the tree already has stays. A socket, or a file that we may not read, is passed over."""
+    """Copies what the tree lacks, with its paths moved. Sockets and unreadable files stay out."""
     if source.is_dir() and not source.is_symlink():
         with suppress(FileExistsError, PermissionError):
             target.mkdir(exist_ok=True)
@@ -109,7 +113,8 @@ def _copy(source: Path, target: Path, move: Move, left_out: Collection[Path]) ->
             shutil.copy2(source, target)
             return
         data = source.read_bytes()
-        target.write_bytes(moved := move.content(data))
+        moved = move.content(data)
+        target.write_bytes(moved)
         shutil.copystat(source, target)
         if moved != data and source.suffix == ".py":
             os.utime(target)  # its cached bytecode holds the old path

@@ -13,7 +13,7 @@ _SUBMODULE_MODE = "160000"
 
 
 def check_out(top: Path, remote: Remote, server: Server | None, commit: str, folder: Path) -> None:
-    """Borrows the objects of the checkout at `top`, and fetches the commit if they fall short."""
+    """Checks out a commit in `folder`, from the objects at `top` or else from the remote."""
     folder.mkdir(exist_ok=True)
     scratch = Scratch(remote, folder)
     # Setting a file's time of access changes its ctime, and must not make git read it again.
@@ -62,21 +62,23 @@ def _is_pointer(path: Path) -> bool:
 
 
 def submodules_of(folder: Path) -> dict[Path, str]:
-    """Each one's path and commit."""
+    """The commit of each submodule, by its path."""
     found = {}
     for entry in git(folder, "ls-files", "-z", "--stage").split(b"\0"):
         about, _, name = os.fsdecode(entry).partition("\t")
         if about.startswith(_SUBMODULE_MODE):
-            found[Path(name)] = about.split()[1]
+            _mode, commit, _stage = about.split()
+            found[Path(name)] = commit
     return found
 
 
 def present_submodules(top: Path) -> list[Path]:
+    """The submodules that are checked out."""
     return [path for path in submodules_of(top) if (top / path / ".git").exists()]
 
 
 def _check_out_submodules(top: Path, scratch: Scratch, server: Server | None) -> None:
-    """Only those that the checkout has. The job may have no access to the others."""
+    """Checks out the submodules that `top` has. The job may have no access to the others."""
     wanted = submodules_of(scratch.folder)
     known = submodules_of(top) if wanted else {}
     for path, commit in wanted.items():

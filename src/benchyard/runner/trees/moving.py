@@ -12,7 +12,7 @@ _AFTER = r"(?![\w.-]|/\.\.)"
 
 
 class Move:
-    """`spellings` are the ways in which the checkout's path is written."""
+    """Rewrites the checkout's path, in any of its `spellings`, as the path of `tree`."""
 
     def __init__(self, spellings: Iterable[str], tree: Path) -> None:
         self.spellings = sorted(set(spellings), key=len, reverse=True)
@@ -21,7 +21,7 @@ class Move:
 
     @property
     def any_spelling(self) -> str:
-        """A regular expression."""
+        """A regular expression for the checkout's path."""
         return "|".join(map(re.escape, self.spellings))
 
     def text(self, text: str) -> str:

@@ -10,20 +10,27 @@ import stat
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from benchyard.model.use import Use
 from benchyard.runner.trees.carrying import is_dependency_folder
 from benchyard.runner.trees.worktree import Tree, files_in
 
 _LONG_AGO_NS = 10**9 * 86400 * 3653  # 1980, the earliest that every file system can hold
-_SINCE_NS = 2 * _LONG_AGO_NS
+_SINCE_NS = 2 * _LONG_AGO_NS  # a later time of access is the system's, and not ours
+
+
+class _FileState(NamedTuple):
+    written_ns: int
+    is_read: bool
 
 
 class Witness:
-    """Make it before the builds, and call `built` after them."""
+    """Watches both trees. Make it before the builds, and call `built` after them."""
 
     def __init__(self, trees: Mapping[str, Tree]) -> None:
-        base, head = trees["base"], trees["head"]
+        base = trees["base"]
+        head = trees["head"]
         same = {name for name in base.sources & head.sources if _is_same(base, head, name)}
         self.changed = (base.sources | head.sources) - same
         self._sides = [Watch(base, head), Watch(head, base)] if self.changed else []
@@ -33,12 +40,13 @@ class Witness:
             side.built()
 
     def uses(self) -> list[Use]:
-        """The base's and the head's so far; none if the two trees are the same."""
+        """What the base and the head have used so far; nothing if the two trees are the same."""
         return [side.use(self.changed) for side in self._sides]
 
 
 def _is_same(one: Tree, other: Tree, name: str) -> bool:
-    first, second = one.top / name, other.top / name
+    first = one.top / name
+    second = other.top / name
     if first.is_symlink() and second.is_symlink():
         return os.readlink(first) == os.readlink(second)
     return _have_same_content(first, second)
@@ -54,39 +62,49 @@ class Watch:
     """Sees what one tree uses. `other` tells whose version an installed copy is."""
 
     def __init__(self, tree: Tree, other: Tree) -> None:
-        self._tree, self._other = tree, other
+        self._tree = tree
+        self._other = other
         self._can_see = _shows_reads(tree.ours / "probe")
-        self._at_first = self._at_start = self._look(forget=True)
+        self._before_build = self._look(forget=True)
+        self._after_build = self._before_build
         self._read_by_build: set[str] = set()
 
-    def _look(self, *, forget: bool) -> dict[str, tuple[int, bool]]:
+    def _look(self, *, forget: bool) -> dict[str, _FileState]:
         """For each file, when it was written and whether it was read since the last `forget`.
 
         Those beside the tree count too, as a build may go to ../build.
         """
-        top, found = self._tree.top, {}
+        top = self._tree.top
+        found = {}
         for name in files_in(top.parent, without=self._tree.ours):
             path = os.path.join(top.parent, name)
             with suppress(OSError, NotImplementedError):
                 status = os.lstat(path)
                 is_read = status.st_atime_ns > _SINCE_NS
-                found[name.removeprefix(f"{top.name}/")] = status.st_mtime_ns, is_read
+                found[name.removeprefix(f"{top.name}/")] = _FileState(status.st_mtime_ns, is_read)
                 if forget and is_read:
                     follow = not stat.S_ISLNK(status.st_mode)
                     os.utime(path, ns=(_LONG_AGO_NS, status.st_mtime_ns), follow_symlinks=follow)
         return found
 
     def built(self) -> None:
-        self._at_start = self._look(forget=True)
+        """Notes what the build has read, and starts afresh for the run."""
+        self._after_build = self._look(forget=True)
         for notes in self._tree.imports.iterdir():
             notes.unlink()
-        self._read_by_build = {name for name, (_, is_read) in self._at_start.items() if is_read}
+        self._read_by_build = {name for name, state in self._after_build.items() if state.is_read}
 
     def use(self, changed: frozenset[str]) -> Use:
-        tree, now = self._tree, self._look(forget=False)
-        by_run = {name for name, (_, is_read) in now.items() if is_read}
-        untouched = {n for n, (age, _) in self._at_first.items() if now.get(n, (None,))[0] == age}
-        made_by_build = self._at_start.keys() - untouched - tree.sources
+        """What the tree has used so far. `changed` are the sources in which the sides differ."""
+        tree = self._tree
+        now = self._look(forget=False)
+        by_run = {name for name, state in now.items() if state.is_read}
+        untouched = {
+            name
+            for name, state in self._before_build.items()
+            if name in now and now[name].written_ns == state.written_ns
+        }
+        made_by_build = self._after_build.keys() - untouched - tree.sources
         # What the build read counts only if the run uses what the build left here, and not a copy
         # that it installed elsewhere, where the other side's build overwrites it.
         runs_its_build = any(".egg-info/" not in name for name in by_run & made_by_build)
@@ -94,15 +112,15 @@ class Watch:
         carried = untouched - tree.sources
         imported = self._imported()
         return Use(
-            tree.sources,
-            frozenset(read & tree.sources) if self._can_see else None,
-            frozenset(self._own(carried & read if self._can_see else carried)),
-            self._copies(changed, imported),
-            bool(imported),
+            sources=tree.sources,
+            used=frozenset(read & tree.sources) if self._can_see else None,
+            prebuilt=frozenset(self._own(carried & read if self._can_see else carried)),
+            copies=self._copies(changed, imported),
+            ran_python=bool(imported),
         )
 
     def _own(self, names: set[str]) -> set[str]:
-        """Those that are in no folder of dependencies."""
+        """The files that are in no folder of dependencies."""
         folders = {name: set(Path(name).parents) for name in names}
         top = self._tree.top
         foreign = {f for f in set().union(*folders.values()) if is_dependency_folder(top / f)}
@@ -129,7 +147,8 @@ class Watch:
         top = self._tree.top
         if path.is_relative_to(top) and path.relative_to(top).as_posix() in self._tree.sources:
             return False
-        own, other = top / name, self._other.top / name
+        own = top / name
+        other = self._other.top / name
         with _unseen(own), _unseen(other):
             if _have_same_content(path, own):
                 return False
@@ -150,7 +169,7 @@ def _same_module(installed: Path, name: str) -> bool:
 
 @contextmanager
 def _unseen(path: Path) -> Iterator[None]:
-    """Our own reading must not count."""
+    """Restores a file's time of access afterwards, so that our own reading does not count."""
     before = path.stat()
     try:
         yield
@@ -159,7 +178,7 @@ def _unseen(path: Path) -> Iterator[None]:
 
 
 def _shows_reads(probe: Path) -> bool:
-    """Not on a file system that is mounted with noatime."""
+    """Whether reading a file moves its time of access, as it does not under `noatime`."""
     probe.write_bytes(b"probe")
     os.utime(probe, ns=(_LONG_AGO_NS, probe.stat().st_mtime_ns))
     probe.read_bytes()

@@ -38,6 +38,8 @@ class Extras:
 
 @dataclass(frozen=True)
 class Tree:
+    """One side's work tree, and the workspace that runs programs in it."""
+
     workspace: Workspace
     top: Path
     sources: frozenset[str]
@@ -60,7 +62,7 @@ def work_trees(
     *,
     with_new_files: bool,
 ) -> Iterator[dict[str, Tree]]:
-    """The base's and the head's."""
+    """The work trees of `base` and `head`."""
     with (
         work_tree(workspace, repository, base_commit, extras, name="base") as base,
         head_tree(workspace, repository, extras, with_new_files=with_new_files) as head,
@@ -75,8 +77,9 @@ def work_trees(
 def head_tree(
     workspace: Workspace, repository: Repository, extras: Extras, *, with_new_files: bool
 ) -> Iterator[Tree]:
-    """What the user sees: HEAD with its uncommitted edits, and perhaps its new files."""
-    top, commit = repository.top, repository.resolve("HEAD")
+    """A tree of what the user sees: HEAD with its uncommitted edits, and perhaps its new files."""
+    top = repository.top
+    commit = repository.resolve("HEAD")
     if not (top and commit):
         raise InputError(
             f"this needs a git checkout with a commit, and {workspace.folder} has none"
@@ -99,14 +102,16 @@ def work_tree(
     name: str = "head",
     edit: Callable[[Path], None] | None = None,
 ) -> Iterator[Tree]:
-    """Its path always has one length, since even that can move a benchmark."""
-    top, remote = repository.top, repository.remote
+    """A tree of one commit. Its path always has one length, as even that can move a benchmark."""
+    top = repository.top
+    remote = repository.remote
     if not (top and remote):
         raise InputError(f"{workspace.folder} is not in a git checkout")
     inside = workspace.folder.resolve().relative_to(top.resolve())
     scratch = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
     try:
-        tree, ours = scratch / name, scratch / "benchyard"
+        tree = scratch / name
+        ours = scratch / "benchyard"
         try:
             check_out(top, remote, repository.server, commit, tree)
         except GitError as error:
@@ -120,8 +125,10 @@ def work_tree(
         move = Move(spellings_of(top, *views), tree)
         sources = frozenset(files_in(tree))
         carry(top, extras.carried, move, extras.left_out)
-        for index in (tree / ".git").glob("index"):
-            os.utime(index, (time.time() + _CLOCK_TICK,) * 2)
+        index = tree / ".git" / "index"
+        if index.exists():
+            soon = time.time() + _CLOCK_TICK
+            os.utime(index, (soon, soon))
 
         environment = {**_environment(workspace, top, move, ours), "PWD": str(tree / inside)}
         own = replace(
@@ -134,7 +141,7 @@ def work_tree(
 
 
 def files_in(top: Path, *, without: Path | None = None) -> Iterator[str]:
-    """Files and links, relative to `top`. Not git's own."""
+    """The files and links below `top`, relative to it, except git's own."""
     folders = [""]
     while folders:
         folder = folders.pop()
@@ -149,7 +156,7 @@ def files_in(top: Path, *, without: Path | None = None) -> Iterator[str]:
 
 
 def _environment(workspace: Workspace, top: Path, move: Move, ours: Path) -> dict[str, str]:
-    """The workspace's, with every way into the checkout turned to the tree."""
+    """The workspace's environment, with every way into the checkout turned to the tree."""
     environment = {name: move.text(value) for name, value in workspace.environment.items()}
     hook = ours / "python"
     hook.mkdir(parents=True)
@@ -172,7 +179,7 @@ def _environment(workspace: Workspace, top: Path, move: Move, ours: Path) -> dic
 
 
 def _link_workspace(workspace: Path, top: Path, tree: Path, copy: Path) -> None:
-    """Makes a workspace that has the tree in place of a checkout that lies below its top."""
+    """Mirrors the job's folder in links, with the tree in place of the checkout within it."""
     copy.mkdir()
     for path in workspace.iterdir():
         if path in top.parents:
@@ -182,6 +189,7 @@ def _link_workspace(workspace: Path, top: Path, tree: Path, copy: Path) -> None:
 
 
 def _copy_in(source: Path, top: Path, tree: Path) -> None:
+    """Puts a file or folder of the checkout in the place of the tree's own."""
     if not source.exists() or top not in source.parents:
         raise InputError(f"overlay {source} is not a file or folder inside the checkout")
     target = tree / source.relative_to(top)
@@ -198,13 +206,15 @@ def _copy_in(source: Path, top: Path, tree: Path) -> None:
 
 
 def _mirror_edits(top: Path, tree: Path, with_new_files: bool) -> None:
+    """Gives the tree the checkout's uncommitted changes."""
     # Against the tree's commit, since a submodule may have moved on from the recorded one.
     commit = git_text(tree, "rev-parse", "HEAD")
     for name in listed(top, "diff", "--name-only", "--no-renames", "--ignore-submodules", commit):
         _mirror(top / name, tree / name, shutil.copy)
-    for name in new_files(top) if with_new_files else ():
-        # With its age, or make would take a stale program for newer than its sources.
-        _mirror(top / name, tree / name, shutil.copy2)
+    if with_new_files:
+        for name in new_files(top):
+            # With its age, or make would take a stale program for newer than its sources.
+            _mirror(top / name, tree / name, shutil.copy2)
     for module in present_submodules(top):
         if (tree / module / ".git").exists():
             _mirror_edits(top / module, tree / module, with_new_files)
