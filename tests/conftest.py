@@ -15,7 +15,7 @@ from support.gpus import Gpus, compile_nvml
 from support.programs import compile_benchmarks, need
 from support.project import Project
 from support.repos import Repo, restart_clock
-from support.s3 import Minio
+from support.s3 import Minio, one_s3_description
 from support.team import Team
 from support.transcript import Transcript
 
@@ -67,7 +67,7 @@ def github(tmp_path):
 
 @pytest.fixture(scope="session")
 def minio(tmp_path_factory):
-    with Minio(tmp_path_factory.mktemp("minio")) as server:
+    with one_s3_description(), Minio(tmp_path_factory.mktemp("minio")) as server:
         yield server
 
 

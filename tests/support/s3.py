@@ -4,8 +4,10 @@ import os
 import socket
 import subprocess
 import urllib.request
+from unittest import mock
 
 import boto3
+from botocore import loaders
 
 from support.programs import need, wait_until
 
@@ -14,6 +16,14 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def one_s3_description():
+    """A context in which clients share botocore's description of S3.
+
+    Reading it anew is half of what a small command costs.
+    """
+    return mock.patch("botocore.session.create_loader", return_value=loaders.create_loader())
 
 
 class Minio:
