@@ -7,6 +7,8 @@ from pathlib import Path
 
 import yaml
 
+from benchyard.cli import COMMANDS, command_module
+from benchyard.flows.options import declared
 from support import ROOT
 from support.cli import benchyard
 from support.programs import need
@@ -111,3 +113,31 @@ def test_each_action_stands_alone():
         assert re.search(r"`\w+: (read|write)`|no permission", readme) and "## Outputs" in readme
         assert len(yaml.safe_load(spec)["description"]) <= 125  # the Marketplace's limit
         assert f"`{folder.name}`" in security and f"./actions/{folder.name}\n" in self_test
+
+
+def differences_between_flags_and_inputs(command):
+    """The four cells of its row in docs/cli.md, each as a set of names."""
+    options = command_module(command).Options
+    flags, inputs = declared(options, "cli"), declared(options, "action")
+    arguments = {name for name, spec in flags.items() if spec.positional}
+    other_defaults = {name for name in flags.keys() & inputs.keys() if inputs[name].action_default}
+    return [
+        inputs.keys() - flags.keys(),
+        arguments,
+        flags.keys() - inputs.keys() - arguments,
+        other_defaults - {"store"},  # which the page explains once, below the table
+    ]
+
+
+def test_the_docs_list_every_difference_between_flags_and_inputs():
+    page = (ROOT / "docs" / "cli.md").read_text()
+    section = page.partition("## Flags and inputs")[2].partition("\n## ")[0]
+    listed = {
+        command: [set(re.findall(r"`([\w-]+)`", cell)) for cell in cells.split("|")]
+        for command, cells in re.findall(r"^\| `([\w-]+)` \|(.*)\|$", section, re.MULTILINE)
+    }
+    actions = {folder.name for folder in (ROOT / "actions").iterdir()}
+    found = {name: differences_between_flags_and_inputs(name) for name in actions & set(COMMANDS)}
+    assert listed == {name: cells for name, cells in found.items() if any(cells)}
+    for action in actions - set(COMMANDS):
+        assert f"`{action}`" in section
