@@ -67,9 +67,9 @@ inputs:
     description: "The folder with the plan."
     default: "benchyard-plan"
   jobs-result:
-    description: "The `needs.<job>.result` of the shards, which shows a re-run that left no result."
+    description: "The `needs.<job>.result` of the shards' job, so that a re-run with no result is red."
   bundles:
-    description: "As `shard` had it, if it did."
+    description: "The `bundles` that `shard` was given, if any."
   working-directory:
     description: "The folder to work in, relative to the workspace."
     default: "."

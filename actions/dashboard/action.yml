@@ -21,7 +21,7 @@ inputs:
     description: "The folder for the site."
     default: "benchyard-site"
   title:
-    description: "Its heading. By default the repository's name."
+    description: "The site's heading. By default the repository's name."
   repository-url:
     description: "What commits link to. By default the job's repository, or the runs'."
   branch:

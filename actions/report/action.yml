@@ -14,7 +14,7 @@ inputs:
     description: "For the comment, the label, a git store and commits that the checkout lacks."
     default: "${{ github.token }}"
   fail-on-regression:
-    description: "Fail when a benchmark regressed. A push to the default branch never does."
+    description: "Fail when a benchmark regressed. An action never fails a push to the default branch for that."
     default: "true"
   threshold:
     description: "The smallest change that matters, where no rule in the settings file says otherwise. By default `3%`."
@@ -30,10 +30,10 @@ inputs:
     description: "A pull request with this label may regress."
     default: "accept-regression"
   prefix:
-    description: "The run files' artifacts have names that start so."
+    description: "How the names of the run files' artifacts start."
     default: "benchyard-"
   max-fork-size:
-    description: "The most that one of them may unpack to."
+    description: "The most that one artifact may unpack to."
     default: "16MiB"
   working-directory:
     description: "The folder to work in, relative to the workspace."

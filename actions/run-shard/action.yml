@@ -26,7 +26,7 @@ inputs:
   cache:
     description: "A folder that keeps the files between jobs. A self-hosted runner has one in its tool cache by default."
   cache-size:
-    description: "Its cap; 0 keeps nothing."
+    description: "The most that `cache` may hold; 0 keeps nothing."
     default: "10GiB"
   pass-env:
     description: "GitHub and AWS credentials are hidden from the tests; name any that they need."

@@ -21,7 +21,7 @@ inputs:
     description: "For the comment, the label, a git store and commits that the checkout lacks."
     default: "${{ github.token }}"
   fail-on-regression:
-    description: "Fail when a benchmark regressed. A push to the default branch never does."
+    description: "Fail when a benchmark regressed. An action never fails a push to the default branch for that."
     default: "true"
   directory:
     description: "A folder of Google Benchmark, NVBench or primbench executables to run."
@@ -53,19 +53,19 @@ inputs:
     description: "The largest result file to read."
     default: "256MiB"
   pattern:
-    description: "Run the executables whose name starts with a match."
+    description: "Run the executables in `directory` whose name starts with a match of this regex."
     default: "^benchmark"
   discover:
-    description: "Instead, run every executable in or below `directory` that links one of those libraries."
+    description: "Instead of going by `pattern`, run every executable in or below `directory` that links Google Benchmark, NVBench or primbench."
     default: "false"
   harness:
-    description: "Their kind: `google-benchmark`, `nvbench`, `primbench`. By default it is recognised from their content."
+    description: "The executables' library: `google-benchmark`, `nvbench`, `primbench`. By default it is recognised from their content."
   filter:
-    description: "Run only their benchmarks that match."
+    description: "Run only the executables' benchmarks that match this regex."
   repetitions:
-    description: "How often to run each of those."
+    description: "How often the executables run each benchmark."
   arguments:
-    description: "More arguments for them, quoted as in a shell."
+    description: "More arguments for the executables, quoted as in a shell."
   timeout:
     description: "A time limit for each executable or command, such as `10m`."
   overlay:
@@ -79,9 +79,9 @@ inputs:
   raw-dir:
     description: "Keep the harness's own files here, as `<executable>_<version>_<machine>.json`, with the output of `rocminfo`, `deviceQuery` and `nvidia-smi`, where they are installed."
   raw-version:
-    description: "The version in those names. By default the commit."
+    description: "The version in the file names of `raw-dir`. By default the commit."
   output:
-    description: "Where to write the run file. By default `benchyard-run.jsonl`."
+    description: "Where to write the run file. By default `benchyard-run.jsonl`, which an action puts in a temporary folder."
   config:
     description: "The settings file. By default `benchyard.toml`, here or at the top of the checkout."
   fail-on-inconclusive:

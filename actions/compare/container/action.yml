@@ -20,7 +20,7 @@ inputs:
     description: "For the comment, the label, a git store and commits that the checkout lacks."
     default: "${{ github.token }}"
   fail-on-regression:
-    description: "Fail when a benchmark regressed. A push to the default branch never does."
+    description: "Fail when a benchmark regressed. An action never fails a push to the default branch for that."
     default: "true"
   threshold:
     description: "The smallest change that matters, where no rule in the settings file says otherwise. By default `3%`."
@@ -57,7 +57,7 @@ inputs:
     description: "The largest result file to read."
     default: "256MiB"
   base:
-    description: "Judge against the history up to this commit. By default the pull request's base, or else the measured commit's parent."
+    description: "Judge against the history up to this commit. By default the pull request's base, a branch's fork point, or else the commit's parent."
   rerun:
     description: "Results of the same commit from another job, to settle suspects."
   base-results:

@@ -27,7 +27,7 @@ inputs:
   branch:
     description: "The branch to follow, if not the default one."
   last:
-    description: "Only the newest N runs of each."
+    description: "Only the newest N runs of each suite and machine."
   narrow:
     description: "Ask for runs that narrow `all` changes, or only standing `regressions`."
     default: "all"

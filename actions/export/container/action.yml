@@ -33,7 +33,7 @@ inputs:
     description: "LNT: its suite."
     default: "nts"
   order:
-    description: "LNT: order runs by the commit's `count` of first parents, which needs a whole clone, or by its `time`. Keep to one."
+    description: "LNT: order runs by the commit's `count` of first parents, which needs a whole clone, or by its `time`. Use the same in every export."
     default: "count"
   folder-id:
     description: "ONLYOFFICE: the folder to work in."
@@ -44,9 +44,9 @@ inputs:
   collection:
     description: "S3: send the files' JSON documents to `<collection>/<run id>/<attempt>`."
   run-id:
-    description: "S3: by default this run."
+    description: "S3: the run id in `collection`'s key. By default this workflow run's."
   attempt:
-    description: "S3: by default this one."
+    description: "S3: the attempt in `collection`'s key. By default this one."
   key:
     description: "S3: send one file as it is, to this key."
   to:

@@ -11,11 +11,11 @@ inputs:
     description: "For the comment, the label, a git store and commits that the checkout lacks."
     default: "${{ github.token }}"
   run-id:
-    description: "The run. By default the one that started this workflow, or this one."
+    description: "The workflow run. By default the one that started this workflow, or else this one."
   attempt:
-    description: "Its attempt. By default the newest."
+    description: "The workflow run's attempt. By default the newest."
   commit:
-    description: "Take this commit's newest run instead."
+    description: "Instead of `run-id`, take this commit's newest workflow run."
   workflow:
     description: "With `commit`: the workflow's name or file."
   s3:
@@ -24,7 +24,7 @@ inputs:
     description: "Look among GitHub's artifacts."
     default: "true"
   allow-unfinished:
-    description: "Take what a run has so far."
+    description: "If the workflow run is not over, take what it has so far."
     default: "false"
   max-archive-size:
     description: "The most that one archive may unpack to."

@@ -24,7 +24,7 @@ inputs:
   every:
     description: "Only the first commit of each `day`, `week` or `month`."
   last:
-    description: "Only the newest N of those."
+    description: "Only the newest N of the chosen commits."
   since:
     description: "Only commits from this date on."
   until:
@@ -51,7 +51,7 @@ inputs:
     description: "Plan for a machine that has no runs yet, which is otherwise taken for a typo."
     default: "false"
   output:
-    description: "Write the work items here instead."
+    description: "Write the work items to this file, instead of printing them."
   quiet:
     description: "Leave out the table."
     default: "false"

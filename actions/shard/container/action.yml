@@ -32,7 +32,7 @@ inputs:
   benchmarks:
     description: "Instead of `command`, a folder of benchmark executables to split."
   pattern:
-    description: "Those whose name starts with a match."
+    description: "With `benchmarks`: the executables whose name starts with a match."
     default: "^benchmark"
   filter:
     description: "GoogleTest's filter, pytest's `-k`, a glob on items, or a regex on benchmarks."

@@ -36,10 +36,12 @@ class Options:
     )
     jobs_result: str | None = optional(
         one_of("success", "failure", "cancelled", "skipped"),
-        "The `needs.<job>.result` of the shards, which shows a re-run that left no result.",
+        "The `needs.<job>.result` of the shards' job, so that a re-run with no result is red.",
         metavar="WORD",
     )
-    bundles: str | None = optional(str, "As `shard` had it, if it did.", metavar="STORE")
+    bundles: str | None = optional(
+        str, "The `bundles` that `shard` was given, if any.", metavar="STORE"
+    )
     timeout: float = option(
         duration, "80m", "How long to wait for a name; 0 is forever.", only="cli"
     )

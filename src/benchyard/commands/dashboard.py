@@ -43,7 +43,7 @@ class Options:
     store: str | None = store_option()
     settings: SettingsOptions = group(SettingsOptions)
     out: str = option(str, "benchyard-site", "The folder for the site.", metavar="DIR")
-    title: str | None = optional(str, "Its heading. By default the repository's name.")
+    title: str | None = optional(str, "The site's heading. By default the repository's name.")
     repository_url: str | None = optional(
         str, "What commits link to. By default the job's repository, or the runs'.", metavar="URL"
     )

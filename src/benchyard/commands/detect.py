@@ -59,7 +59,9 @@ class Options:
     suite: str | None = optional(str, "Only this suite.")
     machine: tuple[str, ...] = option(lines, "", "Only these machines, split by lines or commas.")
     branch: str | None = optional(str, "The branch to follow, if not the default one.")
-    last: int | None = optional(at_least(5), "Only the newest N runs of each.", metavar="N")
+    last: int | None = optional(
+        at_least(5), "Only the newest N runs of each suite and machine.", metavar="N"
+    )
     narrow: str = option(
         one_of("all", "regressions"),
         "all",

@@ -37,7 +37,7 @@ class Options:
         positional=True,
     )
     machine: str | None = optional(
-        str, "The machine that goes on with it. By default the source's, or `linux-x64`."
+        str, "The machine to store the runs under. By default the source's, or `linux-x64`."
     )
     suite: str | None = optional(
         str, "Of several suites, import this one. If there is only one, give it this name."

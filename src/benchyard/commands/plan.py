@@ -70,7 +70,9 @@ class Options:
         "false",
         "Plan for a machine that has no runs yet, which is otherwise taken for a typo.",
     )
-    output: str | None = optional(str, "Write the work items here instead.", metavar="FILE")
+    output: str | None = optional(
+        str, "Write the work items to this file, instead of printing them.", metavar="FILE"
+    )
     quiet: bool = option(boolean, "false", "Leave out the table.", short="q")
     verbose: bool = option(boolean, "false", "List complete commits too.", short="v")
 

@@ -67,7 +67,7 @@ class Options:
         metavar="KINDS",
         repeats=True,
     )
-    yes: bool = option(boolean, "false", "Remove them.")
+    yes: bool = option(boolean, "false", "Remove the objects, instead of only listing them.")
 
 
 @dataclass(frozen=True)

@@ -49,9 +49,9 @@ class Options:
     settings: SettingsOptions = group(SettingsOptions)
     failing: FailOptions = group(FailOptions)
     commenting: CommentOptions = group(CommentOptions)
-    prefix: str = option(str, "benchyard-", "The run files' artifacts have names that start so.")
+    prefix: str = option(str, "benchyard-", "How the names of the run files' artifacts start.")
     max_fork_size: int = option(
-        size, "16MiB", "The most that one of them may unpack to.", metavar="SIZE"
+        size, "16MiB", "The most that one artifact may unpack to.", metavar="SIZE"
     )
 
 

@@ -42,7 +42,9 @@ class Options:
         "cache by default.",
         metavar="DIR",
     )
-    cache_size: int = option(size, "10GiB", "Its cap; 0 keeps nothing.", metavar="SIZE")
+    cache_size: int = option(
+        size, "10GiB", "The most that `cache` may hold; 0 keeps nothing.", metavar="SIZE"
+    )
     pass_env: tuple[str, ...] = option(
         names,
         "",

@@ -68,13 +68,24 @@ class Options:
     )
     local: bool = option(boolean, "false", "Run all shards here and collect.", only="cli")
     jobs: int | None = optional(
-        at_least(1), "How many at once. By default one to a core.", metavar="N", only="cli"
+        at_least(1),
+        "With `--local`: how many shards at once. By default one to a core.",
+        metavar="N",
+        only="cli",
     )
     pass_env: tuple[str, ...] = option(
-        names, "", "Credentials to let through to them.", metavar="NAMES", only="cli"
+        names,
+        "",
+        "With `--local`: credentials that the tests may see.",
+        metavar="NAMES",
+        only="cli",
     )
-    trigger: bool = option(boolean, "false", "Start them on the repository's runners.", only="cli")
-    ref: str | None = optional(str, "The branch whose workflow does that.", only="cli")
+    trigger: bool = option(
+        boolean, "false", "Start the shards on the repository's runners.", only="cli"
+    )
+    ref: str | None = optional(
+        str, "With `--trigger`: the branch whose workflow runs them.", only="cli"
+    )
     wait: bool = option(boolean, "false", "Trigger, and collect for up to `--timeout`.", only="cli")
 
 

@@ -73,24 +73,29 @@ class MeasureOptions:
     pattern: re.Pattern[str] = option(
         regex,
         "^benchmark",
-        "Run the executables whose name starts with a match.",
+        "Run the executables in `directory` whose name starts with a match of this regex.",
         metavar="REGEX",
     )
     discover: bool = option(
         boolean,
         "false",
-        "Instead, run every executable in or below `directory` that links one of those libraries.",
+        "Instead of going by `pattern`, run every executable in or below `directory` that links "
+        "Google Benchmark, NVBench or primbench.",
     )
     harness: str | None = optional(
         one_of(*DIALECTS),
-        f"Their kind: {', '.join(f'`{name}`' for name in DIALECTS)}. "
+        f"The executables' library: {', '.join(f'`{name}`' for name in DIALECTS)}. "
         "By default it is recognised from their content.",
         metavar="NAME",
     )
-    filter: str | None = optional(str, "Run only their benchmarks that match.", metavar="REGEX")
-    repetitions: int | None = optional(at_least(1), "How often to run each of those.", metavar="N")
+    filter: str | None = optional(
+        str, "Run only the executables' benchmarks that match this regex.", metavar="REGEX"
+    )
+    repetitions: int | None = optional(
+        at_least(1), "How often the executables run each benchmark.", metavar="N"
+    )
     arguments: tuple[str, ...] = option(
-        words, "", "More arguments for them, quoted as in a shell.", metavar="ARGS"
+        words, "", "More arguments for the executables, quoted as in a shell.", metavar="ARGS"
     )
     timeout: float | None = optional(
         duration,
@@ -134,10 +139,13 @@ class MeasureOptions:
         metavar="DIR",
     )
     raw_version: str | None = optional(
-        str, "The version in those names. By default the commit.", metavar="TEXT"
+        str, "The version in the file names of `raw-dir`. By default the commit.", metavar="TEXT"
     )
     output: str | None = optional(
-        str, f"Where to write the run file. By default `{RUN_FILE}`.", metavar="FILE"
+        str,
+        f"Where to write the run file. By default `{RUN_FILE}`, which an action puts in a "
+        "temporary folder.",
+        metavar="FILE",
     )
 
 
@@ -148,7 +156,7 @@ class EvidenceOptions:
     base: str | None = optional(
         str,
         "Judge against the history up to this commit. "
-        "By default the pull request's base, or else the measured commit's parent.",
+        "By default the pull request's base, a branch's fork point, or else the commit's parent.",
         metavar="SHA",
     )
     rerun: tuple[str, ...] = option(
@@ -164,7 +172,10 @@ class FailOptions:
     """Which verdicts are red."""
 
     fail_on_regression: bool = option(
-        boolean, "true", "Fail when a benchmark regressed. A push to the default branch never does."
+        boolean,
+        "true",
+        "Fail when a benchmark regressed. An action never fails a push to the default branch "
+        "for that.",
     )
     fail_on_inconclusive: bool = option(
         boolean, "false", "Also fail when a benchmark may have regressed, or cannot be judged yet."

@@ -26,7 +26,9 @@ class SelectionOptions:
     every: Period | None = optional(
         one_of(*_PERIODS), "Only the first commit of each `day`, `week` or `month`."
     )
-    last: int | None = optional(at_least(1), "Only the newest N of those.", metavar="N")
+    last: int | None = optional(
+        at_least(1), "Only the newest N of the chosen commits.", metavar="N"
+    )
     since: int | None = optional(moment, "Only commits from this date on.", metavar="DATE")
     until: int | None = optional(moment, "Only commits before this date.", metavar="DATE")
     paths: tuple[str, ...] = option(

@@ -27,7 +27,7 @@ class LntOptions:
         one_of("count", "time"),
         "count",
         "LNT: order runs by the commit's `count` of first parents, which needs a whole clone, or "
-        "by its `time`. Keep to one.",
+        "by its `time`. Use the same in every export.",
     )
 
 

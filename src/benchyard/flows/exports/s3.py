@@ -30,8 +30,14 @@ class S3Options:
         "S3: send the files' JSON documents to `<collection>/<run id>/<attempt>`.",
         metavar="NAME",
     )
-    run_id: int | None = optional(at_least(0), "S3: by default this run.", metavar="ID")
-    attempt: int | None = optional(at_least(1), "S3: by default this one.", metavar="N")
+    run_id: int | None = optional(
+        at_least(0),
+        "S3: the run id in `collection`'s key. By default this workflow run's.",
+        metavar="ID",
+    )
+    attempt: int | None = optional(
+        at_least(1), "S3: the attempt in `collection`'s key. By default this one.", metavar="N"
+    )
     key: str | None = optional(str, "S3: send one file as it is, to this key.")
     read: bool = option(boolean, "false", "S3: print the documents there.", only="cli")
 

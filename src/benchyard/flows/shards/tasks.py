@@ -72,7 +72,10 @@ class TaskOptions:
         str, "Instead of `command`, a folder of benchmark executables to split.", metavar="DIR"
     )
     pattern: re.Pattern[str] = option(
-        regex, "^benchmark", "Those whose name starts with a match.", metavar="REGEX"
+        regex,
+        "^benchmark",
+        "With `benchmarks`: the executables whose name starts with a match.",
+        metavar="REGEX",
     )
     filter: str | None = optional(
         str, "GoogleTest's filter, pytest's `-k`, a glob on items, or a regex on benchmarks."

@@ -25,13 +25,15 @@ class SourceOptions:
     repository: str | None = repository_option()
     run_id: int | None = optional(
         kinds.at_least(1),
-        "The run. By default the one that started this workflow, or this one.",
+        "The workflow run. By default the one that started this workflow, or else this one.",
         metavar="ID",
     )
     attempt: int | None = optional(
-        kinds.at_least(1), "Its attempt. By default the newest.", metavar="N"
+        kinds.at_least(1), "The workflow run's attempt. By default the newest.", metavar="N"
     )
-    commit: str | None = optional(str, "Take this commit's newest run instead.", metavar="SHA")
+    commit: str | None = optional(
+        str, "Instead of `run-id`, take this commit's newest workflow run.", metavar="SHA"
+    )
     workflow: str | None = optional(
         str, "With `commit`: the workflow's name or file.", metavar="NAME"
     )
@@ -41,7 +43,9 @@ class SourceOptions:
         metavar="s3://BUCKET",
     )
     github_artifacts: bool = option(kinds.boolean, "true", "Look among GitHub's artifacts.")
-    allow_unfinished: bool = option(kinds.boolean, "false", "Take what a run has so far.")
+    allow_unfinished: bool = option(
+        kinds.boolean, "false", "If the workflow run is not over, take what it has so far."
+    )
 
 
 class Listing(NamedTuple):
