@@ -16,7 +16,7 @@ from benchyard.environment import child_environment
 from benchyard.errors import BenchyardError
 from benchyard.files import write_whole
 from benchyard.flows.shards import splits
-from benchyard.flows.shards.benchmarks import benchmarks
+from benchyard.flows.shards.splits.benchmarks import benchmarks
 from benchyard.flows.shards.worker import Ends, Worker
 from benchyard.log import Log, inert
 from benchyard.model.shards import LOG_FILE, RESULT_FILE, Plan, Shard, ShardResult, Split, encode
