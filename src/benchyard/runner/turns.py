@@ -96,7 +96,7 @@ class Turns:
                     self._results[side].append(Results(problems=(problem,)))
                     break
             try:
-                programs = harness.tasks(workspaces[side])
+                programs = harness.programs(workspaces[side])
             except InputError as error:
                 programs = [Failed(Problem("nothing", "the work tree", str(error)))]
             for program in programs:

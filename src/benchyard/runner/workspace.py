@@ -105,7 +105,7 @@ class Program(Protocol):
 class Harness(Protocol):
     """A way to find the programs that give results."""
 
-    def tasks(self, workspace: Workspace) -> Sequence[Program]:
+    def programs(self, workspace: Workspace) -> Sequence[Program]:
         """The programs in a workspace, which must have been built."""
 
 

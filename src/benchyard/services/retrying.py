@@ -1,7 +1,7 @@
 """How often and how long we try, and the one loop for what the session cannot repeat by itself."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from benchyard.errors import ServiceError, Unanswered
@@ -13,6 +13,7 @@ LONGEST_WAIT = 120
 """Seconds that a server may ask us to wait."""
 FIRST_PAUSE = 0.5
 """Seconds before the second try. Each further pause is twice as long."""
+_POLLING_GROWTH = 1.5
 
 
 class Exhausted(ServiceError):
@@ -30,6 +31,14 @@ class RateLimited(Exhausted):
 def pause(seconds: float) -> None:
     """Waits between two tries. Every such wait is here, so that a test can leave them out."""
     time.sleep(seconds)
+
+
+def growing_pauses(*, first: float, longest: float) -> Iterator[float]:
+    """Yields the seconds to wait between looks at something that is not yet there, without end."""
+    seconds = first
+    while True:
+        yield seconds
+        seconds = min(seconds * _POLLING_GROWTH, longest)
 
 
 def until_answered(

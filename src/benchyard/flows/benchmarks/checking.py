@@ -98,6 +98,6 @@ def _measured(recipe: Recipe, workspace: Workspace) -> Results:
     else:
         harness = Executables(inputs["directory"], re.compile(""), discover=True)
     try:
-        return combined([program.measure(workspace) for program in harness.tasks(workspace)])
+        return combined([program.measure(workspace) for program in harness.programs(workspace)])
     except InputError as error:
         return Results(problems=(Problem("nothing", "the work tree", str(error)),))

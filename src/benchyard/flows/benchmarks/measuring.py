@@ -99,7 +99,7 @@ class Measurer:
                 workspace.log.info("Building")
                 if problem := workspace.build(self._options.build):
                     return self._filled(Results(problems=(problem,)))
-            measure_all(self.programs.harness.tasks(workspace), workspace, self._bench, done)
+            measure_all(self.programs.harness.programs(workspace), workspace, self._bench, done)
         return so_far()
 
     def _against(self, base: str, workspace: Workspace, config: Config) -> Run:

@@ -1,4 +1,4 @@
-"""All the shards of a plan on this machine's cores."""
+"""Runs all the shards of a plan on this machine's cores."""
 
 import sys
 import threading
@@ -19,8 +19,10 @@ from benchyard.runner.machine import usable_cores
 def run_locally(
     plan: Plan, folder: Path, setting: Setting, jobs: int | None, log: Log
 ) -> list[Arrived]:
-    stop, running, arrived = threading.Event(), list[str](), list[Arrived]()
-    cores = usable_cores()
+    """Runs `jobs` shards of tests at once, and then those of benchmarks one by one."""
+    stop = threading.Event()
+    running: list[str] = []
+    arrived: list[Arrived] = []
 
     def run(shard: Shard) -> tuple[Shard, Arrived]:
         running.append(shard.title)
@@ -28,10 +30,7 @@ def run_locally(
         running.remove(shard.title)
         return shard, Arrived(result, folder / shard.id)
 
-    measuring = [shard for shard in plan.shards if shard.task.split == "benchmarks"]
-    testing = [shard for shard in plan.shards if shard.task.split != "benchmarks"]
-    # Benchmarks have the machine to themselves.
-    for shards, workers in ((testing, jobs or cores), (measuring, 1)):
+    def run_all(shards: list[Shard], workers: int) -> None:
         with ThreadPoolExecutor(workers) as pool, _showing(running):
             try:
                 for job in as_completed([pool.submit(run, shard) for shard in shards]):
@@ -43,12 +42,17 @@ def run_locally(
                 stop.set()
                 pool.shutdown(cancel_futures=True)
                 raise
+
+    testing = [shard for shard in plan.shards if shard.task.split != "benchmarks"]
+    measuring = [shard for shard in plan.shards if shard.task.split == "benchmarks"]
+    run_all(testing, workers=jobs or usable_cores())
+    run_all(measuring, workers=1)  # benchmarks have the machine to themselves
     return arrived
 
 
 @contextmanager
 def _showing(running: list[str]) -> Iterator[None]:
-    """On a terminal, a line that says which shards are running."""
+    """Shows, on a terminal, a line that says which shards are running."""
     if not sys.stderr.isatty():
         yield
         return

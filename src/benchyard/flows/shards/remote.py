@@ -1,4 +1,4 @@
-"""A plan sent from a laptop to a repository's runners, with a store between the two."""
+"""Sends a plan from a laptop to a repository's runners, with a store between the two."""
 
 import time
 from collections.abc import Callable
@@ -15,10 +15,13 @@ from benchyard.flows.shards.results import Arrived, downloaded
 from benchyard.model.shards import Plan
 from benchyard.services.github.api import Forbidden
 from benchyard.services.github.workflow_runs import WorkflowApi
+from benchyard.services.retrying import growing_pauses
 from benchyard.store.shards import ShardStore
 
-_LONGEST_PAUSE, _BETWEEN_ASKING_GITHUB = 5.0, 30.0
-_LOOKS = 5
+_FIRST_PAUSE = 0.3  # seconds between two looks into the store
+_LONGEST_PAUSE = 5.0
+_BETWEEN_ASKING_GITHUB = 30.0  # seconds
+_LOOKS = 5  # for a run whose start GitHub did not confirm
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +42,7 @@ def api_of(options: RemoteOptions, session: Session) -> WorkflowApi:
 
 
 def trigger(plan: Plan, store: ShardStore, api: WorkflowApi, ref: str | None) -> None:
+    """Stores the plan, and starts the workflow that runs it."""
     store.add_plan(plan)
     try:
         api.start(ref or api.default_branch(), {"plan": plan.id})
@@ -65,10 +69,13 @@ def wait(
     show: Callable[[Arrived], None],
     session: Session,
 ) -> list[Arrived]:
-    """Until each shard has reported, its workflow run is over, or the time is up."""
+    """Gathers results until all shards have reported, their workflow is over, or time is up."""
     arrived: list[Arrived] = []
     seen: set[str] = set()
-    started, asked, pause, is_over = time.monotonic(), -_BETWEEN_ASKING_GITHUB, 0.2, False
+    started = time.monotonic()
+    asked = -_BETWEEN_ASKING_GITHUB
+    pauses = growing_pauses(first=_FIRST_PAUSE, longest=_LONGEST_PAUSE)
+    is_over = False
     while True:
         fresh = [key for key in store.results(plan) if key not in seen]
         seen.update(fresh)
@@ -86,7 +93,8 @@ def wait(
             asked = elapsed
             with suppress(ServiceError):
                 run = api.newest_titled(plan.id)
-                if is_over := bool(run and run.is_over):
-                    session.log.info(f"The workflow run is over: {run and run.url}")
-                    continue
-        time.sleep(pause := min(pause * 1.5, _LONGEST_PAUSE))
+                if run and run.is_over:
+                    session.log.info(f"The workflow run is over: {run.url}")
+                    is_over = True
+                    continue  # for a last look into the store
+        time.sleep(next(pauses))

@@ -1,4 +1,4 @@
-"""Shards' results as folders and as zip archives."""
+"""Reads and packs shards' results, which travel as folders and as zip archives."""
 
 import os
 import shutil
@@ -24,9 +24,13 @@ from benchyard.model.shards import (
 )
 from benchyard.store.shards import ShardStore
 
+_LARGEST_RESULT = 1 << 20  # bytes
+
 
 @dataclass(frozen=True)
 class Arrived:
+    """A shard's result, and the folder with its log and reports."""
+
     result: ShardResult
     folder: Path
 
@@ -49,20 +53,21 @@ def read_plan(place: str) -> tuple[Plan, Path]:
 
 
 def results_in(folder: Path, log: Log) -> Iterator[Arrived]:
-    """One that cannot be read is left out, and its shard is then missing."""
+    """Finds the results under a folder. One that cannot be read is left out, and so is missing."""
     for place, below, names in os.walk(folder):
         below.sort()
         if RESULT_FILE in names:
             below.clear()  # what a test wrote there is no result
             try:
                 with Path(place, RESULT_FILE).open("rb") as file:
-                    yield Arrived(decode_result(file.read(1 << 20)), Path(place))
+                    yield Arrived(decode_result(file.read(_LARGEST_RESULT)), Path(place))
             except (OSError, ValueError) as error:
                 log.warning(f"{Path(place, RESULT_FILE)} is not a shard's result: {error}")
 
 
 @contextmanager
 def zipped(folders: Mapping[str, Path]) -> Iterator[IO[bytes]]:
+    """Gives a temporary zip that holds each folder under its name."""
     with tempfile.TemporaryFile() as file:
         with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
             for name, folder in folders.items():
@@ -75,6 +80,7 @@ def zipped(folders: Mapping[str, Path]) -> Iterator[IO[bytes]]:
 def downloaded(
     store: ShardStore, keys: Sequence[str], scratch: Path, limits: Limits, log: Log
 ) -> Iterator[Arrived]:
+    """Unpacks stored archives into `scratch`, and yields the results in them."""
     for key, stream in store.archives(keys):
         folder = Path(tempfile.mkdtemp(dir=scratch))
         with (folder / "zip").open("wb") as file:

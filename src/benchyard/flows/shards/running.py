@@ -15,32 +15,27 @@ from typing import IO
 from benchyard.environment import child_environment
 from benchyard.errors import BenchyardError
 from benchyard.files import write_whole
-from benchyard.flows.shards import splits
-from benchyard.flows.shards.splits.benchmarks import benchmarks
-from benchyard.flows.shards.worker import Ends, Worker
+from benchyard.flows.shards.splits import run_part
+from benchyard.flows.shards.worker import ShardOver, Worker
 from benchyard.log import Log, inert
-from benchyard.model.shards import LOG_FILE, RESULT_FILE, Plan, Shard, ShardResult, Split, encode
+from benchyard.model.shards import LOG_FILE, RESULT_FILE, Plan, Shard, ShardResult, encode
 from benchyard.runner import machine
 from benchyard.runner.process import Stopped
-from benchyard.runner.shards.scripts import split_of
 
-_SPLITS: dict[Split, Callable[[Worker], None]] = {
-    "variables": splits.by_variables,
-    "gtest": splits.google_test,
-    "pytest": splits.pytest,
-    "list": splits.item_list,
-    "each": splits.each_item,
-    "benchmarks": benchmarks,
-}
-_LOG_START, _LOG_END_LINES = 32 << 20, 500
+_LOG_START = 32 << 20  # bytes of a shard's output that are kept from its start
+_LOG_END_LINES = 500  # and lines from its end
+_SHORTEST_SECRET = 6  # shorter values, such as `true`, would be masked all over the log
 _OF_AN_OUTER_SHARD = ("GTEST_SHARD_", "GTEST_TOTAL_SHARDS", "BENCHYARD_SHARD_")
+_TEMPORARY_FOLDERS = ("TMPDIR", "TEMP", "TMP", "TEST_TMPDIR")
+_SEED_DIGITS = 7  # of the plan's id, so that the number fits PYTHONHASHSEED
 
 
 @dataclass(frozen=True)
 class Setting:
-    """`unpack` fills an empty folder with the plan's files. Without it, shards run in place."""
+    """The circumstances in which a plan's shards run."""
 
     unpack: Callable[[Path], None] | None
+    """Fills an empty folder with the plan's files. Without it, shards run in place."""
     attempt: int = 1
     url: str | None = None
     pass_env: Sequence[str] = ()
@@ -50,12 +45,14 @@ class Setting:
 
 
 class _Transcript(Log):
-    """The start and the end of the output, as a runaway test can print gigabytes."""
+    """Keeps the start and the end of the output, as a runaway test can print gigabytes."""
 
     def __init__(self, file: IO[bytes], setting: Setting) -> None:
-        self._file, self._echo = file, setting.echo
+        self._file = file
+        self._echo = setting.echo
         passed = (os.environ.get(name, "") for name in setting.pass_env)
-        self._secrets = [text for text in (*setting.secrets.values(), *passed) if len(text) > 5]
+        values = (*setting.secrets.values(), *passed)
+        self._secrets = [text for text in values if len(text) >= _SHORTEST_SECRET]
         self._end: deque[str] = deque(maxlen=_LOG_END_LINES)
 
     def info(self, text: str) -> None:
@@ -85,6 +82,10 @@ def _transcript(path: Path, setting: Setting) -> Iterator[Log]:
 
 
 def run_shard(plan: Plan, shard: Shard, out: Path, setting: Setting) -> ShardResult:
+    """Runs a shard, and leaves its result, log and reports in `out`.
+
+    A result that says "crashed" is written first, so that one is there even if we are killed.
+    """
     out.mkdir(parents=True, exist_ok=True)
     result = ShardResult(
         plan.id,
@@ -97,7 +98,9 @@ def run_shard(plan: Plan, shard: Shard, out: Path, setting: Setting) -> ShardRes
         url=setting.url,
     )
     write_whole(out / RESULT_FILE, encode(result))
-    began, worker, ending = time.monotonic(), None, Ends("cancelled", "it was told to stop")
+    began = time.monotonic()
+    worker = None
+    ending = ShardOver("cancelled", "it was told to stop")
     parent = os.environ.get("RUNNER_TEMP") or None
     with (
         tempfile.TemporaryDirectory(prefix="shard-", dir=parent, ignore_cleanup_errors=True) as at,
@@ -105,15 +108,12 @@ def run_shard(plan: Plan, shard: Shard, out: Path, setting: Setting) -> ShardRes
     ):
         try:
             worker = _worker(plan, shard, Path(at), out.absolute(), log, setting)
-            task = shard.task
-            _SPLITS[split_of(task.command, worker.folder) if task.split == "auto" else task.split](
-                worker
-            )
-            ending = Ends("passed", "")
-        except Ends as error:
+            run_part(worker)
+            ending = ShardOver("passed", "")
+        except ShardOver as error:
             ending = error
         except (BenchyardError, OSError) as error:
-            ending = Ends("not run", str(error))
+            ending = ShardOver("not run", str(error))
         except Stopped:
             pass
         finally:
@@ -138,24 +138,32 @@ def run_shard(plan: Plan, shard: Shard, out: Path, setting: Setting) -> ShardRes
 
 
 def _worker(plan: Plan, shard: Shard, place: Path, out: Path, log: Log, setting: Setting) -> Worker:
-    task, top = shard.task, Path.cwd()
+    """Lays out the shard's folders in `place`, and unpacks its files."""
     for name in ("files", "scratch", "tmp"):
         (place / name).mkdir()
+    top = Path.cwd()
     if setting.unpack:
-        setting.unpack(top := place / "files")
-    if not (top / task.directory).is_dir():
-        raise Ends("not run", f"its directory {task.directory} is not among its files")
-    inherited = child_environment(setting.pass_env).items()
-    environment = {
-        # Parameters from a set must come in the same order on every shard.
-        "PYTHONHASHSEED": str(int(plan.id[:7], 16)),
-        **{name: value for name, value in inherited if not name.startswith(_OF_AN_OUTER_SHARD)},
-        **dict.fromkeys(("TMPDIR", "TEMP", "TMP", "TEST_TMPDIR"), str(place / "tmp")),
-        **({"PYTHONUNBUFFERED": "1"} if task.silence else {}),
-        **task.env,
-        **setting.secrets,
-        "BENCHYARD_SHARD_INDEX": str(shard.index),
-        "BENCHYARD_SHARD_COUNT": str(task.count),
-    }
-    folder = top / task.directory
+        top = place / "files"
+        setting.unpack(top)
+    folder = top / shard.task.directory
+    if not folder.is_dir():
+        raise ShardOver("not run", f"its directory {shard.task.directory} is not among its files")
+    environment = _environment(plan, shard, place / "tmp", setting)
     return Worker(shard, folder, out, place / "scratch", environment, log, setting.stop)
+
+
+def _environment(plan: Plan, shard: Shard, temporary: Path, setting: Setting) -> dict[str, str]:
+    """The variables of the shard's command. Each step overrides those before it."""
+    # Parameters from a set must come in the same order on every shard.
+    variables = {"PYTHONHASHSEED": str(int(plan.id[:_SEED_DIGITS], 16))}
+    for name, value in child_environment(setting.pass_env).items():
+        if not name.startswith(_OF_AN_OUTER_SHARD):
+            variables[name] = value
+    variables.update(dict.fromkeys(_TEMPORARY_FOLDERS, str(temporary)))
+    if shard.task.silence:
+        variables["PYTHONUNBUFFERED"] = "1"
+    variables.update(shard.task.env)
+    variables.update(setting.secrets)
+    variables["BENCHYARD_SHARD_INDEX"] = str(shard.index)
+    variables["BENCHYARD_SHARD_COUNT"] = str(shard.task.count)
+    return variables

@@ -29,17 +29,22 @@ from benchyard.runner.shards.scripts import takes_arguments, takes_one_item
 
 _SPLITS: tuple[Split, ...] = ("auto", "gtest", "pytest", "variables", "list", "each")
 _RUNNERS = {"darwin": "macos-latest", "win32": "windows-latest"}
+_LARGEST_LIST = 256 << 20  # bytes of a file of items
 
 
 def variables(text: str) -> tuple[tuple[str, str], ...]:
-    pairs = [line.partition("=") for line in lines(text)]
-    if not all(name.isidentifier() and sign for name, sign, _ in pairs):
-        raise ValueError("write NAME=VALUE, one to a line")
-    return tuple((name, value) for name, _, value in pairs)
+    """Parses lines of NAME=VALUE."""
+    pairs = []
+    for line in lines(text):
+        name, sign, value = line.partition("=")
+        if not (name.isidentifier() and sign):
+            raise ValueError("write NAME=VALUE, one to a line")
+        pairs.append((name, value))
+    return tuple(pairs)
 
 
 def _labels(text: str) -> tuple[str, ...]:
-    """Also as the JSON that `runs-on` takes. A runner group is `group=NAME`."""
+    """Parses a runner's labels, from a list or the JSON of `runs-on`. A group is `group=NAME`."""
     if text.startswith("{"):
         found = json.loads(text)
         group = [f"group={found['group']}"] if found.get("group") else []
@@ -110,17 +115,19 @@ class TaskOptions:
 
 
 def tasks_in(text: str | None, shared: TaskOptions) -> dict[str, TaskOptions]:
-    """From TOML or JSON, or a file of it. What a task leaves out comes from `shared`."""
+    """Reads the tasks' options by name, from TOML or JSON or from a file of it.
+
+    What a task leaves out comes from `shared`.
+    """
     if not text:
         return {"tests": shared}
     is_file = "\n" not in text and not text.startswith("{")
     label = text if is_file else "tasks"
     try:
-        table = read_toml(
-            Path(text).read_bytes() if is_file else text.encode(), label, or_json=True
-        )
+        data = Path(text).read_bytes() if is_file else text.encode()
     except OSError as error:
         raise InputError(f"cannot read the tasks in {text}: {error.strerror}") from None
+    table = read_toml(data, label, or_json=True)
     if not table or not all(isinstance(fields, dict) for fields in table.values()):
         raise InputError(f"{label} needs a table for each task: [unit], then command = ...")
     if len({name.lower() for name in table}) < len(table):
@@ -128,36 +135,44 @@ def tasks_in(text: str | None, shared: TaskOptions) -> dict[str, TaskOptions]:
     return {name: _overlaid(shared, fields, name, label) for name, fields in table.items()}
 
 
-def _overlaid(shared: TaskOptions, given: dict[str, Any], name: str, label: str) -> TaskOptions:
-    def text(value: Any) -> str:
-        if isinstance(value, dict):
-            return "\n".join(f"{key}={text(each)}" for key, each in value.items())
-        if isinstance(value, list):
-            return "\n".join(map(text, value))
-        return value if isinstance(value, str) else json.dumps(value, default=str)
+def _as_text(value: Any) -> str:
+    """Turns a value of the table into the text that its flag would have."""
+    if isinstance(value, dict):
+        return "\n".join(f"{key}={_as_text(each)}" for key, each in value.items())
+    if isinstance(value, list):
+        return "\n".join(map(_as_text, value))
+    return value if isinstance(value, str) else json.dumps(value, default=str)
 
+
+def _overlaid(shared: TaskOptions, given: dict[str, Any], name: str, label: str) -> TaskOptions:
+    """The shared options with a task's own in their place. Its `env` adds to the shared one."""
     if not re.fullmatch(r"\w[\w.-]{0,59}", name, re.ASCII):
         raise InputError(f"{label}: name the task {name!r} with up to 60 letters, digits and _.-")
-    specs, values = declared(TaskOptions, "cli"), dict[str, Any]()
+    specs = declared(TaskOptions, "cli")
+    values: dict[str, Any] = {}
     for key, value in given.items():
         if key not in specs:
             raise InputError(f"{label}: {name} has {key}; the known keys are {', '.join(specs)}")
         try:
-            values[key] = specs[key].parse(text(value).strip())
+            values[key] = specs[key].parse(_as_text(value).strip())
         except ValueError as error:
             raise InputError(f"{label}: {key} of {name} is {value!r}: {error}") from None
-    return replace(shared, **{**values, "env": (*shared.env, *values.get("env", ()))})
+    values["env"] = (*shared.env, *values.get("env", ()))
+    return replace(shared, **values)
 
 
 def task_of(name: str, options: TaskOptions) -> Task:
+    """Checks a task's options, and makes the task, as yet without its number of shards."""
     if bool(options.command) == bool(options.benchmarks):
         raise InputError(f"{name} needs either a command or benchmarks, as in: shard -- ./tests")
     directory = PurePosixPath(options.directory.replace("\\", "/"))
     if PureWindowsPath(directory).anchor or ".." in directory.parts:
         raise InputError(f"the directory of {name}, {directory}, must lie within its files")
-    split, items = options.split, tuple(dict.fromkeys(_items(options)))
+    split = options.split
+    items = tuple(dict.fromkeys(_items(options)))
     if options.benchmarks:
-        split, items = "benchmarks", (options.pattern.pattern,)
+        split = "benchmarks"
+        items = (options.pattern.pattern,)
     elif options.items or split in ("list", "each"):
         is_each = split == "each" or takes_one_item(options.command or "")
         split = "each" if is_each else "list"
@@ -165,8 +180,8 @@ def task_of(name: str, options: TaskOptions) -> Task:
         if not items or options.split not in ("auto", "list", "each"):
             raise InputError(f"{name} needs items that pass its filter, and split `list` or `each`")
     script = options.command or options.benchmarks or ""
-    is_passed = split in ("gtest", "each") or (split == "list" and "SHARD_LIST" not in script)
-    if is_passed and not takes_arguments(script):
+    gets_arguments = split in ("gtest", "each") or (split == "list" and "SHARD_LIST" not in script)
+    if gets_arguments and not takes_arguments(script):
         raise InputError(f'the command of {name} has several parts; put "$@" after the tests\' one')
     return Task(
         name=name,
@@ -186,9 +201,10 @@ def task_of(name: str, options: TaskOptions) -> Task:
 
 
 def _items(options: TaskOptions) -> Iterator[str]:
+    """Yields the items, with each `@FILE` and glob replaced by what it stands for."""
     for item in options.items:
         if item.startswith("@") and os.path.isfile(item[1:]):
-            yield from lines(decode(Path(item[1:]).read_bytes(), 256 << 20))
+            yield from lines(decode(Path(item[1:]).read_bytes(), _LARGEST_LIST))
         elif item.startswith("@") and "/" not in item:  # with a slash, it may be an npm package
             raise InputError(f"items: there is no file {item[1:]}")
         elif "*" in item:

@@ -28,7 +28,7 @@ class Command:
         is_shared = any(Path(os.path.expanduser(name)).is_absolute() for name in self.results)
         return is_pytest_alone(self.script) and not (is_shared or IS_WINDOWS)
 
-    def tasks(self, workspace: Workspace) -> Sequence[Program]:
+    def programs(self, workspace: Workspace) -> Sequence[Program]:
         return [self]
 
     def share(self, names: Collection[str]) -> set[str]:

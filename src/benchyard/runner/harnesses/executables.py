@@ -30,7 +30,7 @@ class Executables:
     dialect: str | None = None
     discover: bool = False
 
-    def tasks(self, workspace: Workspace) -> Sequence[Program]:
+    def programs(self, workspace: Workspace) -> Sequence[Program]:
         folder = workspace.folder / self.directory
         try:
             named = sorted(self._candidates(folder))

@@ -1,11 +1,11 @@
-"""A shard's part of a folder of benchmark executables."""
+"""Splits a folder of benchmark executables."""
 
 import re
 from dataclasses import replace
 
 from benchyard.flows.benchmarks.reading import read_results
 from benchyard.flows.benchmarks.recording import write_run
-from benchyard.flows.shards.splits import one_by_one, own_items
+from benchyard.flows.shards.splits.items import own_items, run_one_by_one
 from benchyard.flows.shards.worker import Worker
 from benchyard.model.measurement import Results, combined
 from benchyard.model.run import Run, outcome_of
@@ -15,7 +15,8 @@ from benchyard.runner.harnesses.executables import Executables
 from benchyard.runner.workspace import Workspace
 
 
-def benchmarks(worker: Worker) -> None:
+def run(worker: Worker) -> None:
+    """Measures the shard's executables, and writes its run file anew after each."""
     task = worker.shard.task
     workspace = Workspace(
         worker.folder,
@@ -24,10 +25,11 @@ def benchmarks(worker: Worker) -> None:
         worker.log,
         stop=worker.stop,
     )
-    found = Executables(task.command, re.compile(task.items[0]), task.filter).tasks(workspace)
-    programs, done = {program.name: program for program in found}, dict[str, Results]()
+    found = Executables(task.command, re.compile(task.items[0]), task.filter).programs(workspace)
+    programs = {program.name: program for program in found}
+    done: dict[str, Results] = {}
 
-    def run(name: str) -> str:
+    def measure(name: str) -> str:
         done[name] = programs[name].measure(replace(workspace, timeout=worker.time_left))
         results = combined(list(done.values()))
         whole = Run(
@@ -43,4 +45,4 @@ def benchmarks(worker: Worker) -> None:
         write_run(whole, worker.out / RUN_FILE)
         return "; ".join(map(str, done[name].problems))
 
-    one_by_one(worker, own_items(worker, programs), run)
+    run_one_by_one(worker, own_items(worker, programs), measure)
