@@ -16,6 +16,7 @@ from benchyard.flows.session import Outcome, Session
 from benchyard.render import markdown, terminal
 from benchyard.services.github.api import Forbidden, Refused
 from benchyard.services.github.workflow_runs import ListedRun, WorkflowApi
+from benchyard.services.retrying import growing_pauses
 
 OUTPUTS = {
     "dispatched": "How many runs were started, or would be in a dry run.",
@@ -24,6 +25,9 @@ OUTPUTS = {
 }
 _USUAL_CAPACITY = 4
 _COLUMNS = ("action", "commit", "machine", "run", "reason")
+_IN_THE_RUN_NAME = ("commit", "sample", "suite", "machine")
+_FIRST_PAUSE = 0.75  # seconds between two looks at GitHub's list of runs
+_LONGEST_PAUSE = 10
 
 
 def _capacities(text: str) -> dict[str, int]:
@@ -95,8 +99,13 @@ class Dispatched(Outcome):
         ]
 
     @property
+    def counts(self) -> Counter[str]:
+        """How many decisions have each action."""
+        return Counter(each.action for each in self.decisions)
+
+    @property
     def _total(self) -> str:
-        count = Counter(each.action for each in self.decisions)
+        count = self.counts
         verb = "would be dispatched" if self.is_dry else "dispatched"
         return f"{count['dispatch']} {verb}, {count['defer']} deferred, {count['skip']} skipped"
 
@@ -133,64 +142,81 @@ def execute(options: Options, session: Session) -> Dispatched:
             f"{error}. Check that .github/workflows/{options.workflow} is on the default branch, "
             "and that the job has\n  permissions:\n    actions: write"
         ) from None
-    for name, action in (("dispatched", "dispatch"), ("deferred", "defer"), ("skipped", "skip")):
-        session.set_output(name, str(sum(each.action == action for each in done.decisions)))
+    session.set_output("dispatched", str(done.counts["dispatch"]))
+    session.set_output("deferred", str(done.counts["defer"]))
+    session.set_output("skipped", str(done.counts["skip"]))
     return done
 
 
 def _started(run: ListedRun) -> Started:
-    return Started(run.title, (run.conclusion or "failure") if run.is_over else None)
+    if not run.is_over:
+        return Started(run.title, None)
+    return Started(run.title, run.conclusion or "failure")
 
 
 def _start(
     api: WorkflowApi,
     decisions: list[Decision],
     ref: str,
-    newest: int,
+    newest_run: int,
     options: Options,
     session: Session,
 ) -> Dispatched:
-    """Starting is never repeated, and ends only when the next dispatcher would see the runs."""
+    """Starts the runs, and waits until GitHub lists them, so that the next dispatcher sees them.
 
-    def unlisted(titles: set[str]) -> set[str]:
-        deadline, pause = time.monotonic() + options.wait, 0.5
-        while titles and (titles := titles - {r.title for r in api.runs(newest).values()}):
-            if time.monotonic() >= deadline:
-                break
-            time.sleep(pause := min(pause * 1.5, 10))
-        return titles
-
-    done, sent, failure = [], set(), None
+    A start is never repeated. After one has failed, the rest are deferred.
+    """
+    done = []
+    sent = set()
+    failure = None
     for each in decisions:
         if each.action == "dispatch" and not failure:
-            inputs = {
-                "commit": each.item.commit,
-                "machine": each.item.machine,
-                "sample": str(each.sample),
-            }
-            inputs.update(suite=each.item.suite or options.suite, branch=options.branch or ref)
             try:
-                api.start(ref, inputs)
+                api.start(ref, _inputs(each, options.suite, options.branch or ref))
             except Unanswered as error:
-                failure = str(error) if unlisted({each.title}) else None
+                if _unlisted(api, {each.title}, newest_run, options.wait):
+                    failure = str(error)
             except (Forbidden, Refused):
                 raise
             except ServiceError as error:
                 failure = str(error)
-            sent |= set() if failure else {each.title}
-        is_left = each.action == "dispatch" and failure
-        done.append(
-            replace(each, action="defer", reason="GitHub failed; see the log") if is_left else each
-        )
+            if not failure:
+                sent.add(each.title)
+        if each.action == "dispatch" and failure:
+            done.append(replace(each, action="defer", reason="GitHub failed; see the log"))
+        else:
+            done.append(each)
     if failure:
         session.log.error(f"{failure}. The next round starts whatever is still missing.")
-    if missing := unlisted(sent):
-        name = RUN_NAME.format(
-            **{key: f"${{{{ inputs.{key} }}}}" for key in ("commit", "sample", "suite", "machine")}
-        )
-        failure = (
+
+    missing = _unlisted(api, sent, newest_run, options.wait)
+    if missing:
+        expressions = {name: f"${{{{ inputs.{name} }}}}" for name in _IN_THE_RUN_NAME}
+        session.log.error(
             f"GitHub lists no run called {min(missing)!r}. "
-            f"{options.workflow} must have\n  run-name: {name}"
+            f"{options.workflow} must have\n  run-name: {RUN_NAME.format(**expressions)}"
         )
-        session.log.error(failure)
-    return Dispatched(done, is_dry=False, has_failed=bool(failure))
+    return Dispatched(done, is_dry=False, has_failed=bool(failure or missing))
+
+
+def _inputs(decision: Decision, usual_suite: str, branch: str) -> dict[str, str]:
+    """The inputs of the worker's workflow for one run."""
+    return {
+        "commit": decision.item.commit,
+        "machine": decision.item.machine,
+        "sample": str(decision.sample),
+        "suite": decision.item.suite or usual_suite,
+        "branch": branch,
+    }
+
+
+def _unlisted(api: WorkflowApi, titles: set[str], newest_run: int, seconds: float) -> set[str]:
+    """Waits for runs with these titles after `newest_run`. Returns those that did not appear."""
+    deadline = time.monotonic() + seconds
+    pauses = growing_pauses(first=_FIRST_PAUSE, longest=_LONGEST_PAUSE)
+    while titles:
+        titles = titles - {run.title for run in api.runs(newest_run).values()}
+        if not titles or time.monotonic() >= deadline:
+            break
+        time.sleep(next(pauses))
+    return titles

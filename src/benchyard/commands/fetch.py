@@ -1,51 +1,45 @@
 """Download a workflow run's test reports, from GitHub's artifacts or from S3."""
 
-import json
 import re
-import shutil
-import sys
-import tempfile
-import zipfile
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchyard.analysis.testruns.artifacts import Rules, Wanted, choose
-from benchyard.archives import ArchiveError, Limits, safe_name, unpack
-from benchyard.errors import BAD_NEWS, OK, SERVICE_FAILED, InputError, ServiceError
-from benchyard.files import write_whole
+from benchyard.analysis.testruns.artifacts import Choice, Rules, choose
+from benchyard.archives import Limits
+from benchyard.errors import BAD_NEWS, OK, SERVICE_FAILED, InputError
 from benchyard.flows.archives import ArchiveOptions
 from benchyard.flows.options import boolean, group, lines, option, optional, regex, size
 from benchyard.flows.session import Outcome, Session
-from benchyard.flows.testruns.fetching import SourceOptions, Sources
+from benchyard.flows.testruns.downloading import download_all, write_manifest
+from benchyard.flows.testruns.fetching import Listing, SourceOptions, Sources
 from benchyard.log import inert
-from benchyard.model.fetched import MANIFEST, Fetched, Part
+from benchyard.model.fetched import Fetched, WorkflowRun
 from benchyard.model.measurement import Problem
-from benchyard.model.run import digest
 from benchyard.render.words import plural
-from benchyard.services.github.api import Expired, TooLarge
 
 OUTPUTS = {
     "path": "The run's folder, for `tests`. It is set also when some reports are missing.",
     "artifacts": "How many artifacts are in it.",
 }
-_AT_ONCE = 8
+_MOST_NAMED = 5  # artifacts, in a message
 
 
 def _named_patterns(text: str) -> tuple[tuple[str, re.Pattern[str]], ...]:
+    """Parses lines of NAME=REGEX. A name may refer to its pattern's groups."""
     found = []
     for line in lines(text):
-        name, _, pattern = (part.strip() for part in line.partition("="))
-        if not (name and pattern):
+        name, _, source = (part.strip() for part in line.partition("="))
+        if not (name and source):
             raise ValueError("write NAME=REGEX, one to a line")
+        pattern = regex(source)
         try:
-            found.append((name, regex(pattern)))
-            found[-1][1].sub(name, "")
+            pattern.sub(name, "")  # only to check those references
         except (re.error, IndexError) as error:
             raise ValueError(f"{name} does not fit its pattern ({error})") from None
+        found.append((name, pattern))
     return tuple(found)
 
 
@@ -90,23 +84,25 @@ class Options:
 class Downloaded(Outcome):
     folder: Path
     fetched: Fetched
-    has_failed: bool
 
     @property
     def exit_code(self) -> int:
-        return SERVICE_FAILED if self.has_failed else BAD_NEWS if self.fetched.problems else OK
+        problems = self.fetched.problems
+        if any(problem.kind == "exit" for problem in problems):  # a download failed
+            return SERVICE_FAILED
+        return BAD_NEWS if problems else OK
 
     def json_lines(self) -> Iterator[dict[str, Any]]:
-        run, problems = self.fetched.run, list(map(str, self.fetched.problems))
-        parts = [
-            {**vars(part), "folder": str(self.folder / part.folder)} for part in self.fetched.parts
-        ]
+        run = self.fetched.run
+        parts = self.fetched.parts
         yield {
             "path": str(self.folder),
             "run_id": run.id,
             "attempt": run.attempt,
             "commit": run.commit,
-        } | {"artifacts": parts, "problems": problems}
+            "artifacts": [{**vars(p), "folder": str(self.folder / p.folder)} for p in parts],
+            "problems": list(map(str, self.fetched.problems)),
+        }
 
     def text(self) -> str:
         return inert(f"{plural(len(self.fetched.parts), 'artifact')} in {self.folder}")
@@ -114,121 +110,49 @@ class Downloaded(Outcome):
 
 def execute(options: Options, session: Session) -> Downloaded:
     with closing(Sources(options.source, session)) as sources:
-        run, artifacts, jobs = sources.listed()
-        patterns = [part.strip() for line in options.pattern for part in line.split(",")]
-        named = [a for a in artifacts if a.name.startswith(options.prefix or "")]
-        choice = choose(
-            named,
-            jobs,
-            run.attempt,
-            Rules(patterns, options.configs, options.pair, options.all_attempts),
-        )
+        listing = sources.listed()
+        run = listing.run
+        choice = _choose(listing, options)
         for warning in choice.warnings:
             session.log.warning(warning)
-        if not choice.wanted:
-            some = ", ".join(sorted({artifact.name for artifact in artifacts})[:5]) or "none"
-            why = f"no artifact was chosen; the run has {len(artifacts)}, such as: {some}"
-            choice.problems.append(Problem("nothing", f"run {run.id}", why))
-
-        top = Path(options.out) if options.out else session.place_for("benchyard-reports")
-        if top.is_file():
-            raise InputError(f"--out {top} is a file; name a folder")
-        folder = top / f"{run.id}-{run.attempt}"
-        folder.mkdir(parents=True, exist_ok=True)
-        # Until it is written again, this folder must not pass for a whole run.
-        unfinished = Problem(
-            "cut-off", f"run {run.id}", "its download was interrupted; fetch it again"
-        )
-        _write(Fetched(run, (), (unfinished,)), folder)
+        folder = _make_folder(run, options.out, session)
         limits = options.archives.limits
         if run.fork:
             limits = Limits(
                 min(options.max_fork_size, limits.size), limits.entries, "max-fork-size"
             )
-        with _progress(sum(each.artifact.size for each in choice.wanted)) as advance:
-            pool = ThreadPoolExecutor(_AT_ONCE)
-            try:
-                ends = list(
-                    pool.map(
-                        lambda each: _get(each, folder, sources, limits, advance), choice.wanted
-                    )
-                )
-            finally:
-                pool.shutdown(wait=False, cancel_futures=True)
+        downloads = download_all(choice.wanted, sources, folder, limits, session.log)
 
-    parts, problems = [], choice.problems
-    for each, end in zip(choice.wanted, ends, strict=True):
-        if isinstance(end, Part):
-            parts.append(end)
-        elif each.is_newest:
-            problems.append(end)
-        else:
-            session.log.warning(f"{end}. It is of an earlier attempt.")
-    # An earlier attempt must not stand in for a newest one that is lost.
-    lost = {
-        each.slot
-        for each, end in zip(choice.wanted, ends, strict=True)
-        if each.is_newest and not isinstance(end, Part)
-    }
-    newest = {(each.slot, each.attempt) for each in choice.wanted if each.is_newest}
-    parts = [part for part in parts if part.slot not in lost or (part.slot, part.attempt) in newest]
-    for problem in problems:
+    fetched = Fetched(run, tuple(downloads.parts), (*choice.problems, *downloads.problems))
+    for problem in fetched.problems:
         session.log.error(str(problem))
-    fetched = Fetched(run, tuple(parts), tuple(problems))
-    _write(fetched, folder)
+    write_manifest(fetched, folder)
     session.set_output("path", str(folder.absolute()))
-    session.set_output("artifacts", str(len(parts)))
-    return Downloaded(folder, fetched, has_failed=any(p.kind == "exit" for p in problems))
+    session.set_output("artifacts", str(len(fetched.parts)))
+    return Downloaded(folder, fetched)
 
 
-def _write(fetched: Fetched, folder: Path) -> None:
-    write_whole(folder / MANIFEST, json.dumps(asdict(fetched), indent=1).encode())
+def _choose(listing: Listing, options: Options) -> Choice:
+    """Chooses the artifacts that the options ask for. It is a problem if there are none."""
+    artifacts = listing.artifacts
+    named = [artifact for artifact in artifacts if artifact.name.startswith(options.prefix or "")]
+    patterns = [part.strip() for line in options.pattern for part in line.split(",")]
+    rules = Rules(patterns, options.configs, options.pair, options.all_attempts)
+    choice = choose(named, listing.jobs, listing.run.attempt, rules)
+    if not choice.wanted:
+        some = ", ".join(sorted({artifact.name for artifact in artifacts})[:_MOST_NAMED]) or "none"
+        why = f"no artifact was chosen; the run has {len(artifacts)}, such as: {some}"
+        choice.problems.append(Problem("nothing", f"run {listing.run.id}", why))
+    return choice
 
 
-def _get(
-    wanted: Wanted, folder: Path, sources: Sources, limits: Limits, advance: Callable[[int], None]
-) -> Part | Problem:
-    """Its folder appears whole or not at all, so one that is there needs no download."""
-    artifact = wanted.artifact
-    name = f"{safe_name(artifact.name.removesuffix('.zip'))}-{digest(artifact.id, length=6)}"
-    place = Path(safe_name(wanted.config or "reports"), name)
-    if not (folder / place).is_dir():
-        try:
-            if artifact.is_expired:
-                raise Expired("it has expired")
-            with tempfile.TemporaryDirectory(dir=folder, prefix=".unfinished-") as scratch:
-                file, content = Path(scratch, "download"), Path(scratch, "content")
-                content.mkdir()
-                sources.download(artifact, file, limits.size, advance)
-                with file.open("rb") as start:
-                    is_zip = start.read(2) == b"PK" or (
-                        artifact.name.endswith(".zip") and zipfile.is_zipfile(file)
-                    )
-                if is_zip:
-                    unpack(file, content, limits)
-                else:  # uploaded with `archive: false`
-                    shutil.move(file, content / safe_name(artifact.name))
-                (folder / place).parent.mkdir(exist_ok=True)
-                content.rename(folder / place)
-        except Expired as error:
-            return Problem("stale", artifact.name, f"{error}; run its job again")
-        except TooLarge:
-            why = f"it is past the limit of {limits.size / 2**20:g} MiB; raise {limits.option}"
-            return Problem("unreadable", artifact.name, why)
-        except ArchiveError as error:
-            return Problem("unreadable", artifact.name, str(error))
-        except (ServiceError, OSError) as error:
-            return Problem("exit", artifact.name, str(error))
-    return Part(place.as_posix(), wanted.slot, wanted.attempt, wanted.config)
-
-
-@contextmanager
-def _progress(total: int) -> Iterator[Callable[[int], None]]:
-    from rich.console import Console
-    from rich.progress import BarColumn, DownloadColumn, Progress
-
-    columns = ("Downloading", BarColumn(), DownloadColumn())
-    console = Console(stderr=True, quiet=not sys.stderr.isatty())
-    with Progress(*columns, console=console, transient=True, disable=console.quiet) as progress:
-        task = progress.add_task("", total=total or None)
-        yield lambda size: progress.advance(task, size)
+def _make_folder(run: WorkflowRun, out: str | None, session: Session) -> Path:
+    """Makes the run's folder. Until its manifest is written again, that says it is not whole."""
+    top = Path(out) if out else session.place_for("benchyard-reports")
+    if top.is_file():
+        raise InputError(f"--out {top} is a file; name a folder")
+    folder = top / f"{run.id}-{run.attempt}"
+    folder.mkdir(parents=True, exist_ok=True)
+    unfinished = Problem("cut-off", f"run {run.id}", "its download was interrupted; fetch it again")
+    write_manifest(Fetched(run, (), (unfinished,)), folder)
+    return folder

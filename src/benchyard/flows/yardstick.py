@@ -1,4 +1,4 @@
-"""`--series`: the lines of a yardstick file, judged by the code for real runs."""
+"""Serves `--series`: judges the lines of a yardstick file by the code for real runs."""
 
 import json
 import math
@@ -28,7 +28,7 @@ class Lines(Outcome):
 
 
 def _lines_of(path: Path) -> Iterator[tuple[str, str]]:
-    """Each with its place, for messages."""
+    """Yields each line that is not empty, with its place for messages."""
     is_empty = True
     try:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
@@ -43,13 +43,15 @@ def _lines_of(path: Path) -> Iterator[tuple[str, str]]:
 
 
 def detect_series(path: Path) -> Lines:
+    """Finds the change points of each line's series."""
     answers = []
     for text, place in _lines_of(path):
         try:
             row = json.loads(text)
             medians = [float(median(point)) if point else math.nan for point in row["points"]]
             known = [index for index, value in enumerate(medians) if math.isfinite(value)]
-            name, better = row["id"], row.get("better")
+            name = row["id"]
+            better = row.get("better")
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
             raise InputError(
                 f"{place} needs id, better and points (samples per commit): {error}"
@@ -69,6 +71,7 @@ class _Line:
 
 
 def judge_series(path: Path, config: Config) -> Lines:
+    """Judges each line's head against its base. The lines of one pull request are one suite."""
     lines: list[_Line] = []
     pulls: dict[str, list[int]] = {}
     for text, place in _lines_of(path):
@@ -95,7 +98,7 @@ def _answer(line: _Line, result: Finding) -> dict[str, Any]:
 
 
 def _parse(text: str, place: str) -> tuple[str, _Line]:
-    """Which pull request the line is part of, and the line."""
+    """Parses a line, and says which pull request it is part of."""
     try:
         row = json.loads(text)
         if row["better"] not in ("lower", "higher"):

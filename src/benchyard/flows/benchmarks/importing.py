@@ -24,11 +24,13 @@ from benchyard.store.git_branch import GitBackend
 _HOSTED = "linux-x64"  # github-action-benchmark keeps no machine, and most of its users have this
 _COMMIT_FIELDS = ("git_sha", "git_commit", "commit", "llvm_project_revision", "run_order")
 _NOT_RESULTS = ("machine.json", "benchmarks.json", "index.html")
+_LATEST_MILLISECOND = 2e14  # a later date is not in asv's unit, and could not be shown
+_TIME_LENGTH = len("2026-01-02 03:04:05")
 
 
 @dataclass(frozen=True)
 class PastRun:
-    """`results` is called only if the run is wanted."""
+    """A run in another tool's history."""
 
     label: str
     id: str
@@ -37,6 +39,7 @@ class PastRun:
     commit: str | None
     commit_time: int | None
     results: Callable[[], Results]
+    """Called only if the run is wanted."""
     ref: Ref = Ref()
     variant: str | None = None
     """asv's environment, which is a suite of its own where there are several."""
@@ -44,11 +47,14 @@ class PastRun:
 
 @dataclass(frozen=True)
 class Histories:
+    """Reads the histories of github-action-benchmark, asv and LNT."""
+
     session: Session
     max_bytes: int
     commit_field: str | None = None
 
     def at(self, source: str) -> Iterator[PastRun]:
+        """Yields the runs at an LNT server's URL, in files, or in a file of a git branch."""
         if source.lower().startswith(("http://", "https://")):
             yield from self._server(source)
         elif not source.startswith("git:") and (paths := matching(source, Path.cwd())):
@@ -67,33 +73,44 @@ class Histories:
         return self._text(data, label)
 
     def _in_branch(self, source: str) -> bytes:
-        """`[git:][URL#]BRANCH[:PATH]`. The remote's branch comes before the checkout's own."""
+        """Reads the file that `[git:][URL#]BRANCH[:PATH]` names.
+
+        The remote's branch comes before the checkout's own.
+        """
         repository = self.session.repository
         url, _, rest = source.removeprefix("git:").rpartition("#")
         branch, _, path = rest.removeprefix("origin/").partition(":")
-        could_be = (
+        missing = InputError(f"{rest}: there is no such file, folder or branch")
+        may_be_a_branch = (
             source.startswith("git:")
             or path
             or repository.resolve(branch)
             or repository.resolve(f"origin/{branch}")
             or branch == "gh-pages"
         )
-        places = [url] if url else [None, *([str(repository.top)] if repository.top else [])]
-        for place in places if could_be else ():
-            if not (remote := find_remote(repository.top, repository.server, place)):
-                continue
-            with closing(GitBackend(remote, branch)) as files:
-                if not files.exists():
-                    continue
-                found = [k for k in files.keys(path) if k == path or f"/{k}".endswith("/data.js")]
-                if len(found) != 1:
-                    choice = f"name one of {', '.join(found)}" if found else "name the file"
-                    raise InputError(
-                        f"{branch} has {len(found)} histories{path and f' at {path}'}; "
-                        f"{choice}, as in git:{branch}:dev/bench/data.js"
-                    )
-                return b"".join(s.read(self.max_bytes + 1) for _, s in files.get(found))
-        raise InputError(f"{rest}: there is no such file, folder or branch")
+        if not may_be_a_branch:
+            raise missing
+        places = [url or None]  # None stands for the usual remote
+        if not url and repository.top:
+            places.append(str(repository.top))
+        for place in places:
+            if remote := find_remote(repository.top, repository.server, place):
+                with closing(GitBackend(remote, branch)) as files:
+                    if files.exists():
+                        return self._history_in(files, branch, path)
+        raise missing
+
+    def _history_in(self, files: GitBackend, branch: str, path: str) -> bytes:
+        """Reads the file at `path`, or the one data.js under it."""
+        found = [key for key in files.keys(path) if key == path or f"/{key}".endswith("/data.js")]
+        if len(found) != 1:
+            where = f" at {path}" if path else ""
+            choice = f"name one of {', '.join(found)}" if found else "name the file"
+            raise InputError(
+                f"{branch} has {len(found)} histories{where}; "
+                f"{choice}, as in git:{branch}:dev/bench/data.js"
+            )
+        return b"".join(stream.read(self.max_bytes + 1) for _, stream in files.get(found))
 
     def _text(self, data: bytes, label: str) -> Iterator[PastRun]:
         try:
@@ -125,25 +142,19 @@ class Histories:
             )
         for document in documents:
             if asv.is_result(document):
-                date = number(document.get("date"), "its date")
-                yield PastRun(
-                    label,
-                    digest(document.get("env_name"), document["results"]),
-                    DEFAULT_SUITE,
-                    text_at(document, "params", "machine") or _HOSTED,
-                    text_at(document, "commit_hash"),
-                    int(date / 1000) if date and 0 < date < 2e14 else None,
-                    partial(asv.results_of, document),
-                    variant=text_at(document, "env_name"),
-                )
-                continue
-            info = at(document, "Run", "Info")
-            fields = info if isinstance(info, dict) else document.get("run") or {}
-            fields = {"start_time": at(document, "Run", "Start Time"), **fields}
-            machine = text_at(document, "machine", "name") or text_at(document, "Machine", "Name")
-            suite = text_at(fields, "tag") or DEFAULT_SUITE
-            results = partial(lnt.results_of, document)
-            yield self._lnt_run(label, digest(document), suite, machine or _HOSTED, fields, results)
+                yield _asv_run(document, label)
+            else:
+                yield self._lnt_report(document, label)
+
+    def _lnt_report(self, document: Any, label: str) -> PastRun:
+        """Makes a run from a report in either version of LNT's format."""
+        info = at(document, "Run", "Info")
+        fields = info if isinstance(info, dict) else document.get("run") or {}
+        fields = {"start_time": at(document, "Run", "Start Time"), **fields}
+        machine = text_at(document, "machine", "name") or text_at(document, "Machine", "Name")
+        suite = text_at(fields, "tag") or DEFAULT_SUITE
+        results = partial(lnt.results_of, document)
+        return self._lnt_run(label, digest(document), suite, machine or _HOSTED, fields, results)
 
     def _server(self, url: str) -> Iterator[PastRun]:
         server, wanted = machine_at(url)
@@ -166,16 +177,35 @@ class Histories:
         fields: dict[str, Any],
         results: Callable[[], Results],
     ) -> PastRun:
-        """LNT orders runs by a number, and has the commit only if its user added it."""
+        """Makes a run from LNT's fields.
+
+        LNT orders runs by a number, and has the commit only if its user added it.
+        """
         keys = (self.commit_field,) if self.commit_field else _COMMIT_FIELDS
         texts = (text for key in keys if (text := text_at(fields, key)))
         commit = next((text for text in texts if full_id(text) or not text.isdecimal()), None)
         try:
-            started = from_iso((text_at(fields, "start_time") or "")[:19])
+            started = from_iso((text_at(fields, "start_time") or "")[:_TIME_LENGTH])
         except (ValueError, OverflowError):
             started = None
-        known = commit and self.session.repository.resolve(commit)
+        known = self.session.repository.resolve(commit) if commit else None
         found = self.session.repository.commit(known) if known else None
-        return PastRun(
-            label, name, suite, machine, commit, found.time if found else started, results
-        )
+        when = found.time if found else started
+        return PastRun(label, name, suite, machine, commit, when, results)
+
+
+def _asv_run(document: Any, label: str) -> PastRun:
+    milliseconds = number(document.get("date"), "its date")
+    commit_time = None
+    if milliseconds and 0 < milliseconds < _LATEST_MILLISECOND:
+        commit_time = int(milliseconds / 1000)
+    return PastRun(
+        label=label,
+        id=digest(document.get("env_name"), document["results"]),
+        suite=DEFAULT_SUITE,
+        machine=text_at(document, "params", "machine") or _HOSTED,
+        commit=text_at(document, "commit_hash"),
+        commit_time=commit_time,
+        results=partial(asv.results_of, document),
+        variant=text_at(document, "env_name"),
+    )

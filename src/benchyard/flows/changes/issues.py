@@ -14,6 +14,7 @@ from benchyard.services.github.issues import Issue, IssuesApi
 from benchyard.services.github.job import Job
 
 _MARKER = re.compile(r"<!-- benchyard regression (\w+) (\w+) (\w+) ([\w,]+) (open|closed|kept) -->")
+_OUR_TITLE = re.compile(r" regressed \(.+\) on ")
 _MOST_NEW = 5  # in one round, so that a long history does not open a flood of them
 _RECOVERED = "**The benchmarks have recovered.**"
 _GONE = "**With the runs that have come since, this no longer shows as a change.**"
@@ -26,77 +27,108 @@ def _marker(record: Record) -> str:
 
 
 def _tracked(issue: Issue) -> Tracked | None:
-    if not (found := _MARKER.search(issue.body)):
+    """Reads the record in an issue's marker, if it has one."""
+    found = _MARKER.search(issue.body)
+    if not found:
         return None
-    record = Record(
-        found[1], found[2], found[3], frozenset(found[4].split(",")), cast(State, found[5])
-    )
+    timeline, good, bad, names, state = found.groups()
+    record = Record(timeline, good, bad, frozenset(names.split(",")), cast(State, state))
     return Tracked(issue.number, issue.is_open, record)
 
 
+def _state_after(duty: Duty, before: State) -> State:
+    if duty.action == "close":
+        return "closed"
+    if duty.action == "update" and before != "open":
+        return "kept"
+    return "open"
+
+
 class Keeper:
+    """Opens, updates and closes the issues with one label."""
+
     def __init__(
         self, job: Job, token: str, label: str, dashboard: str | None, session: Session
     ) -> None:
+        self._api = IssuesApi(job, token)
+        self._label = label
         self._dashboard = dashboard
-        self._api, self._label, self._session = IssuesApi(job, token), label, session
-        self._url = f"{job.server_url}/{job.repository}"
+        self._session = session
+        self._repository_url = f"{job.server_url}/{job.repository}"
         self._issues = {issue.number: issue for issue in self._api.ours(label)}
         self._room = _MOST_NEW
         self.urls: dict[str, str] = {}
-        """By a change's id."""
+        """The address of each change's issue, by the change's id."""
         self.dismissed: set[str] = set()
+        """The ids of the changes whose issues are left as a person closed them."""
 
     def keep(
         self, timeline: Timeline, changes: Sequence[Change], narrowing: Collection[str]
     ) -> None:
+        """Brings a timeline's issues up to date, the weightiest change first.
+
+        `narrowing` has the ids of the changes whose range is still being narrowed.
+        """
         tracked = [found for issue in self._issues.values() if (found := _tracked(issue))]
-        for duty in sorted(
-            duties(timeline, changes, tracked), key=lambda d: -(d.change.weight if d.change else 0)
-        ):
-            change = duty.change
-            if issue := self._do(duty, is_narrowing=bool(change and change.id in narrowing)):
-                self.urls.update({change.id: issue.url} if change else {})
-            if change and duty.action == "leave":
-                self.dismissed.add(change.id)
+        due = duties(timeline, changes, tracked)
+        for duty in sorted(due, key=lambda duty: -duty.change.weight if duty.change else 0):
+            issue = self._do(duty, narrowing)
+            if duty.change and issue:
+                self.urls[duty.change.id] = issue.url
+            if duty.change and duty.action == "leave":
+                self.dismissed.add(duty.change.id)
 
-    def _do(self, duty: Duty, *, is_narrowing: bool) -> Issue | None:
-        change, log = duty.change, self._session.log
+    def _do(self, duty: Duty, narrowing: Collection[str]) -> Issue | None:
+        """Carries out a duty, and returns its issue if it has one by then."""
         if duty.issue is None:
-            if not (change and self._room):
-                return None
-            self._room -= 1
-            body = f"{_marker(record_of(change))}\n{self._text(change, is_narrowing)}"
-            issue = self._api.open(render.issue_title(change), body, self._label)
-            log.info(f"Opened {issue.url}")
-            return issue
-
-        issue, record = self._issues[duty.issue.number], duty.issue.record
+            return self._open(duty.change, narrowing) if duty.change else None
+        issue = self._issues[duty.issue.number]
         if duty.action == "leave":
             return issue
-        state: State = "closed" if duty.action == "close" else "open"
-        if duty.action == "update" and record.state != "open":
-            state = "kept"
-        record = record_of(change, state) if change else replace(record, state=state)
-        text = self._text(change, is_narrowing) if change else _MARKER.sub("", issue.body).strip()
-        news = f"{_GONE}\n\n" if not change else f"{_RECOVERED}\n\n" * change.has_recovered
-        fields = {"body": f"{_marker(record)}\n{news}{text}"}
-        if change and re.search(
-            r" regressed \(.+\) on ", issue.title
-        ):  # not if a person renamed it
-            fields["title"] = render.issue_title(change)
+        fields = self._new_fields(duty, issue, duty.issue.record, narrowing)
+        if any(getattr(issue, name, None) != value for name, value in fields.items()):
+            self._api.edit(issue.number, **fields)
+            verb = "Closed" if duty.action == "close" else "Updated"
+            self._session.log.info(f"{verb} {issue.url}")
+        return issue
+
+    def _open(self, change: Change, narrowing: Collection[str]) -> Issue | None:
+        if not self._room:
+            return None
+        self._room -= 1
+        body = f"{_marker(record_of(change))}\n{self._text(change, narrowing)}"
+        issue = self._api.open(render.issue_title(change), body, self._label)
+        self._session.log.info(f"Opened {issue.url}")
+        return issue
+
+    def _new_fields(
+        self, duty: Duty, issue: Issue, record: Record, narrowing: Collection[str]
+    ) -> dict[str, str]:
+        """The body, title and state that an issue should have after a duty."""
+        change = duty.change
+        state = _state_after(duty, record.state)
+        fields = {}
+        if change:
+            news = f"{_RECOVERED}\n\n" if change.has_recovered else ""
+            text = self._text(change, narrowing)
+            fields["body"] = f"{_marker(record_of(change, state))}\n{news}{text}"
+            if _OUR_TITLE.search(issue.title):  # not if a person renamed it
+                fields["title"] = render.issue_title(change)
+        else:
+            text = _MARKER.sub("", issue.body).strip()
+            fields["body"] = f"{_marker(replace(record, state=state))}\n{_GONE}\n\n{text}"
         if duty.action == "close":
             fields.update(state="closed", state_reason="completed" if change else "not_planned")
         elif duty.action == "reopen":
             fields.update(state="open")
-        if any(getattr(issue, name, None) != value for name, value in fields.items()):
-            self._api.edit(issue.number, **fields)
-            log.info(f"{'Closed' if duty.action == 'close' else 'Updated'} {issue.url}")
-        return issue
+        return fields
 
-    def _text(self, change: Change, is_narrowing: bool) -> str:
+    def _text(self, change: Change, narrowing: Collection[str]) -> str:
         culprit = None
         if commit := change.culprit:
             found = self._session.repository.commit(commit)
             culprit = render.Culprit(found.subject if found else "", self._api.pull_of(commit))
-        return render.issue_body(change, self._url, culprit, is_narrowing, self._dashboard)
+        is_narrowing = change.id in narrowing
+        return render.issue_body(
+            change, self._repository_url, culprit, is_narrowing, self._dashboard
+        )

@@ -1,5 +1,6 @@
 """The commits that should be measured: those of a list, or a choice from git."""
 
+import re
 import sys
 from dataclasses import dataclass
 
@@ -7,12 +8,22 @@ from benchyard.analysis.changes.planning import Period, anchors, period_start
 from benchyard.errors import InputError
 from benchyard.flows.changes.work_items import text_of
 from benchyard.flows.commits import tip_of
-from benchyard.flows.options import at_least, lines, moment, one_of, option, optional
+from benchyard.flows.options import (
+    at_least,
+    comma_separated,
+    lines,
+    moment,
+    one_of,
+    option,
+    optional,
+)
 from benchyard.flows.session import Session
 from benchyard.git.command import GitError, git_text
 from benchyard.git.repository import WHOLE_CLONE, Repository, full_id
 
 _PERIODS: tuple[Period, ...] = ("day", "week", "month")
+_SHORT_ID = re.compile(r"[0-9a-fA-F]{7,}")
+_LONGEST_QUOTE = 80  # characters of a wrong word that an error repeats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +49,7 @@ class SelectionOptions:
 
 
 def wanted_commits(options: SelectionOptions, session: Session, *, may_be_none: bool) -> list[str]:
+    """The commits that the options ask for, the most urgent first."""
     choices = (options.range, options.every, options.last, options.since, options.until)
     if options.paths or any(choice is not None for choice in choices):
         if options.commit_list:
@@ -51,21 +63,25 @@ def wanted_commits(options: SelectionOptions, session: Session, *, may_be_none: 
 
 
 def _listed(name: str, repository: Repository) -> list[str]:
+    """Reads a file of commits, which may have comments after `#`."""
     commits = []
     for number, line in enumerate(text_of(name).split("\n"), 1):
         for word in line.partition("#")[0].replace(",", " ").split():
-            is_hex = len(word) >= 7 and not word.lower().strip("0123456789abcdef")
-            if not (commit := full_id(word) or (is_hex and repository.resolve(word))):
+            commit = full_id(word)
+            if not commit and _SHORT_ID.fullmatch(word):
+                commit = repository.resolve(word)
+            if not commit:
+                source = "standard input" if name == "-" else name
                 raise InputError(
-                    f"{'standard input' if name == '-' else name}, line {number}: {word[:80]!r} is "
-                    "not a commit's id. Give all 40 digits, or a short id that this clone knows."
+                    f"{source}, line {number}: {word[:_LONGEST_QUOTE]!r} is not a commit's id. "
+                    "Give all 40 digits, or a short id that this clone knows."
                 )
             commits.append(commit)
     return list(dict.fromkeys(commits))
 
 
 def _from_git(options: SelectionOptions, session: Session) -> list[str]:
-    """Newest first, along first parents."""
+    """Chooses commits along first parents, newest first."""
     repository = session.repository
     if not repository.top:
         raise InputError(f"choosing commits needs a clone, and {repository.folder} is not in one")
@@ -83,16 +99,7 @@ def _from_git(options: SelectionOptions, session: Session) -> list[str]:
     if not (tip := tip_of(end or options.branch, repository)):
         raise InputError("this clone has no commit yet")
 
-    paths = [part.strip() for path in options.paths for part in path.split(",") if part.strip()]
-    log = ("log", "--first-parent", "--no-show-signature", "--no-follow", "--format=%H %ct", "-s")
-    try:
-        listed = git_text(repository.folder, *log, tip, "--", *paths).splitlines()
-    except GitError as error:
-        raise InputError(f"paths {', '.join(paths)}: {error}") from None
-    times = {line.split()[0]: int(line.split()[1]) for line in listed}
-    if not times:
-        raise InputError(f"no commit touches {', '.join(paths)}; check the paths")
-
+    times = _commit_times(tip, comma_separated(options.paths), repository)
     # Anchors come from all of history, so that no limit can change them.
     chosen = anchors(times, options.every) if options.every else set(times)
     if start:
@@ -101,10 +108,25 @@ def _from_git(options: SelectionOptions, session: Session) -> list[str]:
         if not within:
             session.log.warning(f"The range {options.range} is empty; the older end comes first.")
         chosen &= set(within)
+    commits = [c for c, time in times.items() if c in chosen and _is_in_time(time, options)]
+    return commits[: options.last]
 
-    def is_in_time(time: int) -> bool:
-        begun = period_start(time, options.every) if options.every else time
-        is_early = options.since is not None and begun < options.since
-        return not is_early and (options.until is None or time < options.until)
 
-    return [c for c, time in times.items() if c in chosen and is_in_time(time)][: options.last]
+def _commit_times(tip: str, paths: list[str], repository: Repository) -> dict[str, int]:
+    """The time of each first parent of `tip` that touches one of `paths`, or of each if none."""
+    log = ("log", "--first-parent", "--no-show-signature", "--no-follow", "--format=%H %ct", "-s")
+    try:
+        listed = git_text(repository.folder, *log, tip, "--", *paths).splitlines()
+    except GitError as error:
+        raise InputError(f"paths {', '.join(paths)}: {error}") from None
+    if not listed:
+        raise InputError(f"no commit touches {', '.join(paths)}; check the paths")
+    return {commit: int(time) for commit, time in map(str.split, listed)}
+
+
+def _is_in_time(time: int, options: SelectionOptions) -> bool:
+    """Whether a commit lies between `since` and `until`. With `every`, its period must too."""
+    begun = period_start(time, options.every) if options.every else time
+    if options.since is not None and begun < options.since:
+        return False
+    return options.until is None or time < options.until

@@ -2,7 +2,8 @@
 
 import math
 from array import array
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from benchyard.analysis.changes.timeline import Column, Timeline
 from benchyard.analysis.order import is_usable, place
@@ -15,6 +16,37 @@ from benchyard.store import Store
 from benchyard.store.tables import Tables
 
 
+class _Target(NamedTuple):
+    """Where a run's value goes, and the factor to that column's unit."""
+
+    cells: "array[float]"
+    factor: float
+
+
+class _Columns:
+    """The columns of a timeline while they are filled."""
+
+    def __init__(self, runs: int) -> None:
+        self._blank = array("d", [math.nan]) * runs
+        self._cells: dict[SeriesName, array[float]] = {}
+        self.by_series: dict[SeriesName, Column] = {}
+
+    def targets(self, kinds: Sequence[Measurement], *, is_imported: bool) -> list[_Target]:
+        """Finds or adds the column of each measurement. An imported one may have a newer name."""
+        renamed: Mapping[str, str] = {}
+        if is_imported:
+            renamed = successors({kind.name for kind in kinds}, {name for name, _ in self._cells})
+        found = []
+        for kind in kinds:
+            series = (renamed.get(kind.name, kind.name), kind.metric)
+            if series not in self._cells:
+                self._cells[series] = self._blank[:]
+                self.by_series[series] = Column(kind, self._cells[series])
+            factor = conversion(kind.unit, self.by_series[series].latest.unit)
+            found.append(_Target(self._cells[series], factor or math.nan))
+        return found
+
+
 def read_timeline(
     store: Store | Tables, runs: Sequence[StoredRun], line: Sequence[str], last: int | None
 ) -> Timeline | None:
@@ -24,31 +56,19 @@ def read_timeline(
     if not runs:
         return None
 
-    # Newest first, so that a series has today's name, unit and direction.
-    blank = array("d", [math.nan]) * len(runs)
-    columns: dict[SeriesName, Column] = {}
-    arrays: dict[SeriesName, array[float]] = {}
+    columns = _Columns(len(runs))
     setups = [""] * len(runs)
     known: tuple[Measurement, ...] = ()
-    targets: list[tuple[array[float], float]] = []
-    for index, (header, kinds, values) in zip(
-        reversed(range(len(runs))), store.read_values(runs[::-1]), strict=True
-    ):
+    targets: list[_Target] = []
+    # Newest first, so that a series has today's name, unit and direction.
+    indexes = reversed(range(len(runs)))
+    for index, (header, kinds, values) in zip(indexes, store.read_values(runs[::-1]), strict=True):
         setups[index] = setup_of(header)
-        if kinds is not known:
-            is_old = header.job == IMPORTED_JOB
-            names = successors({m.name for m in kinds}, {n for n, _ in columns}) if is_old else {}
-            known, targets = kinds, []
-            for kind in kinds:
-                series = names.get(kind.name, kind.name), kind.metric
-                if series not in columns:
-                    arrays[series] = blank[:]
-                    columns[series] = Column(kind, arrays[series])
-                targets.append(
-                    (arrays[series], conversion(kind.unit, columns[series].latest.unit) or math.nan)
-                )
-        for (target, factor), value in zip(targets, values, strict=True):
-            target[index] = value * factor
+        if kinds is not known:  # runs with the same benchmarks share one tuple of them
+            known = kinds
+            targets = columns.targets(kinds, is_imported=header.job == IMPORTED_JOB)
+        for (cells, factor), value in zip(targets, values, strict=True):
+            cells[index] = value * factor
     return Timeline(
         runs[0].suite,
         runs[0].machine,
@@ -56,12 +76,13 @@ def read_timeline(
         placed.is_whole,
         [placed.places[run.commit] for run in runs],
         setups,
-        list(columns.values()),
+        list(columns.by_series.values()),
         is_cut=len(runs) < len(placed.runs),
     )
 
 
 def setup_of(run: Run) -> str:
+    """Names a run's hardware, so that a change of it can be told from a change of the code."""
     hardware = run.hardware
     if hardware.gpu:
         return ", ".join(filter(None, (hardware.gpu, words.device(hardware))))

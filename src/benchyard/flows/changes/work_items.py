@@ -15,11 +15,10 @@ from benchyard.model.work import WorkItem
 
 
 def text_of(name: str) -> str:
-    """`-` is standard input."""
+    """Reads a file's text, or standard input if the name is `-`."""
     try:
-        return decode(
-            sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes(), MAX_BYTES
-        )
+        data = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
+        return decode(data, MAX_BYTES)
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}") from None
     except FormatError as error:
@@ -42,11 +41,11 @@ def read_items(name: str) -> list[WorkItem]:
             raise InputError(
                 f"{name}, line {number}: {fault}. Pass it on as `plan` or `detect` wrote it."
             )
-        counts = int(row["samples_have"]), int(row["samples_want"])
-        reason = row.get("reason") or "{}/{} runs".format(*counts)
-        items.append(
-            WorkItem(row["commit"].lower(), row["machine"], reason, *counts, row.get("suite"))
-        )
+        have = int(row["samples_have"])
+        want = int(row["samples_want"])
+        reason = row.get("reason") or f"{have}/{want} runs"
+        commit = row["commit"].lower()
+        items.append(WorkItem(commit, row["machine"], reason, have, want, row.get("suite")))
     return items
 
 

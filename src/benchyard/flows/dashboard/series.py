@@ -1,4 +1,4 @@
-"""Reads one track for the dashboard: its timeline, and what a timeline leaves out."""
+"""Reads one suite on one machine for the dashboard: its timeline, and what that leaves out."""
 
 import math
 from array import array
@@ -23,49 +23,72 @@ JOIN {} USING (key) GROUP BY name, metric, unit
 
 
 def read_series(
-    track: MachineHistory, line: Sequence[str], tables: Tables, config: Config
+    history: MachineHistory, line: Sequence[str], tables: Tables, config: Config
 ) -> tuple[list[Series], list[Change]]:
-    """The newest run's series come first, each benchmark's main one before its others."""
-    blank = array("d", [math.nan]) * len(track.runs)
-    usable = [number for number, run in enumerate(track.runs) if is_usable(run)]
-    timeline = read_timeline(tables, track.runs, line, None)
+    """Reads all series of a history, and finds their changes.
+
+    The newest run's series come first, each benchmark's main one before its others.
+    """
     found: dict[SeriesName, Series] = {}
-    for column in timeline.columns if timeline else ():
-        values = column.values
-        if len(usable) < len(blank):
-            values = widened = blank[:]
-            for number, value in zip(usable, column.values, strict=True):
-                widened[number] = value
-        found[column.latest.series] = Series(column.latest, values)
-    changes = find_changes(timeline, config)[0] if timeline else []
+    changes: list[Change] = []
+    if timeline := read_timeline(tables, history.runs, line, None):
+        usable = [number for number, run in enumerate(history.runs) if is_usable(run)]
+        for column in timeline.columns:
+            values = _for_each_run(column.values, usable, history)
+            found[column.latest.series] = Series(column.latest, values)
+        changes, _ = find_changes(timeline, config)
     for change in changes:
         for shift in change.shifts:
             found[shift.item.series].shifts.append((change, shift))
-
-    spreads = _SPREADS.format(numbered([run.key for run in track.runs]))
-    for name, metric, unit, better, *cells in tables.narrow(track.runs).raw(spreads, batch=1):
-        kind = Measurement(name, metric, unit, better, 0, ())
-        series = found.setdefault(kind.series, Series(kind, blank))
-        factor = conversion(unit, series.kind.unit) or math.nan
-        lows, highs = (array("d", old or blank) for old in (series.low, series.high))
-        for number, is_disturbed, value, low, high in zip(*cells, strict=True):
-            if is_disturbed or track.runs[number].outcome == "disturbed":
-                series.disturbed[number] = value * factor
-            elif not math.isnan(series.values[number]):
-                lows[number], highs[number] = low * factor, high * factor
-                series.low, series.high = lows, highs
+    _add_spreads(found, history, tables)
     return list(found.values()), changes
 
 
-def described(track: MachineHistory, tables: Tables) -> dict[str, Any]:
+def _blank(history: MachineHistory) -> "array[float]":
+    return array("d", [math.nan]) * len(history.runs)
+
+
+def _for_each_run(
+    values: Sequence[float], usable: Sequence[int], history: MachineHistory
+) -> Sequence[float]:
+    """Puts NaN among a timeline's values for the runs that it left out as not `usable`."""
+    if len(usable) == len(history.runs):
+        return values
+    widened = _blank(history)
+    for number, value in zip(usable, values, strict=True):
+        widened[number] = value
+    return widened
+
+
+def _add_spreads(found: dict[SeriesName, Series], history: MachineHistory, tables: Tables) -> None:
+    """Adds what a timeline lacks: the quartiles of each run's samples, and disturbed values."""
+    blank = _blank(history)
+    query = _SPREADS.format(numbered([run.key for run in history.runs]))
+    for name, metric, unit, better, *cells in tables.narrow(history.runs).raw(query, batch=1):
+        kind = Measurement(name, metric, unit, better, 0, ())
+        series = found.setdefault(kind.series, Series(kind, blank))
+        factor = conversion(unit, series.kind.unit) or math.nan
+        lows = array("d", series.low or blank)
+        highs = array("d", series.high or blank)
+        for number, is_disturbed, value, low, high in zip(*cells, strict=True):
+            if is_disturbed or history.runs[number].outcome == "disturbed":
+                series.disturbed[number] = value * factor
+            elif not math.isnan(series.values[number]):
+                lows[number] = low * factor
+                highs[number] = high * factor
+                series.low = lows
+                series.high = highs
+
+
+def describe_runs(history: MachineHistory, tables: Tables) -> dict[str, Any]:
     """Each run's commit, outcome, hardware and address."""
-    headers = tables.headers(track.runs)
+    headers = tables.headers(history.runs)
     setups = {name: n for n, name in enumerate(dict.fromkeys(map(setup_of, headers)))}
     return {
-        "machine": track.machine,
+        "machine": history.machine,
         "setups": list(setups),
-        "places": [track.places[run.commit] for run in track.runs],
-        "outcomes": "".join(run.outcome[0] for run in track.runs),
+        "places": [history.places[run.commit] for run in history.runs],
+        "outcomes": "".join(run.outcome[0] for run in history.runs),
         "setupOf": [setups[setup_of(run)] for run in headers],
         "urls": [run.url for run in headers],
     }

@@ -1,9 +1,9 @@
-"""A suite's history into LNT, with the `git_sha` that `plan --lnt-url` counts."""
+"""Sends a suite's history to LNT, with the `git_sha` that `plan --lnt-url` counts."""
 
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from benchyard.analysis.order import by_time, is_usable
 from benchyard.errors import InputError
@@ -18,6 +18,7 @@ from benchyard.model.units import base_unit
 from benchyard.services.lnt import MARK, LntSuite
 
 _LONGEST_NAME = 256
+_METRIC_BY_UNIT = {"s": "execution_time", "B": "mem_bytes"}  # in LNT's usual suite
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,12 +40,14 @@ def send(
     progress: ExportProgress,
     session: Session,
 ) -> None:
+    """Sends the selected runs that make history and that the server does not have."""
     server = LntSuite.at(url, options.test_suite)
     token = secret("LNT_AUTH_TOKEN")
     store = selection.store
     store.require()
     listed = selection.benchmark_runs()
-    if len(suites := sorted({run.suite for run in listed})) != 1:
+    suites = sorted({run.suite for run in listed})
+    if len(suites) != 1:
         raise InputError(
             "name one suite, since LNT would count them all as one; there are: "
             f"{', '.join(suites) or 'none'}"
@@ -52,17 +55,17 @@ def send(
     runs = sorted((r for r in listed if config.makes_history(r.ref) and is_usable(r)), key=by_time)
     progress.skipped["runs that are broken, disturbed or no history"] = len(listed) - len(runs)
     orders = _orders(runs, options.order, session.repository)
-    progress.skipped["runs of commits that this clone lacks"] = sum(
-        r.commit not in orders for r in runs
-    )
-    runs = [run for run in runs if run.commit in orders]
-    progress.due = [run.key for run in runs]
+    ordered = [run for run in runs if run.commit in orders]
+    progress.skipped["runs of commits that this clone lacks"] = len(runs) - len(ordered)
+    progress.due = [run.key for run in ordered]
 
     order_field, metrics = server.fields()
-    marks = {mark for name in {run.machine for run in runs} for mark in server.marks(_short(name))}
-    progress.present = len(runs) - len(runs := [r for r in runs if _mark(r) not in marks])
-    progress.due = [run.key for run in runs]
-    for entry, run in zip(runs, store.read(runs), strict=True):
+    machines = {run.machine for run in ordered}
+    marks = {mark for name in machines for mark in server.marks(_short(name))}
+    missing = [run for run in ordered if _mark(run) not in marks]
+    progress.present = len(ordered) - len(missing)
+    progress.due = [run.key for run in missing]
+    for entry, run in zip(missing, store.read(missing), strict=True):
         if not (tests := _tests(run, metrics, progress.skipped)):
             progress.due.remove(entry.key)
             continue
@@ -77,21 +80,28 @@ def send(
 
 
 def _mark(run: StoredRun) -> str:
+    """The text by which a later export knows that LNT has this run."""
     return digest(run.suite, run.commit, run.id, length=24)
 
 
 def _short(name: str) -> str:
-    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 13]}~{digest(name)}"
+    """Cuts a name that is too long for LNT. A digest keeps it apart from others."""
+    if len(name) <= _LONGEST_NAME:
+        return name
+    ending = f"~{digest(name)}"
+    return name[: _LONGEST_NAME - len(ending)] + ending
 
 
 def _orders(runs: list[StoredRun], kind: str, repository: Repository) -> dict[str, int]:
+    """The number by which LNT is to order each commit. One that the clone lacks has none."""
     if kind == "time":
         return {run.commit: run.commit_time for run in runs}
     found: dict[str, int] = {}
-    for run in reversed(runs) if repository.top and not repository.is_shallow else ():
-        if run.commit not in found and repository.resolve(run.commit):
-            line = repository.first_parents(run.commit, EVERYTHING) or []
-            found.update({commit: number for number, commit in enumerate(line[::-1], 1)})
+    if repository.top and not repository.is_shallow:
+        for run in reversed(runs):  # the newest run's line holds most of the others
+            if run.commit not in found and repository.resolve(run.commit):
+                line = repository.first_parents(run.commit, EVERYTHING) or []
+                found.update({commit: number for number, commit in enumerate(line[::-1], 1)})
     if runs and not found:
         raise InputError(
             "LNT's order is a count of commits, and no whole clone here has these. Set "
@@ -100,25 +110,37 @@ def _orders(runs: list[StoredRun], kind: str, repository: Repository) -> dict[st
     return found
 
 
-def _place(item: Measurement) -> tuple[str, float] | None:
-    """Among the metrics of LNT's usual suite, with the factor to its unit."""
-    unit, factor = base_unit(item.unit)
+class _Metric(NamedTuple):
+    """A metric of LNT's, and the factor from our unit to its."""
+
+    name: str
+    factor: float
+
+
+def _metric_for(item: Measurement, metrics: Collection[str]) -> _Metric | None:
+    """The metric of the same name among `metrics`, or else the one for this kind of value."""
+    if item.metric in metrics:
+        return _Metric(item.metric, 1.0)
     if item.better == "higher":
-        return "score", 1.0
-    name = {"s": "execution_time", "B": "mem_bytes"}.get(unit)
-    return (name, factor) if name else None
+        return _Metric("score", 1.0) if "score" in metrics else None
+    unit, factor = base_unit(item.unit)
+    name = _METRIC_BY_UNIT.get(unit)
+    return _Metric(name, factor) if name and name in metrics else None
 
 
 def _tests(run: Run, metrics: Collection[str], skipped: Counter[str]) -> list[dict[str, Any]]:
-    """A metric that LNT knows by name comes first. Then a benchmark's first of each kind."""
+    """A run's benchmarks as LNT's tests.
+
+    Where several measurements fit one metric, the one with its name gets it, or else the first.
+    """
     tests: dict[str, dict[str, Any]] = {}
     for item in sorted(run.measurements, key=lambda item: item.metric not in metrics):
-        place = (item.metric, 1.0) if item.metric in metrics else _place(item)
+        metric = _metric_for(item, metrics)
         if item.disturbed:
             skipped["disturbed measurements"] += 1
-        elif not place or place[0] not in metrics or place[0] in tests.get(item.name, ()):
+        elif not metric or metric.name in tests.get(item.name, ()):
             skipped[f"measurements of {item.metric}, for which LNT's suite has no metric"] += 1
         else:
             test = tests.setdefault(item.name, {"name": _short(item.name)})
-            test[place[0]] = [sample * place[1] for sample in item.samples]
+            test[metric.name] = [sample * metric.factor for sample in item.samples]
     return list(tests.values())

@@ -1,4 +1,4 @@
-"""Raw results and system information into a dated folder of ONLYOFFICE."""
+"""Sends raw results and system information to a dated folder of ONLYOFFICE."""
 
 import time
 from collections.abc import Sequence

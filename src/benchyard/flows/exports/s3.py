@@ -1,4 +1,4 @@
-"""JSON documents or any file at a plain S3 key. Sending again replaces the object."""
+"""Sends JSON documents or any file to a plain S3 key. Sending again replaces the object."""
 
 import gzip
 import json
@@ -6,10 +6,10 @@ import re
 import tempfile
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from benchyard.errors import InputError, ServiceError
 from benchyard.flows.exports.common import ExportProgress, files_named
@@ -20,7 +20,9 @@ from benchyard.formats.text import decode
 from benchyard.store.s3 import S3Backend
 
 _LARGEST = 1 << 30
-_SPACE = re.compile(r"\s*")
+_NOT_SPACE = re.compile(r"\S")
+_GZIP_LEVEL = 6
+_HEADERS_OF_DOCUMENTS = {"ContentEncoding": "gzip", "ContentType": "application/json"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,49 +45,64 @@ class S3Options:
 
 
 def _key(options: S3Options, session: Session) -> str:
+    """The key that is named, or else that of a workflow run's documents."""
     if bool(options.key) == bool(options.collection):
         raise InputError("give either collection, for JSON documents, or key, for one file")
-    run_id, attempt, job = options.run_id, options.attempt, session.job
-    if run_id is None and job:
-        source = job.started_by  # after `workflow_run`, the documents are about that run
-        run_id = source.id if source else job.run_id
-        attempt = attempt or (source or job).attempt
-    if options.collection and run_id is None:
+    if options.key:
+        return options.key.lstrip("/")
+    job = session.job
+    if options.run_id is not None:
+        place = f"{options.run_id}/{options.attempt or 1}"
+    elif job and job.started_by:  # after `workflow_run`, the documents are about that run
+        place = f"{job.started_by.id}/{options.attempt or job.started_by.attempt or 1}"
+    elif job:
+        place = f"{job.run_id}/{options.attempt or job.attempt or 1}"
+    else:
         raise InputError("outside a workflow, give run-id")
-    key = options.key or f"{options.collection}/{run_id}/{attempt or 1}"
-    return key.lstrip("/")
+    return f"{options.collection}/{place}".lstrip("/")
 
 
 def _documents(path: Path) -> Iterator[Any]:
-    """Of JSON Lines, of one document, or of a list of them."""
+    """Yields the documents of a file, which holds JSON Lines, one document, or a list of them."""
+    reader = json.JSONDecoder(parse_constant=lambda _: None)
     try:
-        text, end = decode(path.read_bytes(), _LARGEST), 0
-        reader = json.JSONDecoder(parse_constant=lambda _: None)
-        while (start := len(_SPACE.match(text, end)[0]) + end) < len(text):  # type: ignore[index]
-            value, end = reader.raw_decode(text, start)
+        text = decode(path.read_bytes(), _LARGEST)
+        end = 0
+        while start := _NOT_SPACE.search(text, end):
+            value, end = reader.raw_decode(text, start.start())
             yield from value if isinstance(value, list) else [value]
     except (ValueError, RecursionError, FormatError) as error:
         raise InputError(f"{path} is not JSON ({error}); `key` sends a file as it is") from None
+
+
+@contextmanager
+def _gzipped_documents(paths: Sequence[Path]) -> Iterator[IO[bytes]]:
+    """Gives a temporary file with the documents of all these files, as gzipped JSON Lines."""
+    with tempfile.TemporaryFile() as file:
+        with gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) as packed:
+            for path in paths:
+                for document in _documents(path):
+                    packed.write(json.dumps(document).encode() + b"\n")
+        file.seek(0)
+        yield file
 
 
 def send(
     url: str, options: S3Options, files: Sequence[str], progress: ExportProgress, session: Session
 ) -> None:
     key = _key(options, session)
-    bucket = S3Backend(url)
-    paths = files_named(files)
-    if options.key and len(paths) > 1:
-        raise InputError(f"a key holds one file, and {len(paths)} were named")
-    progress.noun, progress.due = "object", [f"{bucket.address}/{key}"]
-    with closing(bucket), paths[0].open("rb") if options.key else tempfile.TemporaryFile() as file:
-        headers = {}
-        if options.collection:
-            headers = {"ContentEncoding": "gzip", "ContentType": "application/json"}
-            with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
-                for document in (each for path in paths for each in _documents(path)):
-                    packed.write(json.dumps(document).encode() + b"\n")
-            file.seek(0)
-        bucket.replace(key, file, headers)
+    with closing(S3Backend(url)) as bucket:
+        paths = files_named(files)
+        if options.key and len(paths) > 1:
+            raise InputError(f"a key holds one file, and {len(paths)} were named")
+        progress.noun = "object"
+        progress.due = [f"{bucket.address}/{key}"]
+        if options.key:
+            with paths[0].open("rb") as file:
+                bucket.replace(key, file, {})
+        else:
+            with _gzipped_documents(paths) as documents:
+                bucket.replace(key, documents, _HEADERS_OF_DOCUMENTS)
     progress.sent = progress.due
 
 

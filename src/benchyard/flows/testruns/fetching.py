@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from benchyard.analysis.testruns.artifacts import Artifact, JobRun
 from benchyard.errors import InputError
-from benchyard.flows import options as kinds
 from benchyard.flows.github import github_of, job_of, repository_option
-from benchyard.flows.options import option, optional
+from benchyard.flows.options import at_least, boolean, option, optional
 from benchyard.flows.session import Session
 from benchyard.git.repository import full_id
 from benchyard.model.fetched import WorkflowRun
@@ -24,12 +23,12 @@ _CHUNK = 1 << 20
 class SourceOptions:
     repository: str | None = repository_option()
     run_id: int | None = optional(
-        kinds.at_least(1),
+        at_least(1),
         "The workflow run. By default the one that started this workflow, or else this one.",
         metavar="ID",
     )
     attempt: int | None = optional(
-        kinds.at_least(1), "The workflow run's attempt. By default the newest.", metavar="N"
+        at_least(1), "The workflow run's attempt. By default the newest.", metavar="N"
     )
     commit: str | None = optional(
         str, "Instead of `run-id`, take this commit's newest workflow run.", metavar="SHA"
@@ -42,9 +41,9 @@ class SourceOptions:
         "Also look under `<owner>/<repo>/<run>/<attempt>/artifact/` here.",
         metavar="s3://BUCKET",
     )
-    github_artifacts: bool = option(kinds.boolean, "true", "Look among GitHub's artifacts.")
+    github_artifacts: bool = option(boolean, "true", "Look among GitHub's artifacts.")
     allow_unfinished: bool = option(
-        kinds.boolean, "false", "If the workflow run is not over, take what it has so far."
+        boolean, "false", "If the workflow run is not over, take what it has so far."
     )
 
 

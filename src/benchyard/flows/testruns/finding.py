@@ -18,17 +18,20 @@ from benchyard.model.measurement import Problem
 
 _ENDINGS = (".xml", ".trx", ".json", ".jsonl", ".ndjson", ".tap", ".out", ".junit", ".zip")
 _MOST_NESTED = 3
+_MOST_NAMED = 10  # runs, in a message
 
 
 @dataclass(frozen=True)
 class ReportFile:
-    """`members` lead into a zip. One that `is_named` must be a report; others are only tried."""
+    """A file that may be a test report, on disk or within zip archives."""
 
     path: Path
     label: str
     size: int
     is_named: bool = False
+    """The user named this very file, so it must be a report. Others are only tried."""
     members: tuple[int, ...] = ()
+    """Its number in the zip at `path`, and in each further zip within that."""
     config: str = ""
     slot: str = ""
     attempt: int = 0
@@ -43,18 +46,19 @@ class ReportFile:
             archive = _archive(self.path, status.st_mtime_ns, status.st_size, os.getpid())
             for depth, member in enumerate(self.members, 1):
                 file = stack.enter_context(archive.open(archive.infolist()[member]))
-                archive = zipfile.ZipFile(file) if depth < len(self.members) else archive
+                if depth < len(self.members):
+                    archive = zipfile.ZipFile(file)
             yield file
 
 
 @lru_cache(maxsize=1)
 def _archive(path: Path, *version: int) -> zipfile.ZipFile:
-    """Kept open, or each of a zip's members would cost reading its whole index."""
+    """Opens a zip and keeps it open, or each of its members would cost reading its whole index."""
     return zipfile.ZipFile(path)
 
 
 def close_archives() -> None:
-    """Windows cannot delete a file that is open."""
+    """Closes the zip that was kept open, as Windows cannot delete a file that is open."""
     _archive.cache_clear()
 
 
@@ -71,16 +75,25 @@ class ReportFiles:
 def find_reports(
     patterns: Sequence[str], limits: Limits, configs: Sequence[str] = ()
 ) -> ReportFiles:
-    """A report under a folder that is called as one of `configs` belongs to that configuration."""
-    here, found, seen = Path.cwd(), ReportFiles(patterns=patterns), set()
+    """Finds the reports that the patterns name.
 
-    def add(path: Path, **known: object) -> None:
-        if path.resolve() not in seen:
-            seen.add(path.resolve())
-            label = label_of(path, here)
-            config = next((part for part in Path(label).parts[::-1] if part in configs), "")
-            report = replace(ReportFile(path, label, path.stat().st_size, config=config), **known)  # type: ignore[arg-type]
-            found.reports += _within(report, limits, found.problems)
+    A report under a folder that has the name of one of `configs` belongs to that configuration.
+    """
+    here = Path.cwd()
+    found = ReportFiles(patterns=patterns)
+    seen: set[Path] = set()
+
+    def add(path: Path, *, is_named: bool = False, part: Part | None = None) -> None:
+        if path.resolve() in seen:
+            return
+        seen.add(path.resolve())
+        report = ReportFile(path, label_of(path, here), path.stat().st_size, is_named)
+        if part:
+            report = replace(report, config=part.config, slot=part.slot, attempt=part.attempt)
+        else:
+            innermost_first = reversed(Path(report.label).parts)
+            report = replace(report, config=next((n for n in innermost_first if n in configs), ""))
+        found.reports += _within(report, limits, found.problems)
 
     for pattern in split_patterns(patterns, here):
         if folder := _fetched_folder(here / pattern):
@@ -89,7 +102,7 @@ def find_reports(
             found.problems += fetched.problems
             for part in fetched.parts:
                 for path in matching(str(folder / part.folder), here):
-                    add(path, slot=part.slot, attempt=part.attempt, config=part.config)
+                    add(path, part=part)
         elif paths := matching(pattern, here):
             for path in paths:
                 add(path, is_named=not (here / pattern).is_dir())
@@ -99,17 +112,12 @@ def find_reports(
 
 
 def _within(report: ReportFile, limits: Limits, problems: list[Problem]) -> Iterator[ReportFile]:
+    """Yields the file if it may be a report, or, if it is a zip, those in it that may be."""
     name = report.label.lower().removesuffix(".gz")
     if not (report.is_named or name.endswith(_ENDINGS)) or "__macosx/" in name:
         return
     if not name.endswith(".zip"):
-        attempt, rest = attempt_in(report.label)
-        if (
-            attempt and not report.slot
-        ):  # the path up to the part with the attempt stands for its job
-            start, mark, end = rest.partition("runattempt")
-            report = replace(report, slot=start + mark + end.partition("/")[0], attempt=attempt)
-        yield report
+        yield _with_attempt(report)
         return
     try:
         if len(report.members) >= _MOST_NESTED:
@@ -120,18 +128,36 @@ def _within(report: ReportFile, limits: Limits, problems: list[Problem]) -> Iter
         problems.append(Problem("unreadable", report.label, f"it cannot be unpacked: {error}"))
         return
     for index, entry in entries:
-        label, members = f"{report.label}/{entry.filename}", (*report.members, index)
+        label = f"{report.label}/{entry.filename}"
+        members = (*report.members, index)
         inner = replace(report, label=label, size=entry.file_size, is_named=False, members=members)
         yield from _within(inner, limits, problems)
 
 
+def _with_attempt(report: ReportFile) -> ReportFile:
+    """Takes the attempt from a `runattempt<N>` in the report's path, unless it is known.
+
+    The path up to the end of that folder's name then stands for its job.
+    """
+    attempt, path = attempt_in(report.label)
+    if not attempt or report.slot:
+        return report
+    start, mark, end = path.partition("runattempt")
+    return replace(report, slot=start + mark + end.partition("/")[0], attempt=attempt)
+
+
 def _fetched_folder(path: Path) -> Path | None:
-    """A manifest counts only where `fetch` puts it, never inside an artifact."""
+    """The folder of a fetched run that is `path` or lies right in it, if there is one.
+
+    A manifest counts only where `fetch` puts it, never inside an artifact.
+    """
+    if not os.path.isdir(path):
+        return None
     if os.path.isfile(path / MANIFEST):
         return path
-    runs = [p.parent for p in path.glob(f"[0-9]*-[0-9]*/{MANIFEST}")] if os.path.isdir(path) else []
+    runs = [manifest.parent for manifest in path.glob(f"[0-9]*-[0-9]*/{MANIFEST}")]
     if len(runs) > 1:
-        names = ", ".join(sorted(run.name for run in runs)[-10:])
+        names = ", ".join(sorted(run.name for run in runs)[-_MOST_NAMED:])
         raise InputError(f"{path} holds several runs; name one of its folders: {names}")
     return next(iter(runs), None)
 
@@ -139,10 +165,8 @@ def _fetched_folder(path: Path) -> Path | None:
 def _manifest(path: Path) -> Fetched:
     try:
         found = json.loads(path.read_bytes())
-        parts, problems = (
-            (Part(**p) for p in found["parts"]),
-            (Problem(**p) for p in found["problems"]),
-        )
-        return Fetched(WorkflowRun(**found["run"]), tuple(parts), tuple(problems))
+        parts = tuple(Part(**part) for part in found["parts"])
+        problems = tuple(Problem(**problem) for problem in found["problems"])
+        return Fetched(WorkflowRun(**found["run"]), parts, problems)
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged ({error}); fetch the run again") from None

@@ -20,12 +20,16 @@ from benchyard.formats.testruns.source import Repeats, Stream
 from benchyard.model.cases import Case
 from benchyard.runner.machine import usable_cores
 
-_WORTH_A_PROCESS = 4 << 20
+_WORTH_A_PROCESS = 4 << 20  # bytes of reports
 _MOST_PROCESSES = 64
+_CHUNKS_PER_PROCESS = 16
+_MARSHAL_VERSION = 2  # it does not look for repeated objects, and is quicker than later ones
 
 
 @dataclass(frozen=True)
 class Spooled:
+    """A report that was read. Its cases lie in `path` from `start` on, in batches of `sizes`."""
+
     report: ReportFile
     read: Read
     path: Path
@@ -40,16 +44,19 @@ class Spooled:
 
 
 class _Output:
+    """The `Sink` that appends one report's cases to a file."""
+
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self.start = file, file.tell()
+        self._file = file
+        self.start = file.tell()
         self.sizes: list[int] = []
 
     def add(self, rows: list[Case]) -> None:
-        # Version 2 does not look for repeated objects, and is quicker.
-        self.sizes.append(self._file.write(marshal.dumps(rows, 2)))
+        self.sizes.append(self._file.write(marshal.dumps(rows, _MARSHAL_VERSION)))
 
     def restart(self) -> None:
-        self.start, self.sizes = self._file.tell(), []
+        self.start = self._file.tell()
+        self.sizes = []
 
 
 def _spool(folder: Path, max_bytes: int, repeats: Repeats | None, report: ReportFile) -> Spooled:
@@ -61,28 +68,36 @@ def _spool(folder: Path, max_bytes: int, repeats: Repeats | None, report: Report
     return Spooled(report, read, path, output.start, tuple(output.sizes))
 
 
-def _as_a_worker() -> None:
+def _die_on_signals() -> None:
+    """Lets a signal end a worker at once, and leaves the message to its parent."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)
+
+
+def _processes_for(reports: Sequence[ReportFile]) -> int:
+    if (
+        sys.platform != "linux"
+    ):  # it takes fork: a fresh Python would not find an action's libraries
+        return 1
+    worthwhile = sum(report.size for report in reports) // _WORTH_A_PROCESS
+    return min(len(reports), worthwhile, usable_cores(), _MOST_PROCESSES)
 
 
 def spool(
     reports: Sequence[ReportFile], folder: Path, max_bytes: int, repeats: Repeats | None
 ) -> list[Spooled]:
+    """Reads the reports into files in `folder`, with as many processes as pay off."""
     work = partial(_spool, folder, max_bytes, repeats)
-    count = min(
-        len(reports), sum(report.size for report in reports) // _WORTH_A_PROCESS, _MOST_PROCESSES
-    )
-    # Only by fork: a fresh Python would not find an action's libraries.
-    count = min(count, usable_cores()) if sys.platform == "linux" else 1
+    count = _processes_for(reports)
     if count < 2:
         try:
             return list(map(work, reports))
         finally:
             close_archives()
-    pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _as_a_worker)
+    pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _die_on_signals)
+    chunk = max(len(reports) // (count * _CHUNKS_PER_PROCESS), 1)
     try:
-        return list(pool.map(work, reports, chunksize=max(len(reports) // (count * 16), 1)))
+        return list(pool.map(work, reports, chunksize=chunk))
     except BrokenProcessPool:
         raise ServiceError("a process that read reports was killed; check the memory") from None
     finally:

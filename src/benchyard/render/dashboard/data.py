@@ -29,7 +29,7 @@ _DEVIATIONS_PER_MEDIAN = 1.4826  # for the absolute values of a normal distribut
 
 @dataclass
 class Series:
-    """A value for each run of a track, or NaN. `low` and `high` bound half of a run's samples."""
+    """A value for each run of a history, or NaN. `low` and `high` bound half of a run's samples."""
 
     kind: Measurement
     values: Sequence[float]
@@ -85,14 +85,14 @@ def _where(change: Change) -> dict[str, Any]:
     }
 
 
-def page(track: MachineHistory, series: Series) -> dict[str, Any]:
+def page(history: MachineHistory, series: Series) -> dict[str, Any]:
     """What a benchmark's page needs of one series."""
     kind = series.kind
     return {
-        "suite": track.suite,
-        "suiteId": suite_id(track.suite),
-        "track": track.id,
-        "machine": track.machine,
+        "suite": history.suite,
+        "suiteId": suite_id(history.suite),
+        "track": history.id,
+        "machine": history.machine,
         **{name: getattr(kind, name) for name in ("name", "metric", "unit", "better")},
         "values": numbers(series.values),
         "low": numbers(series.low),
@@ -120,7 +120,7 @@ def _newest_known(values: Sequence[float], most: int) -> list[float]:
     return found[::-1]
 
 
-def overview(track: MachineHistory, series: Series, last_whole: int) -> dict[str, Any]:
+def overview(history: MachineHistory, series: Series, last_whole: int) -> dict[str, Any]:
     """A benchmark's row on the first page."""
     recent = _newest_known(series.values, _TREND_RUNS) or [0.0]
     last_kind = last_change = None
@@ -129,9 +129,9 @@ def overview(track: MachineHistory, series: Series, last_whole: int) -> dict[str
         last_kind = _kind(change, shift)
         last_change = _number(shift.change)
     return {
-        "id": page_of(track.suite, series.kind.name),
+        "id": page_of(history.suite, series.kind.name),
         "name": series.kind.name,
-        "track": track.id,
+        "track": history.id,
         "unit": series.kind.unit,
         "value": _number(recent[-1]),
         "trend": _trend(recent),
@@ -150,20 +150,20 @@ def _trend(values: Sequence[float]) -> str:
     return "".join(chr(ord("a") + round((value - floor) / span * steps)) for value in values)
 
 
-def finding(track: MachineHistory, change: Change, times: Mapping[str, int]) -> dict[str, Any]:
+def finding(history: MachineHistory, change: Change, times: Mapping[str, int]) -> dict[str, Any]:
     """A change's row on the first page."""
     shifts = render.benchmarks(change)
     where = _where(change)
     return {
         **where,
-        "track": track.id,
+        "track": history.id,
         "time": times.get(where["bad"], 0),
         "kind": "regressed" if change.is_regression else _kind(change, shifts[0]),
         "size": _number(abs(shifts[0].size)) or 0,
         "count": len(shifts),
         "benchmarks": [
             {
-                "id": page_of(track.suite, shift.item.name),
+                "id": page_of(history.suite, shift.item.name),
                 **{name: getattr(shift.item, name) for name in ("name", "metric", "unit")},
                 **{name: _number(getattr(shift, name)) for name in ("before", "after", "change")},
             }
@@ -172,7 +172,7 @@ def finding(track: MachineHistory, change: Change, times: Mapping[str, int]) -> 
     }
 
 
-def columns(track: MachineHistory, mains: Sequence[Series]) -> list[dict[str, Any]]:
+def columns(history: MachineHistory, mains: Sequence[Series]) -> list[dict[str, Any]]:
     """The benchmarks whose values `by_run` gives, in its order."""
 
     def noise(values: Sequence[float]) -> float | None:
@@ -184,7 +184,7 @@ def columns(track: MachineHistory, mains: Sequence[Series]) -> list[dict[str, An
 
     return [
         {
-            "id": page_of(track.suite, series.kind.name),
+            "id": page_of(history.suite, series.kind.name),
             **{name: getattr(series.kind, name) for name in ("name", "unit", "better")},
             "noise": noise(series.values),
         }

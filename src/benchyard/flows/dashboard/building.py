@@ -1,0 +1,158 @@
+"""Fills the dashboard's files from a store: each suite's pages, and then the first page."""
+
+import re
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from benchyard.analysis.order import in_commit_order, place
+from benchyard.flows.dashboard.series import describe_runs, read_series
+from benchyard.flows.session import Session
+from benchyard.git.command import GitError, git_text
+from benchyard.model.cases import TestRun
+from benchyard.model.config import Config
+from benchyard.model.run import StoredRun
+from benchyard.render.dashboard import data
+from benchyard.render.dashboard.files import Site
+from benchyard.render.dashboard.links import page_of
+from benchyard.render.words import plural
+from benchyard.store.tables import Tables
+
+# These keep the first page small.
+_FIRST_ROWS = 1000
+_MOST_FINDINGS = 100
+
+_LONGEST_SUBJECT = 100
+
+
+@dataclass
+class Overview:
+    """What the first page lists."""
+
+    histories: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Each suite on each machine, by its id."""
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    findings: list[dict[str, Any]] = field(default_factory=list)
+    tests: list[dict[str, Any]] = field(default_factory=list)
+
+
+class SiteBuilder:
+    """Adds pages to a site, and gathers what the first page will say of them."""
+
+    def __init__(self, site: Site, tables: Tables, config: Config, session: Session) -> None:
+        self._site = site
+        self._tables = tables
+        self._config = config
+        self._session = session
+        self._run_url = ""
+        """Of some run, to find the repository by."""
+        self.overview = Overview()
+
+    def add_benchmarks(self, runs: Sequence[StoredRun], line: Sequence[str]) -> None:
+        """Adds one suite's runs. `line` is their branch's commits, newest first."""
+        suite = runs[0].suite
+        by_machine = {
+            machine: place([run for run in runs if run.machine == machine], line).runs
+            for machine in sorted({run.machine for run in runs})
+        }
+        shown = in_commit_order([run for own in by_machine.values() for run in own], line)
+        times = {run.commit: run.commit_time for run in shown}
+        subjects = self._subjects(line[0]) if line else {}
+        commits = [(commit, when, subjects.get(commit, "")) for commit, when in times.items()]
+        self._site.add(f"commits/{data.suite_id(suite)}", commits)
+
+        places = {commit: number for number, commit in enumerate(times)}
+        for machine, own in by_machine.items():
+            self._session.log.info(f"Suite {suite} on {machine}: {plural(len(own), 'run')}")
+            self._add_history(data.MachineHistory(suite, machine, own, places), line, times)
+
+    def _add_history(
+        self, history: data.MachineHistory, line: Sequence[str], times: Mapping[str, int]
+    ) -> None:
+        all_series, changes = read_series(history, line, self._tables, self._config)
+        about = describe_runs(history, self._tables)
+        self._site.add(f"runs/{history.id}", about)
+        self._run_url = next(filter(None, reversed(about["urls"])), self._run_url)
+
+        main_by_name: dict[str, data.Series] = {}
+        for series in all_series:
+            page = page_of(history.suite, series.kind.name)
+            self._site.add(f"benchmarks/{page}", data.page(history, series))
+            main_by_name.setdefault(series.kind.name, series)
+        mains = list(main_by_name.values())
+        self._site.add(f"columns/{history.id}", data.columns(history, mains))
+        for number, rows in enumerate(data.by_run(mains)):
+            self._site.add(f"values/{history.id}-{number}", rows)
+
+        whole_runs = (number for number, run in enumerate(history.runs) if run.outcome == "ok")
+        last_whole = max(whole_runs, default=0)
+        newest = history.runs[-1]
+        self.overview.rows += (data.overview(history, series, last_whole) for series in mains)
+        self.overview.findings += (data.finding(history, change, times) for change in changes)
+        self.overview.histories[history.id] = {
+            "suite": history.suite,
+            "suiteId": data.suite_id(history.suite),
+            "machine": history.machine,
+            "runs": len(history.runs),
+            "last": (newest.commit, newest.commit_time, newest.outcome),
+        }
+
+    def _subjects(self, tip: str) -> dict[str, str]:
+        """The first line of each commit's message, from `tip` back along first parents."""
+        log = ("log", "--first-parent", "--no-show-signature", "-z", "--format=%H %s", tip)
+        try:
+            text = git_text(self._session.repository.folder, *log)
+        except GitError:  # a shallow checkout
+            return {}
+        entries = (entry.partition(" ") for entry in text.split("\0"))
+        return {commit: subject[:_LONGEST_SUBJECT] for commit, _, subject in entries}
+
+    def add_tests(self, suite: str, runs: Sequence[TestRun]) -> None:
+        """Adds one suite's test runs, which come oldest first."""
+        page = data.test_page(runs)
+        newest = page["runs"][-1]
+        self._site.add(f"tests/{data.suite_id(suite)}", page)
+        brief = {name: page[name] for name in ("suite", "failingCount", "flakyCount")}
+        self.overview.tests.append({"id": data.suite_id(suite), **brief, "last": newest})
+        self._run_url = newest["url"] or self._run_url
+
+    def add_first_page(self, title: str | None, repository_url: str | None) -> None:
+        """Adds the overview of all that was added before."""
+        url = (repository_url or self._repository_url()).rstrip("/")
+        overview = self.overview
+        rows = sorted(overview.rows, key=lambda row: (row["gone"], row["name"].casefold()))
+        newest = sorted(overview.findings, key=lambda finding: -finding["time"])
+        standing = [finding for finding in newest if finding["kind"] == "regressed"]
+        others = [finding for finding in newest if finding["kind"] != "regressed"]
+        home = {
+            "title": title or self._repository_name(url),
+            "repository": url,
+            "built": int(time.time()),
+            "threshold": self._config.threshold,
+            "runsToAFile": data.RUNS_TO_A_FILE,
+            "tracks": overview.histories,
+            "regressions": standing[:_MOST_FINDINGS],
+            "regressionCount": len(standing),
+            "others": others[:_MOST_FINDINGS],
+            "rows": rows[:_FIRST_ROWS],
+            "rowCount": len(rows),
+            "tests": overview.tests,
+        }
+        self._site.add("home", home)
+        if later_rows := rows[_FIRST_ROWS:]:
+            self._site.add("more", later_rows)
+
+    def _repository_url(self) -> str:
+        """The job's repository, or else the one that a stored run was made in."""
+        if job := self._session.job:
+            return f"{job.server_url}/{job.repository}"
+        found = re.match(r"(.+)/actions/runs/", self._run_url)
+        return found[1] if found else ""
+
+    def _repository_name(self, url: str) -> str | None:
+        """The URL's path, such as `owner/name`, or else the name of the checkout's folder."""
+        if path := url.partition("://")[2].partition("/")[2]:
+            return path
+        top = self._session.repository.top
+        return top.name if top else None
