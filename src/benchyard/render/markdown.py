@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from benchyard.analysis.verdict.findings import Finding
 from benchyard.analysis.verdict.report import Report
-from benchyard.log import inert
+from benchyard.log import printable
 from benchyard.model.measurement import Watch
 from benchyard.model.run import Run
 from benchyard.render import words
@@ -50,7 +50,7 @@ _SPECIAL = re.compile(r"[&<>\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def _one_line(value: str, longest: int) -> str:
-    value = " ".join(inert(value).split())
+    value = " ".join(printable(value).split())
     return value if len(value) <= longest else f"{value[: longest // 2]}…{value[-longest // 2 :]}"
 
 
@@ -76,7 +76,7 @@ def code(value: str) -> str:
 
 def block(value: str, language: str) -> str:
     """Lines to be copied, in a fence that they cannot close. Nothing if there are none."""
-    value = inert(value)[:_LONGEST_BLOCK]
+    value = printable(value)[:_LONGEST_BLOCK]
     fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", value))])
     return f"{fence}{language}\n{value}\n{fence}\n\n" if value.strip() else ""
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from benchyard.analysis.testruns.causes import by_cause
 from benchyard.analysis.testruns.side_by_side import SideBySide
 from benchyard.analysis.testruns.triage import Triage
-from benchyard.log import inert
+from benchyard.log import inert, printable
 from benchyard.model.cases import FLAKY, TestCase, TestKey, title_of
 from benchyard.render import markdown, terminal, words
 
@@ -130,7 +130,7 @@ def text(found: Triage) -> str:
 
 
 def _fenced(value: str) -> str:
-    value = inert(value if len(value) <= _LONGEST_TEXT else f"…{value[-_LONGEST_TEXT:]}")
+    value = printable(value if len(value) <= _LONGEST_TEXT else f"…{value[-_LONGEST_TEXT:]}")
     fence = "`" * (max(map(len, re.findall("`+", value)), default=0) + 3)
     return f"{fence}text\n{value}\n{fence}\n\n"
 

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 
 from benchyard.analysis.verdict.findings import Finding
 from benchyard.analysis.verdict.report import Report
-from benchyard.log import inert
+from benchyard.log import printable
 from benchyard.model.measurement import Problem
 from benchyard.render import markdown, terminal, words
 from support.data import make_run
@@ -40,10 +40,12 @@ class Page(HTMLParser):
 
 @given(hostile)
 @example("std::vector<int>::at(a|b) *p* __init__ [x](y)")
+@example("::top ##[x]")
 def test_users_text_stays_text_in_markdown(text):
-    page = Page(markdown.report(report_with(text), 65_000))
+    with mock.patch.dict(os.environ, GITHUB_ACTIONS="true"):
+        page = Page(markdown.report(report_with(text), 65_000))
     assert page.tags == Page(markdown.report(report_with("plain"), 65_000)).tags
-    assert page.text.replace("\u200b", "").count(" ".join(inert(text).split())) >= 10
+    assert page.text.replace("\u200b", "").count(" ".join(printable(text).split())) >= 10
 
 
 def test_users_text_mentions_nobody():
