@@ -165,7 +165,7 @@ def libraries(cache: Path, name: str) -> Path:
 
 
 def installed(name: str) -> Path:
-    """As `libraries`, but a failure ends the step with an annotation."""
+    """Calls `libraries`, and ends the step with an annotation if that fails."""
     try:
         return libraries(cache_folder(), name)
     except (SetupError, OSError) as error:

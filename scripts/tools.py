@@ -174,7 +174,7 @@ def install_libraries() -> None:
 
 
 def install_lnt() -> None:
-    """Without LNT only its own tests are lost, so a failure is no reason to stop."""
+    """Installs LNT. Without it only its own tests are lost, so a failure is no reason to stop."""
     try:
         install_locked(LNT, "requirements/lnt.txt")
     except subprocess.CalledProcessError:

@@ -48,5 +48,8 @@ class Results:
 
 
 def read(store: str | PathLike[str] = ".benchyard") -> Results:
-    """`store` is as for `--store`. Raises `BenchyardError` if it cannot be read."""
+    """Reads the history in a store, which is named as for `--store`.
+
+    Raises `BenchyardError` if it cannot be read.
+    """
     return Results(store)

@@ -62,7 +62,7 @@ def _check_count(count: int, limits: Limits) -> None:
 
 
 def entries_of(archive: zipfile.ZipFile, limits: Limits) -> list[ZipEntry]:
-    """Its files, if they are within the limits. zipfile never gives more than a stated size."""
+    """Lists a zip's files, if they are within the limits. zipfile holds each to its stated size."""
     files = [
         ZipEntry(number, info)
         for number, info in enumerate(archive.infolist())

@@ -109,7 +109,8 @@ def _commits(good_name: str | None, bad_name: str | None, repository: Repository
         raise InputError("name two commits: benchyard bisect GOOD BAD --command ...")
     if not repository.top:
         raise InputError(f"bisect needs a git checkout, and {repository.folder} is not in one")
-    good, bad = repository.find(good_name), repository.find(bad_name)
+    good = repository.find(good_name)
+    bad = repository.find(bad_name)
     if not (good and bad):
         raise InputError(f"there is no branch, tag or commit {bad_name if good else good_name}")
     line = repository.first_parents(bad, EVERYTHING) or []

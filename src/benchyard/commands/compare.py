@@ -68,10 +68,12 @@ def execute(options: Options, session: Session) -> Judged | JudgedLegs | Lines:
     identity = options.identity
     publisher = Publisher(options.failing, options.commenting, session, identity.matrix)
 
-    heads, bases = options.results, options.base_results
+    heads = options.results
+    bases = options.base_results
     has_a_base = bases or options.store or options.evidence.base or session.is_action
     if len(heads) == 2 and not has_a_base:
-        bases, heads = heads[:1], heads[1:]
+        bases = heads[:1]  # as in `compare before.json after.json`
+        heads = heads[1:]
     parts = read_files(heads, options.reading)
     legs = legs_of(parts)
     if len(legs) > 1 and not (bases or identity.suite or identity.machine):

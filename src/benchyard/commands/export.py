@@ -79,7 +79,8 @@ class Exported(Outcome):
         yield {**counts, "not_sent": self.left, "skipped": self.skipped}
 
     def _lines(self) -> Iterator[str]:
-        progress, left = self.progress, self.left
+        progress = self.progress
+        left = self.left
         sent = plural(len(progress.sent), progress.noun)
         yield f"{sent} sent, {progress.present:,} already there"
         yield from (f"Left out: {count:,} {why}" for why, count in self.skipped.items())

@@ -44,7 +44,8 @@ def _age(text: str) -> int:
     found = re.fullmatch(r"([1-9]\d{0,4})\s*(d|days?|w|weeks?)", text.lower())
     if not found:
         raise ValueError("write an age such as 90d or 12w")
-    count, unit = int(found[1]), found[2]
+    count = int(found[1])
+    unit = found[2]
     days = 7 * count if unit.startswith("w") else count
     return days * _DAY
 

@@ -64,7 +64,8 @@ class Nothing(Outcome):
 
 
 def execute(options: Options, session: Session) -> JudgedLegs | Nothing:
-    job, token = session.job, session.token
+    job = session.job
+    token = session.token
     if not (job and job.started_by and token):
         raise InputError(
             "report needs a github-token, in a workflow that begins\n"

@@ -63,7 +63,9 @@ def execute(options: Options, session: Session) -> Judged:
     options.legacy.warn_of_unused(session.log)
     config = options.legacy.config(config, options.settings.threshold, session.log)
     options = _with_legacy_inputs(options)
-    measuring, reading, settings = options.measuring, options.reading, options.settings
+    measuring = options.measuring
+    reading = options.reading
+    settings = options.settings
 
     measurer = None
     if measuring.command or measuring.directory:

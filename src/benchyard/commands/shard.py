@@ -181,7 +181,8 @@ def _plan(
     own_folder: Path | None = None,
 ) -> Plan:
     """Makes the plan. With a store, the files are packed into it, except our own folders."""
-    planning, reporting = options.planning, options.collecting.reporting
+    planning = options.planning
+    reporting = options.collecting.reporting
     bundle = None
     if store:
         ours = (own_folder, options.output, reporting.store, planning.bundles)

@@ -135,7 +135,8 @@ def _statistics(
         address = store.address
         listed = TestStore(store.backend).listing()
 
-    suite, repository = options.identity.suite_name, session.repository
+    suite = options.identity.suite_name
+    repository = session.repository
     history = [run for run in listed if run.suite == suite and is_history(run, config)]
     if options.history.base:
         tip = repository.find(options.history.base)

@@ -37,7 +37,8 @@ def named_base(name: str, runs: Iterable[StoredRun], repository: Repository) -> 
 
 def base_of(head: Identity, config: Config, session: Session) -> str | None:
     """The commit whose code the head would have, had it changed nothing."""
-    repository, job = session.repository, session.job
+    repository = session.repository
+    job = session.job
     if job and job.queued and job.queued.base:  # the parent may be the same pull request's
         return job.queued.base
     commit = repository.commit(head.commit) if head.commit else None

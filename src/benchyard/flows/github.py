@@ -95,7 +95,7 @@ class StickyComment:
         if existing is None and not self.is_wanted:
             return None
         found = _WRITTEN_BY.search(existing.body) if existing else None
-        if found and Attempt(int(found[1]), int(found[2])) > self.written_by:
+        if found and Attempt(*map(int, found.groups())) > self.written_by:
             return None
         run_id, attempt = self.written_by
         return f"{self.marker}\n<!-- run {run_id} attempt {attempt} -->\n{self.text}"

@@ -64,7 +64,8 @@ class Upload:
     def results(self) -> Results:
         """The run's measurements, with a warning for each entry that was left out."""
         tool = text_at(self.row, "tool")
-        benches, left_out = [], []
+        benches = []
+        left_out = []
         for row in list_of(self.row.get("benches")):
             name = str(at(row, "name") or "")
             try:
@@ -133,7 +134,9 @@ def _converted(tool: str | None, benches: list[Bench]) -> Iterator[Measurement |
 
 
 def _other_tool(tool: str | None, bench: Bench) -> Iterator[Measurement | str]:
-    name, value, unit = bench.name, bench.value, bench.unit
+    name = bench.name
+    value = bench.value
+    unit = bench.unit
     if tool == "julia" and unit == "ns":
         body = dict(
             re.findall(r"^(gctime|memory|allocs)=([\d.]{1,30})$", bench.extra, re.MULTILINE)
@@ -147,7 +150,8 @@ def _other_tool(tool: str | None, bench: Bench) -> Iterator[Measurement | str]:
             if value < _LOWEST_RATE:
                 yield f"{name}: it has no number"
                 return
-            value, unit = 1 / value, "s"
+            value = 1 / value
+            unit = "s"
     elif tool == "jmh" and name.endswith("} )"):
         benchmark, _, parameters = name.partition(" ( ")
         name = with_parameters(benchmark, first_of(Source(parameters).json.values)) or name

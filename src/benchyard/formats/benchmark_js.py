@@ -17,7 +17,7 @@ NAME = "benchmarkjs"
 HINT = "console.log(String(event.target)) on each cycle"
 
 _RESULT = re.compile(rf" x ({NUMBER}) ops/sec(?:,? \S{{1,20}}%)? \((\d+) runs? sampled\)[^\"]*$")
-_ERROR = re.compile(r"(\S.{0,300}?): (\w*Error\b.*|errno: .*)")
+_ERROR = re.compile(r"(?P<name>\S.{0,300}?): (?P<message>\w*Error\b.*|errno: .*)")
 
 
 def read(source: Source) -> Iterator[Results]:
@@ -29,7 +29,7 @@ def read(source: Source) -> Iterator[Results]:
         if result and name:
             found.append(measured(name, "ops/sec", [printed(result[1])]))
         elif error := _ERROR.fullmatch(line):
-            found.append(Problem("error", error[1], error[2]))
+            found.append(Problem("error", error["name"], error["message"]))
         elif found and re.fullmatch(r"\S.*: ", line):  # all that a plain Error prints, or a heading
             found.append(f"{line.removesuffix(': ')} has no result, so it may have thrown an error")
     if any(isinstance(item, Measurement) for item in found):

@@ -35,7 +35,8 @@ def decode_chunks(chunks: Iterable[bytes]) -> Iterator[str]:
 
     # Each chunk is judged alone, since the first byte that tells may come anywhere.
     declared = _declared_code_page(opening)
-    encoding, rest = "utf_8_sig", b""
+    encoding = "utf_8_sig"
+    rest = b""
     for chunk in chunks:
         data = rest + chunk
         piece = data.rstrip(_NOT_ASCII) or data  # so that it does not end inside a character

@@ -54,7 +54,8 @@ def results_of(rows: list[Row]) -> Results:
     """Each benchmark's repeats, or else its median, or else its mean."""
     names = {text_at(row, "name") for row in rows}
     groups: dict[str, dict[str | None, list[Row]]] = {}
-    problems, warnings = [], []
+    problems = []
+    warnings = []
     for index, row in enumerate(rows, 1):
         name, aggregate = _identify(row, index, names)
         if row.get("error_occurred"):

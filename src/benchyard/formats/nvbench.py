@@ -51,7 +51,8 @@ def read(source: Source) -> Iterator[Results]:
         if rows is None or not any("states" in row for row in rows):
             continue
         measurements: list[Measurement] = []
-        problems, skips = [], []
+        problems = []
+        skips = []
         for row in rows:
             benchmark = text_at(row, "name")
             if not benchmark:

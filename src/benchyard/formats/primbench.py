@@ -17,7 +17,9 @@ def read(source: Source) -> Iterator[Results]:
         if at(document, "context", "settings", "dry"):
             raise FormatError("it is from a dry run, which measures nothing; run without --dry")
         algorithm = text_at(document, "context", "general", "algorithm")
-        measurements, problems, warnings = [], [], []
+        measurements = []
+        problems = []
+        warnings = []
         for row in rows:
             name = "/".join(filter(None, (algorithm, text_at(row, "name"))))
             if not name:

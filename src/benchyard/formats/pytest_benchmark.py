@@ -33,7 +33,8 @@ def read(source: Source) -> Iterator[Results]:
         rows = None if text_at(document, "creator", "name") else rows_of(document, "benchmarks")
         if rows is None or not ("machine_info" in document or any("stats" in r for r in rows)):
             continue
-        measurements, problems = [], []
+        measurements = []
+        problems = []
         for index, row in enumerate(rows, 1):
             name = text_at(row, "fullname") or text_at(row, "name")
             if not name:

@@ -58,7 +58,7 @@ def git(
 
 
 def git_text(folder: Path, *arguments: str, stdin: str = "", settings: Settings = ()) -> str:
-    """As `git`, with text in and stripped text out."""
+    """Runs git with text as its input, and returns its output as stripped text."""
     output = git(folder, *arguments, stdin=stdin.encode(), settings=settings)
     return output.decode(errors="replace").strip()
 
@@ -70,7 +70,7 @@ def listed(folder: Path, verb: str, *arguments: str) -> list[Path]:
 
 
 def git_to_file(folder: Path, descriptor: int, *arguments: str, stdin: bytes) -> None:
-    """As `git`, for output too large for memory."""
+    """Runs git with its output in a file, for when that is too large for memory."""
     _run(folder, arguments, stdin, (), {}, descriptor)
 
 

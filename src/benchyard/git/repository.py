@@ -91,7 +91,7 @@ class Repository:
         return bool(self._local("status", "--porcelain", "--untracked-files=no"))
 
     def find(self, revision: str) -> str | None:
-        """As `resolve`, but a branch, tag or full id may also be on the remote alone."""
+        """Resolves a name, also a branch, tag or full id that only the remote has."""
         if found := self.resolve(revision) or self.resolve(f"origin/{revision}"):
             return found
         return self._fetch(full_id(revision) or revision.removeprefix("origin/"), depth=1)

@@ -120,7 +120,8 @@ class Search:
 
     def _findings(self, place: int, budget: Budget) -> list[Finding]:
         """Judges a commit against GOOD. It is empty if either does not build or run."""
-        base, head = self._built(0), self._built(place)
+        base = self._built(0)
+        head = self._built(place)
         if not (base and head):
             return []
         turns = Turns(PairedRounds(self._config), budget, self._pairing.bench)
@@ -135,7 +136,8 @@ class Search:
             return self._builds[place].workspace
         for old in list(self._builds)[1:-1]:
             self._builds.pop(old).cleanup.close()
-        pairing, commit = self._pairing, self._commits[place]
+        pairing = self._pairing
+        commit = self._commits[place]
         self._log.info(f"Building {commit[:12]}")
         cleanup = self._cleanup.enter_context(ExitStack())
         tree = cleanup.enter_context(

@@ -84,7 +84,8 @@ class Evidence:
     def _about_directions(self, head: Run, config: Config) -> str | None:
         """A note on the first measurement that is judged the other way round than its history."""
         for item in head.measurements:
-            before, now = self.directions.get(item.series), config.policy(item).better
+            before = self.directions.get(item.series)
+            now = config.policy(item).better
             if before and before != now:
                 return (
                     f"{item.name} is judged as better when {now}, but its history says "
@@ -238,7 +239,8 @@ def _is_independent(head: Run, other: Run) -> bool:
         # Of a harness's file we know only its numbers. The same file twice is one run.
         return other.measurements != head.measurements
     for name in ("commit", "machine"):
-        ours, theirs = getattr(head, name), getattr(other, name)
+        ours = getattr(head, name)
+        theirs = getattr(other, name)
         if ours and theirs and ours != theirs:
             raise InputError(
                 f"the rerun's {name} is {theirs} and the head's is {ours}; "

@@ -69,7 +69,10 @@ def _unused(name: str) -> str | None:
 
 @dataclass(frozen=True, kw_only=True)
 class LegacyInputs:
-    """Each method gives our own options with these worked in. Where both are given, ours win."""
+    """The inputs of github-action-benchmark.
+
+    Each method gives our own options with these worked in. Where both are given, ours win.
+    """
 
     tool: str | None = _taken(one_of(*_TOOLS.split()), "the harness.")
     output_file_path: str | None = _taken(str, "`results`.")

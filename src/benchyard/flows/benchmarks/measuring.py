@@ -75,7 +75,8 @@ class Measurer:
 
     def _base(self, config: Config) -> str | None:
         """The commit that `against` names, or None if the head is measured alone."""
-        name, repository = self._options.against, self._session.repository
+        name = self._options.against
+        repository = self._session.repository
         if not name:
             return None
         if not repository.top:

@@ -129,7 +129,8 @@ class Publisher:
         self, reports: Sequence[Report], thread: str | None, *, is_gate: bool
     ) -> list[Judged]:
         """Publishes reports in one comment, which `thread` names instead of suite and machine."""
-        session, job = self.session, self.session.job
+        session = self.session
+        job = self.session.job
         pull = (job.pull or job.queued) if job else None
         github = github_if_any(session)
         api = PullRequestApi(github.job, pull.number, github.token) if github and pull else None
@@ -163,7 +164,8 @@ class Publisher:
 
     def comment_on_commit(self, judged: Judged) -> Judged:
         """Comments on the measured commit, as github-action-benchmark does after a push."""
-        github, commit = github_if_any(self.session), judged.report.head.commit
+        github = github_if_any(self.session)
+        commit = judged.report.head.commit
         if not (github and commit) or self.commenting.comment == "never":
             return judged
         job = github.job

@@ -28,7 +28,7 @@ def repeat_command(
     *,
     is_gpu: bool = False,
 ) -> str:
-    """`benchyard run --against`, with the options that bear on the result."""
+    """Writes the `benchyard run --against` that repeats a run, with the options that bear on it."""
     top = session.repository.top or Path.cwd()
     words = ["benchyard", "run"]
     if measuring.directory:

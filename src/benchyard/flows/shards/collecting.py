@@ -220,7 +220,8 @@ def _keep_passes(
     outcome: Collected, counted: Sequence[_Counted], store: ShardStore, session: Session
 ) -> None:
     """Stores the results of each task that passed and may be reused."""
-    found, tested = outcome.found, outcome.tested
+    found = outcome.found
+    tested = outcome.tested
     if tested and tested.is_red and not found.failed:
         return  # the reports show a failure that no shard owns, so it may be any task's
     for task in found.plan.tasks:

@@ -72,7 +72,8 @@ def store_bundle(
             raise InputError(f"{store.address} has no bundle {bundle}; check `bundles`")
         store.mark_used(bundle)
         return bundle
-    here, started = Path.cwd(), time.monotonic()
+    here = Path.cwd()
+    started = time.monotonic()
     found = pack(split_patterns(options.files, here) or ["."], here, limits, skip)
     if found.loose_links:
         session.log.warning(

@@ -43,7 +43,8 @@ def history_before(
         base = base_of(head, config, session)
     ancestors = runs_up_to(base, listed, session.repository) if base else []
     runs = [run for run in ancestors if (run.commit, run.id) != (head.commit, head.id)]
-    older, newest = runs[-options.last : -1], runs[-1:]
+    older = runs[-options.last : -1]
+    newest = runs[-1:]
     # The newest is not taken from packs, which leave out what comparing its cases needs.
     return [*read_runs(store, older, session), *TestStore(store.backend).read(newest)]
 

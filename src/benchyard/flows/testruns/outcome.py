@@ -34,7 +34,8 @@ class Tested(Outcome):
 
     def json_lines(self) -> Iterator[dict[str, Any]]:
         found = self.found
-        counts, changes = found.run.counts, found.differences
+        counts = found.run.counts
+        changes = found.differences
         kinds = (("new", found.new), ("already failing", found.old), ("known flaky", found.known))
         failures = [(kind, case) for kind, cases in kinds for case in cases][:_MOST_IN_JSON]
         line = {

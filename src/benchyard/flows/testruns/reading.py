@@ -63,7 +63,8 @@ def _problems_of(spooled: Sequence[Spooled]) -> list[Problem]:
         newest[each.report.slot] = max(each.report.attempt, newest.get(each.report.slot, 0))
     problems: list[Problem] = []
     for each in spooled:
-        report, read = each.report, each.read
+        report = each.report
+        read = each.read
         is_due = read.format or report.is_named or report.label.lower().endswith(_SURELY_REPORTS)
         if is_due and report.attempt == newest[report.slot]:
             problems += read.problems

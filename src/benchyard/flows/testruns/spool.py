@@ -75,9 +75,8 @@ def _die_on_signals() -> None:
 
 
 def _processes_for(reports: Sequence[ReportFile]) -> int:
-    if (
-        sys.platform != "linux"
-    ):  # it takes fork: a fresh Python would not find an action's libraries
+    # Only by fork: a fresh Python would not find an action's libraries.
+    if sys.platform != "linux":
         return 1
     worthwhile = sum(report.size for report in reports) // _WORTH_A_PROCESS
     return min(len(reports), worthwhile, usable_cores(), _MOST_PROCESSES)

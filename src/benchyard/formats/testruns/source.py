@@ -150,7 +150,9 @@ def _retry_of(earlier: Case, later: Case, repeats: Repeats) -> Case:
     has_true_statuses = repeats == "attempts"
     had_failed = not has_true_statuses or earlier_status in (FLAKY, FAILED)
     if status == PASSED and had_failed:
-        status, detail = FLAKY, earlier_detail
+        status = FLAKY
+        detail = earlier_detail
     elif status == SKIPPED and has_true_statuses:
-        status, detail = earlier_status, earlier_detail
+        status = earlier_status
+        detail = earlier_detail
     return group, name, status, seconds, earlier_attempts + attempts, detail

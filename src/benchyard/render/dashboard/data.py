@@ -143,7 +143,8 @@ def overview(history: MachineHistory, series: Series, last_whole: int) -> dict[s
 
 def _trend(values: Sequence[float]) -> str:
     """A letter from a to z for each value. They span at least 25%, so that noise looks flat."""
-    low, high = min(values), max(values)
+    low = min(values)
+    high = max(values)
     span = max(high - low, abs(low) / 4) or 1.0
     floor = (low + high - span) / 2
     steps = len(ascii_lowercase) - 1
