@@ -55,7 +55,7 @@ def made_up(series, commits, dice):
     levels = [1.0] * series
     for number in range(commits):
         levels = [x * dice.choice((1.1, 1 / 1.1)) if dice.random() < 0.001 else x for x in levels]
-        values = (x * dice.gauss(1, 0.02) * (1 + 0.3 * (dice.random() < 0.02)) for x in levels)
+        values = (x * dice.gauss(1, 0.02) * (1.3 if dice.random() < 0.02 else 1) for x in levels)
         items = tuple(
             Measurement(f"b{n}", "time", "s", "lower", x, (x,)) for n, x in enumerate(values)
         )

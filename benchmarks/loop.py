@@ -26,8 +26,9 @@ def plain(history):
         if middle not in history.broken:
             is_bad = history.runs[-1][1]["a"] > 1 + history.size / 2
             good, bad = (good, middle) if is_bad else (middle, bad)
-    is_within = good < history.culprit <= bad
-    return ENDINGS[bad - good > 1] if is_within else "wrong", history.spent
+    if not good < history.culprit <= bad:
+        return "wrong", history.spent
+    return "right" if bad - good == 1 else "behind a broken commit", history.spent
 
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -8,7 +8,7 @@ from support.data import results_text
 
 def history(repo, broken=()):
     """`a` gets slower at commit 11, and `b` less so at commit 4."""
-    values = ({"a": 1 + (n >= 11), "b": 1.2 ** (n >= 4)} for n in range(16))
+    values = ({"a": 2 if n >= 11 else 1, "b": 1.2 if n >= 4 else 1} for n in range(16))
     return [
         repo.commit({"times": results_text(v), "works": str(int(n not in broken))})
         for n, v in enumerate(values)

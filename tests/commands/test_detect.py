@@ -149,7 +149,7 @@ def test_a_new_driver_opens_no_issue(project, monkeypatch, tmp_path, github):
 
 
 def test_without_a_clone_it_says_what_it_cannot_know(tmp_path):
-    runs = (make_run(number, {"a": 1 + (number >= 6)}) for number in range(12))
+    runs = (make_run(number, {"a": 2 if number >= 6 else 1}) for number in range(12))
     Store(FolderBackend(tmp_path / "store")).add_all(runs)
     result = benchyard("detect", "--store", "store", "--json", code=1)
     assert (result.json["culprit"], result.json["work"]) == (None, []) and "No clone" in result.err

@@ -42,8 +42,9 @@ def unpack(store):
 def test_a_released_store_gives_the_same_answers(store, packs):
     """The CLI wrote each store and its answers. Never rewrite one: add another."""
     unpack(store)
-    for path in Path(".benchyard/packs").rglob("*.parquet") if packs == "without" else ():
-        path.unlink()
+    if packs == "without":
+        for path in Path(".benchyard/packs").rglob("*.parquet"):
+            path.unlink()
     questions = store.with_suffix(".jsonl").read_text("utf-8").splitlines()
     for asked in map(json.loads, questions):
         found = benchyard(asked["call"][0], "--json", *asked["call"][1:], code=asked["code"]).lines
@@ -80,8 +81,9 @@ def fields_of(value, path):
         for key, inner in value.items():
             yield f"{path}.{key}"
             yield from fields_of(inner, f"{path}.{key}")
-    for inner in value if isinstance(value, list) else ():
-        yield from fields_of(inner, f"{path}[]")
+    elif isinstance(value, list):
+        for inner in value:
+            yield from fields_of(inner, f"{path}[]")
 
 
 def printed(project, github, monkeypatch):
@@ -99,7 +101,8 @@ def printed(project, github, monkeypatch):
     Path("data.js").write_text(history("go", (commits[0], [("B", 5, "ns/op")])))
     Path("series").write_text('{"id": 1, "better": "lower", "points": [[1], [1]]}')
     for side, what in (("a", "pass"), ("b", "wrong")):
-        Path(side).mkdir(), Path(side, "r.xml").write_text(junit(t=what))
+        Path(side).mkdir()
+        Path(side, "r.xml").write_text(junit(t=what))
     old, there = f"--store {stored} --suite Größe/1", "--repository acme/widgets"
     for call in (
         "init --command true",

@@ -53,7 +53,8 @@ class History:
         if number in self.broken:
             self.held[commit] = Holding(broken=1)
             return
-        value = (1 + self.size * (number >= self.culprit)) * self.dice.gauss(1, self.noise)
+        level = 1 + self.size if number >= self.culprit else 1
+        value = level * self.dice.gauss(1, self.noise)
         self.runs.append((number, {"a": value * (1.3 if self.dice.random() < self.spikes else 1)}))
         self.held[commit] = Holding(had.good + 1)
 
@@ -87,5 +88,7 @@ class History:
         ranges = [
             range(c.good + 1, c.bad + 1) for c in regressions if c.good < self.culprit <= c.bad
         ]
-        is_hidden = ranges and all(number in self.broken for number in ranges[0][:-1])
-        return "behind a broken commit" if is_hidden else "range" if ranges else "missed"
+        if not ranges:
+            return "missed"
+        is_hidden = all(number in self.broken for number in ranges[0][:-1])
+        return "behind a broken commit" if is_hidden else "range"

@@ -22,9 +22,11 @@ LEVELS = {
 
 
 def benchmark_run(number, machine, dice, levels=LEVELS):
-    is_arm = machine == "linux-arm64"
-    cpu = "Neoverse N1" if is_arm and number < 60 else "Neoverse V2" if is_arm else "EPYC 7763"
-    speed, items = {"Neoverse N1": 1.6, "Neoverse V2": 1.35}.get(cpu, 1), []
+    cpu = "EPYC 7763"
+    if machine == "linux-arm64":
+        cpu = "Neoverse N1" if number < 60 else "Neoverse V2"
+    speed = {"Neoverse N1": 1.6, "Neoverse V2": 1.35}.get(cpu, 1)
+    items = []
     for name, level in levels.items():
         middle = level(number) * speed * dice.gauss(1, 0.008) * (1.2 if number == 70 else 1)
         samples = [middle * dice.gauss(1, 0.012) for _ in range(5)]
@@ -70,7 +72,7 @@ def add_test_run(store, number, name="test_retry", **fields):
 
 def fill(address, *, nasty=True):
     store, dice = open_store(str(address), None), random.Random(3)
-    levels = {**LEVELS, NASTY: lambda n: 1 + (n >= 95)} if nasty else LEVELS
+    levels = {**LEVELS, NASTY: lambda n: 2 if n >= 95 else 1} if nasty else LEVELS
     store.add_all(benchmark_run(n, "linux-x64", dice, levels) for n in range(120))
     store.add_all(benchmark_run(n, "linux-arm64", dice, levels) for n in range(0, 120, 3))
     store.add(make_run(500, {"only in a pull request": 1}, ref=Ref("pull", "7")))

@@ -100,7 +100,7 @@ class Run:
             return listed(
                 "workflow_runs",
                 "workflow-run",
-                [self.fields] * (query["head_sha"] == self.fields["head_sha"]),
+                [self.fields] if query["head_sha"] == self.fields["head_sha"] else [],
             )
         if found := re.fullmatch(r"GET actions/artifacts/(\d+)/zip", route):
             return 302, None, {"Location": f"{self.url}/blob/{found[1]}"}

@@ -42,7 +42,8 @@ def test_clickhouse_gives_the_same_answers_after_failures_and_repeats(clickhouse
 
     there = ("--clickhouse", clickhouse.url, "--database", name)
     for table, columns in TABLES.items():
-        sql = f"SELECT * FROM {table} ORDER BY key{', position' * ('position' in columns)}"
+        order = "key, position" if "position" in columns else "key"
+        sql = f"SELECT * FROM {table} ORDER BY {order}"
         rows = benchyard("query", sql, "--json").lines
         assert benchyard("query", sql, "--json", *there).lines == rows
         assert clickhouse.count(table, name) == len(rows) > 0

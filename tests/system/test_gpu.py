@@ -287,7 +287,7 @@ def test_the_clock_and_the_lock_are_given_back_on_every_way_out(gpus, way):
     assert gpus.calls == LOCKED
     on_gpu(*SAY_DEVICE, "--wait", "30s")
     # After a kill, the next job cannot know that the clock was restored.
-    assert gpus.calls[2:] == LOCKED[1:] * (way == "SIGKILL")
+    assert gpus.calls[2:] == (LOCKED[1:] if way == "SIGKILL" else [])
 
 
 def test_a_clock_that_cannot_be_locked_is_an_error(gpus):

@@ -119,7 +119,9 @@ def test_each_test_runs_once_and_the_next_run_is_balanced(suite, ran, monkeypatc
     ],
 )
 def test_a_shard_that_goes_wrong_is_red_and_first(suite, mood, status, said):
-    flags = ("--env", f"MOOD={mood}", "--retries", 1, *("--silence", "5s") * (mood == "hang"))
+    flags = ("--env", f"MOOD={mood}", "--retries", 1)
+    if mood == "hang":
+        flags += ("--silence", "5s")
     done = local(*flags, "--", *suite, code=1, shards=2)
     bad, good = done.json["shards"]
     assert (bad["status"], good["status"]) == (status, "passed") and said in bad["message"]

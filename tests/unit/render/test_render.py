@@ -16,7 +16,10 @@ from benchyard.render import markdown, terminal, words
 from support.data import make_run
 
 PIECES = [*"`|<>\\*_~[]()!&#$@:\n\r -a", "</details>", "<!--", "http://x.y", "::", "##[", "\x1b[m"]
-hostile = st.lists(st.sampled_from(PIECES), max_size=12).map(lambda parts: f"q{''.join(parts)}z")
+UNCUT = 45  # characters of a unit that are shown whole, even after a number
+hostile = st.lists(st.sampled_from(PIECES), max_size=12).map(
+    lambda parts: f"q{''.join(parts)[:UNCUT]}z"
+)
 
 
 def report_with(text):
