@@ -54,6 +54,13 @@ def test_reruns_of_disabled_tests_are_in_no_statistics(repo):
     assert benchyard("tests", "--history", "--store", "../store", "--json").json["runs"] == 1
 
 
+def test_history_ends_at_the_base_that_is_named(repo):
+    report_six_commits(repo, "../store")
+    call = ("tests", "--history", "--store", "../store", "--json", "--base")
+    assert benchyard(*call, "HEAD~2").json["runs"] == 4
+    assert "base nowhere is no commit" in benchyard(*call, "nowhere", code=2).err
+
+
 def test_attempts_in_paths_are_merged():
     reports = {1: junit(a="x", b="x", c="x", d="pass"), 2: junit(a="pass", b="x", c="skip")}
     for attempt, text in reports.items():

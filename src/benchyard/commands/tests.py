@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from benchyard.analysis.testruns.flakiness import flakiness, slowest, streaks
 from benchyard.errors import InputError
-from benchyard.flows.commits import runs_up_to, tip_of
+from benchyard.flows.commits import named_base, runs_up_to, tip_of
 from benchyard.flows.options import boolean, group, lines, option, optional
 from benchyard.flows.session import Outcome, Session
 from benchyard.flows.stores import ClickHouseOptions, existing_store, is_history, load_config
@@ -139,7 +139,7 @@ def _statistics(
     repository = session.repository
     history = [run for run in listed if run.suite == suite and is_history(run, config)]
     if options.history.base:
-        tip = repository.find(options.history.base)
+        tip: str | None = named_base(options.history.base, history, repository)
     else:
         tip = tip_of(options.identity.branch, repository)
     runs = runs_up_to(tip, history, repository) or runs_up_to(None, history, repository)
