@@ -111,13 +111,13 @@ on:
         description: Run the executables whose name starts with a match.
         type: string
       filter:
-        description: Run only their benchmarks that match.
+        description: In each executable, run only the benchmarks that match.
         type: string
       repetitions:
-        description: How often to run each of those.
+        description: How often to run each benchmark of an executable.
         type: string
       arguments:
-        description: More arguments for them.
+        description: More arguments for each executable.
         type: string
       timeout:
         description: A time limit for each executable or command, such as 10m.
