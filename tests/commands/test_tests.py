@@ -35,6 +35,15 @@ def test_a_run_counts_once_and_a_damaged_one_is_an_error(repo):
     assert "verify" in benchyard("tests", "../report.xml", "--store", "../store", code=3).err
 
 
+def test_a_run_is_stored_though_the_settings_are_broken(repo):
+    repo.commit()
+    Path("../report.xml").write_text(junit(a="pass"))
+    Path("../broken.toml").write_text("threshold =")
+    call = ("tests", "../report.xml", "--store", "../store", "--config", "../broken.toml")
+    assert "is not valid TOML" in benchyard(*call, code=2).err
+    assert benchyard("tests", "--history", "--store", "../store", "--json").json["runs"] == 1
+
+
 def test_a_git_branch_keeps_a_summary_of_a_large_run(repo):
     line = report_commit(repo, "git:data", text=junit(**{f"t{n}": "pass" for n in range(20_001)}))
     assert "S3 keeps them all" in line["err"]

@@ -5,9 +5,9 @@ from dataclasses import replace
 from benchyard.analysis.testruns.merging import Piece, group_times, merged
 from benchyard.errors import InputError
 from benchyard.flows.session import Session
+from benchyard.flows.stores import load_config
 from benchyard.flows.testruns.options import MOST_CASES_IN_GIT, RecordOptions
 from benchyard.model.cases import TestRun
-from benchyard.model.config import Config
 from benchyard.render.words import plural
 from benchyard.store import Store
 from benchyard.store.testruns import TestStore
@@ -18,14 +18,18 @@ def record(
     pieces: list[Piece],
     store: Store,
     options: RecordOptions,
-    config: Config,
+    config_file: str | None,
     session: Session,
 ) -> str | None:
-    """Stores the run if the options want it, and returns its key."""
+    """Stores the run if the options want it, and returns its key.
+
+    The settings are read only where they decide that, so that a fault in them loses no other run.
+    """
     is_git = store.backend.is_git
     if options.record == "never":
         return None
-    if options.record == "auto" and is_git and not config.makes_history(run.ref):
+    is_only_history = options.record == "auto" and is_git
+    if is_only_history and not load_config(config_file, session).makes_history(run.ref):
         return None
     if run.commit is None or run.commit_time is None:
         raise InputError("no clone here has the commit, so give --commit and --commit-time")

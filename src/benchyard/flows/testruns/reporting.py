@@ -65,11 +65,11 @@ def report(
         run = origin.naming(run)
         if (options.store or session.is_action) and (run.counts.tests or files.run):
             store = open_store(options.store, session)
-            config = load_config(options.config, session)
             try:
-                key = record(run, read.pieces, store, options.recording, config, session)
+                key = record(run, read.pieces, store, options.recording, options.config, session)
             except ServiceError as error:
                 store_failure = f"{error}\nKeep the reports, and record them later."
+            config = load_config(options.config, session)
             history = history_before(origin, store, options.history, config, session)
             found = compare(run, read.pieces, history, store)
         else:
