@@ -12,18 +12,22 @@ from support.programs import need
 
 
 class Authority:
-    """A CA that nobody trusts yet, in `file` and in `folder`, and its certificate for loopback."""
+    """A CA that nobody trusts yet, in `file` and in `folder`, and its certificate for loopback.
 
-    def __init__(self, place):
+    With `common_name`, the certificate has that name alone, and no alternative names.
+    """
+
+    def __init__(self, place, common_name=None):
         self._place = place
         self.folder = place / "trusted"
         self.folder.mkdir()
         self.file = self.folder / "ca.pem"
         self._certify("ca", self.file, "keyUsage=critical,keyCertSign")
+        names = [] if common_name else ["subjectAltName=IP:127.0.0.1"]
         self._certify(
-            "server",
+            common_name or "server",
             place / "server.pem",
-            "subjectAltName=IP:127.0.0.1",
+            *names,
             "basicConstraints=CA:FALSE",
             signer=("-CA", self.file, "-CAkey", place / "ca.key"),
         )
@@ -32,7 +36,7 @@ class Authority:
     def _certify(self, name, path, *extensions, signer=()):
         command = [need("openssl"), "req", "-x509", "-subj", f"/CN={name}", "-nodes", "-days", "2"]
         command += ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", *signer]
-        command += ["-keyout", self._place / f"{name}.key", "-out", path]
+        command += ["-keyout", self._place / f"{path.stem}.key", "-out", path]
         for extension in extensions:
             command += ["-addext", extension]
         subprocess.run(command, check=True, capture_output=True)

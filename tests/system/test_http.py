@@ -127,6 +127,15 @@ def test_a_trusted_certificate_for_another_name_is_refused(start, authority, mon
         http.request(service.url.replace("127.0.0.1", "localhost"), {})
 
 
+def test_a_services_certificate_may_have_only_a_common_name(monkeypatch, tmp_path):
+    authority = Authority(tmp_path, common_name="localhost")
+    monkeypatch.setenv("SSL_CERT_FILE", str(authority.file))
+    with authority.secure(Service()) as service:
+        assert http.request(service.url.replace("127.0.0.1", "localhost"), {}).text() == "fine"
+        with pytest.raises(ServiceError, match="mismatch"):
+            http.request(service.url, {})
+
+
 @pytest.mark.parametrize("scheme", ["http", "https"])
 def test_a_proxy_is_used_except_for_no_proxy(client, start, authority, monkeypatch, scheme):
     server, use = client(scheme)

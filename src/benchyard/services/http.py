@@ -72,9 +72,8 @@ def request(
     if not all(value.isprintable() and value.isascii() for value in headers.values()):
         raise InputError(f"the credentials for {place} have a line break or an odd character")
     method = "GET" if body is None else "POST"
-    session = transport.session(
-        transport.service_retry(method if repeatable else "GET", final_header)
-    )
+    retry = transport.service_retry(method if repeatable else "GET", final_header)
+    session = transport.session(retry, takes_common_name=True)
     failure = Exhausted if repeatable else Unanswered
 
     def attempt() -> Reply:

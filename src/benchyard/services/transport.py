@@ -90,9 +90,14 @@ class _SystemTrust(HTTPAdapter):
     `requests` adds its own bundle to them, or the one in REQUESTS_CA_BUNDLE.
     """
 
+    def __init__(self, retry: Retry | None, takes_common_name: bool) -> None:
+        super().__init__(max_retries=retry or 0)
+        self._takes_common_name = takes_common_name
+
     @cached_property
     def _context(self) -> ssl.SSLContext:
         context = create_urllib3_context()
+        context.hostname_checks_common_name = self._takes_common_name
         context.load_default_certs()
         return context
 
@@ -108,12 +113,11 @@ class _SystemTrust(HTTPAdapter):
 class _Session(requests.Session):
     """Sends no credentials but those in a request's own headers, and follows no redirect."""
 
-    def __init__(self, retry: Retry | None) -> None:
+    def __init__(self, adapter: HTTPAdapter) -> None:
         super().__init__()
         self.auth = lambda request: request  # with none, ~/.netrc would replace our token
         self.cookies.set_policy(DefaultCookiePolicy(allowed_domains=()))
         self.stream = True
-        adapter = _SystemTrust(max_retries=retry or 0)
         self.mount("http://", adapter)
         self.mount("https://", adapter)
 
@@ -122,9 +126,13 @@ class _Session(requests.Session):
 
 
 @cache
-def session(retry: Retry | None) -> requests.Session:
-    """The session for a retry rule. It returns a reply as soon as its headers have come."""
-    return _Session(retry)
+def session(retry: Retry | None, *, takes_common_name: bool = False) -> requests.Session:
+    """The session for a retry rule. It returns a reply as soon as its headers have come.
+
+    With `takes_common_name`, a trusted certificate that has no alternative names may name its host
+    as its common name. Python allows that and urllib3 does not, and home-made ones often need it.
+    """
+    return _Session(_SystemTrust(retry, takes_common_name))
 
 
 def reason(error: BaseException) -> str:

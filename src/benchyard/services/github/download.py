@@ -75,12 +75,13 @@ def _ask_api(url: str, token: str) -> Response:
 
 def _followed(response: Response) -> Response:
     """The reply at the end of the redirects, which are followed without the token."""
+    storage = transport.session(None, takes_common_name=True)
     for _ in range(_MOST_REDIRECTS):
         if not response.is_redirect:
             break
         response.close()
         target = urljoin(response.url, response.headers["Location"])
-        response = transport.session(None).get(target, headers=_AS_STORED, timeout=_TIMEOUT)
+        response = storage.get(target, headers=_AS_STORED, timeout=_TIMEOUT)
     return response
 
 
