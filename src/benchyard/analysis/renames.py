@@ -13,13 +13,14 @@ _PREFIX_END = re.compile(r"/|\.(?=Benchmark)")
 
 
 def _shorter(name: str) -> Iterator[str]:
+    """The names that an imported history may have for this benchmark."""
     yield from (name[found.end() :] for found in _PREFIX_END.finditer(name))
     if name.endswith("]"):
         yield name.rpartition(" [")[0]
 
 
 def successors(old: Collection[str], current: Collection[str]) -> dict[str, str]:
-    """For each old name that is not current, the current one if just one can be meant."""
+    """Maps each old name that is not current to the current one, if just one can be meant."""
     heirs: dict[str, list[str]] = {}
     for name in current:
         if name not in old and (found := [short for short in _shorter(name) if short in old]):
@@ -28,6 +29,7 @@ def successors(old: Collection[str], current: Collection[str]) -> dict[str, str]
 
 
 def continued(values: Values, current: Collection[str]) -> Values:
+    """An imported run's values under the current names."""
     names = successors({name for (name, _), _ in values}, current)
     return {
         ((names.get(name, name), metric), unit): value

@@ -1,4 +1,7 @@
-"""The little statistics that the verdicts need."""
+"""The statistics that the verdicts and the detector of changes share.
+
+The numbers here follow from mathematics or were chosen. None was fitted.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -10,35 +13,52 @@ from benchyard.model.measurement import Better
 TAIL = 0.025
 """The chance left on each side of a 95% interval."""
 
+_SIGMAS_PER_MAD = 1.4826  # turns normal noise's median absolute deviation into a standard one
+_COARSEST_ROUNDING = 0.05  # round numbers are as likely to have been typed as rounded
+_MOST_ROUNDED_DIGITS = 4  # a value with more significant digits is taken to be unrounded
+_BISECTIONS = 40  # these find a quantile's angle to about 1e-12
+
 
 def mean(values: Sequence[float]) -> float:
     return sum(values) / len(values)
 
 
+def clamped(value: float, limit: float) -> float:
+    """The value, or the nearer of `-limit` and `limit` if it lies beyond them."""
+    return max(min(value, limit), -limit)
+
+
 def robust_sigma(values: Sequence[float]) -> float:
     """A standard deviation that a few outliers do not move."""
     centre = median(values)
-    return 1.4826 * median([abs(value - centre) for value in values])
+    return _SIGMAS_PER_MAD * median([abs(value - centre) for value in values])
 
 
 def winsorised(values: Sequence[float], each_end: int) -> list[float]:
+    """The values, with the `each_end` lowest and highest moved to the nearest of the others."""
     ordered = sorted(values)
     low, high = ordered[each_end], ordered[-1 - each_end]
-    return [low if value < low else high if value > high else value for value in values]
+    clipped = list(values)
+    for index, value in enumerate(values):
+        if value < low:
+            clipped[index] = low
+        elif value > high:
+            clipped[index] = high
+    return clipped
 
 
 def weighted_median(pairs: list[tuple[float, float]]) -> float:
-    """Of (value, weight) pairs."""
-    ordered, left = sorted(pairs), sum(weight for _, weight in pairs) / 2
-    for value, weight in ordered:
-        left -= weight
-        if left <= 0:
+    """The value that has half of the weight on each side, among (value, weight) pairs."""
+    weight_left = sum(weight for _, weight in pairs) / 2
+    for value, weight in sorted(pairs):
+        weight_left -= weight
+        if weight_left <= 0:
             return value
-    return ordered[-1][0]
+    return max(value for value, _ in pairs)
 
 
 def badness(values: Sequence[float], better: Better | None) -> Callable[[float], float]:
-    """A scale on which higher is worse and differences are relative.
+    """Makes a scale for these values on which higher is worse and differences are relative.
 
     It is the logarithm, or a share of the largest value where some are zero or negative.
     """
@@ -50,49 +70,59 @@ def badness(values: Sequence[float], better: Better | None) -> Callable[[float],
 
 
 def resolution(values: Sequence[float]) -> float:
-    """The relative size of one count or last digit: a step that rounding alone can make.
-
-    It is capped, because round numbers are as likely to have been typed as rounded.
-    """
+    """The relative size of one count or last digit: a step that rounding alone can make."""
     level = max(map(abs, values)) or 1.0
     if all((2 * value).is_integer() for value in values):  # a median can fall between two counts
-        return min(1 / level, 0.05)
-    digits = 0
+        return min(1 / level, _COARSEST_ROUNDING)
+    digits = 1
     for value in values:
-        digits = max(digits, len(f"{abs(value):.5e}".partition("e")[0].rstrip("0")) - 2)
-        if digits >= 4:
+        digits = max(digits, _significant_digits(value))
+        if digits > _MOST_ROUNDED_DIGITS:
             return 0.0
-    return min(10.0 ** (math.floor(math.log10(level)) - digits) / level, 0.05)
+    last_digit = 10.0 ** (math.floor(math.log10(level)) - digits + 1)
+    return min(last_digit / level, _COARSEST_ROUNDING)
+
+
+def _significant_digits(value: float) -> int:
+    """Counts a value's digits without the zeros at either end, up to six."""
+    mantissa, _, _ = f"{abs(value):.5e}".partition("e")
+    return len(mantissa.replace(".", "").rstrip("0"))
 
 
 @cache
 def t_quantile(tail: float, freedom: int) -> float:
     """The `t` that Student's t exceeds with the chance `tail`."""
-    low, high = 0.0, math.pi / 2
-    for _ in range(40):
+    low, high = 0.0, math.pi / 2  # the search is over the angle whose tangent is t
+    for _ in range(_BISECTIONS):
         angle = (low + high) / 2
-        low, high = (angle, high) if t_tail(math.tan(angle), freedom) > tail else (low, angle)
+        if t_tail(math.tan(angle), freedom) > tail:
+            low = angle
+        else:
+            high = angle
     return math.tan(high)
 
 
 def t_tail(t: float, freedom: int) -> float:
     """The chance that Student's t exceeds `t`, by its finite series for whole degrees."""
     angle = math.atan(t / math.sqrt(freedom))
-    is_odd = freedom % 2
-    term, total = math.cos(angle) if is_odd else 1.0, 0.0
-    for power in range(is_odd, freedom - 1, 2):
+    is_odd = freedom % 2 == 1
+    term = math.cos(angle) if is_odd else 1.0
+    total = 0.0
+    for power in range(freedom % 2, freedom - 1, 2):
         total += term
         term *= math.cos(angle) ** 2 * (power + 1) / (power + 2)
     inside = math.sin(angle) * total
-    return (1 - ((angle + inside) * 2 / math.pi if is_odd else inside)) / 2
+    if is_odd:
+        inside = (angle + inside) * 2 / math.pi
+    return (1 - inside) / 2
 
 
 def flip_chance(scores: Sequence[int]) -> float:
     """The chance of a sum this large, if each score's sign were a coin's toss."""
-    sizes = [abs(score) for score in scores]
+    sizes = [abs(score) for score in scores if score]
     against = sum(-score for score in scores if score < 0)
     chances = [1.0] + [0.0] * against  # of each total of negative scores, up to the one seen
-    for size in filter(None, sizes):
+    for size in sizes:
         flipped = ([0.0] * size + chances)[: against + 1]
         chances = [(one + other) / 2 for one, other in zip(chances, flipped, strict=True)]
     return sum(chances)

@@ -11,8 +11,9 @@ from typing import Any
 
 from benchyard.analysis.changes.steps import find_steps
 from benchyard.analysis.stats import badness
-from benchyard.analysis.verdict.against_history import SeriesEvidence, judge_history
+from benchyard.analysis.verdict.against_history import judge_history
 from benchyard.analysis.verdict.findings import Finding
+from benchyard.analysis.verdict.series import SeriesEvidence
 from benchyard.errors import InputError
 from benchyard.flows.session import Outcome
 from benchyard.model.config import Config

@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import pytest
 
-from benchyard.analysis.verdict.against_history import SeriesEvidence, judge_history
+from benchyard.analysis.verdict.against_history import judge_history
 from benchyard.analysis.verdict.baseline import choose_baseline
 from benchyard.analysis.verdict.judge import judge_run, values_of
+from benchyard.analysis.verdict.series import SeriesEvidence
 from benchyard.model.config import Config
 from benchyard.model.measurement import Measurement
 from benchyard.model.run import Hardware, Round

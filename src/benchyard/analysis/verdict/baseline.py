@@ -1,28 +1,37 @@
-"""Chooses the stored runs that a head is judged against, from a listing alone."""
+"""Chooses the stored runs that a head is judged against, from a listing alone.
+
+The limits were chosen, and not fitted. benchmarks/verdicts.py measures a history of `WINDOW` runs.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from benchyard.analysis.order import is_usable
-from benchyard.analysis.verdict.against_history import FEWEST_RUNS
+from benchyard.analysis.verdict.history_limits import FEWEST_RUNS
 from benchyard.model.measurement import Values
 from benchyard.model.run import UNKNOWN_HARDWARE, StoredRun
 
 WINDOW = 40
+"""The most runs that a baseline has."""
 
-_ENOUGH_ALIKE = 2 * FEWEST_RUNS
-_ELSEWHERE = 5
+_ENOUGH_ALIKE = 2 * FEWEST_RUNS  # with fewer runs of the head's hardware, all hardware is pooled
+_WINDOWS_SEARCHED = 5  # like hardware from longer ago says little about today's code
+_EARLIER_ELSEWHERE = 5  # runs that show what is usual on the newest run's other hardware
 
 
 @dataclass(frozen=True)
 class Baseline:
-    """`runs` are oldest first. `commit` is the nearest measured ancestor of the base."""
+    """The stored runs that a head is judged against."""
 
     runs: tuple[StoredRun, ...] = ()
+    """Oldest first."""
     elsewhere: tuple[StoredRun, ...] = ()
-    """The newest run, last, after earlier ones of its hardware, if that is not the head's."""
+    """If the newest run is of other hardware than the head: some earlier ones of that, and it."""
     commit: str | None = None
+    """The base, or its nearest measured ancestor."""
     is_pooled: bool = False
+    """Not all of `runs` are known to be of the head's hardware."""
     is_new_hardware: bool = False
     """All of `runs` are known to be of other hardware than the head's."""
 
@@ -30,46 +39,62 @@ class Baseline:
 def choose_baseline(
     ancestors: Sequence[StoredRun], hardware_class: str, *, is_gpu: bool = False, parts: int = 1
 ) -> Baseline:
-    """`ancestors` are the runs of the base and before it, oldest first.
+    """Picks the newest runs of the head's hardware, or of all hardware if those are too few.
 
-    `parts` is how many stored runs one measuring of the suite is spread over.
+    `ancestors` are the runs of the base and before it, oldest first. `parts` is how many stored
+    runs one measuring of the suite is spread over.
     """
     usable = [run for run in ancestors if is_usable(run)]
     if is_gpu:  # another GPU, or another clock, is no noise that pooling could absorb
         usable = [r for r in usable if r.hardware_class in (hardware_class, UNKNOWN_HARDWARE)]
     if not usable:
         return Baseline()
-    newest, window = usable[-1], WINDOW * parts
-    # Like hardware from long ago says little about today's code.
-    recent = usable[-5 * window :]
+    newest = usable[-1]
+    window = WINDOW * parts
+    recent = usable[-_WINDOWS_SEARCHED * window :]
+    is_known = hardware_class != UNKNOWN_HARDWARE
     alike = [run for run in recent if run.hardware_class == hardware_class][-window:]
+
     elsewhere: tuple[StoredRun, ...] = ()
-    if alike and alike[-1].commit != newest.commit and hardware_class != UNKNOWN_HARDWARE:
+    if is_known and alike and alike[-1].commit != newest.commit:
         earlier = recent[: recent.index(alike[-1])]
-        same = [run for run in earlier if run.hardware_class == newest.hardware_class]
-        last = [run for run in usable[-parts:] if run.commit == newest.commit]
-        elsewhere = (*same[-_ELSEWHERE * parts :], *last)
-    if hardware_class != UNKNOWN_HARDWARE and len(alike) >= _ENOUGH_ALIKE * parts:
+        like_newest = [run for run in earlier if run.hardware_class == newest.hardware_class]
+        newest_parts = [run for run in usable[-parts:] if run.commit == newest.commit]
+        elsewhere = (*like_newest[-_EARLIER_ELSEWHERE * parts :], *newest_parts)
+    if is_known and len(alike) >= _ENOUGH_ALIKE * parts:
         return Baseline(tuple(alike), elsewhere, newest.commit)
+
     runs = tuple(usable[-window:])
     classes = {run.hardware_class for run in runs}
-    is_new = hardware_class not in classes and UNKNOWN_HARDWARE not in {hardware_class, *classes}
-    return Baseline(runs, elsewhere, newest.commit, classes != {hardware_class}, is_new)
+    return Baseline(
+        runs,
+        elsewhere,
+        newest.commit,
+        is_pooled=classes != {hardware_class},
+        is_new_hardware=is_known and classes.isdisjoint({hardware_class, UNKNOWN_HARDWARE}),
+    )
 
 
-def whole_runs(stored: Sequence[tuple[str, Values]]) -> tuple[list[Values], int]:
-    """Joins the runs of a commit that share no series, and says the most parts that one had.
+class WholeRuns(NamedTuple):
+    values: list[Values]
+    parts: int
+    """The most stored runs that one of them was joined from."""
+
+
+def whole_runs(stored: Sequence[tuple[str, Values]]) -> WholeRuns:
+    """Joins the runs of a commit that share no series. `stored` has each run's commit and values.
 
     A suite that is recorded file by file would otherwise have a history full of holes.
     """
     by_commit: dict[str, list[list[Values]]] = {}
     for commit, values in stored:
         groups = by_commit.setdefault(commit, [])
-        lacking = (g for g in groups if all(part.keys().isdisjoint(values) for part in g))
-        if (group := next(lacking, None)) is None:
-            groups.append([values])
+        for group in groups:
+            if all(part.keys().isdisjoint(values) for part in group):
+                group.append(values)
+                break
         else:
-            group.append(values)
+            groups.append([values])
     groups = [group for own in by_commit.values() for group in own]
     joined = [{key: value for part in group for key, value in part.items()} for group in groups]
-    return joined, max(map(len, groups), default=1)
+    return WholeRuns(joined, parts=max(map(len, groups), default=1))

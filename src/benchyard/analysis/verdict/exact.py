@@ -1,16 +1,19 @@
-"""Judges a count or a size that moves only when the code does, so that one run decides."""
+"""Judges a count or a size that moves only when the code does, so that one run decides.
+
+The limits were chosen, and not fitted.
+"""
 
 import math
 from collections.abc import Sequence
 from itertools import groupby
 
 from benchyard.analysis.stats import badness
-from benchyard.analysis.verdict.findings import Finding, Verdict, bounded, finding
+from benchyard.analysis.verdict.findings import Finding, Verdict, bounded, finding, within_threshold
 from benchyard.model.config import Policy
 from benchyard.model.measurement import Measurement
 from benchyard.model.units import is_timing
 
-_RUNS_PER_STEP = 5  # a series that steps more often than this may just be noisy
+_RUNS_PER_STEP = 5  # a series that steps more than once in so many runs may just be noisy
 _BEYOND_ROUNDING = 0.1  # a number with no unit may be a rounded time, which flickers by less
 
 
@@ -22,25 +25,28 @@ def judge_count(
         return None
     base = past[-1]
     scale = badness([base, head.value], policy.better)
-    gap, threshold = scale(head.value) - scale(base), math.log1p(policy.threshold)
+    gap = scale(head.value) - scale(base)
+    has_left_zero = base == 0 and gap != 0
     verdict: Verdict = "unchanged"
-    reason = f"within the threshold of {policy.threshold * 100:g}%"
-    if abs(gap) > threshold or (gap and not base):
+    reason = within_threshold(policy)
+    if abs(gap) > math.log1p(policy.threshold) or has_left_zero:
         verdict = "regressed" if gap > 0 else "improved"
         reason = "it does not vary from run to run, and now it has moved"
-    result = finding(head, policy, verdict, reason, "history", base, 0.0)
+    result = finding(head, policy, verdict, reason, "history", base, noise=0.0)
     return bounded(result, [base, head.value], gap, gap)
 
 
 def _is_exact(head: Measurement, past: Sequence[float]) -> bool:
+    """Guesses from its history whether a series has no noise."""
     levels = [level for level, _ in groupby(past)]
     if levels[-1] == 0 and levels.count(0) == 1 and min(levels) == 0:
         return True  # it came down to nothing and stayed there
     if not all(float(level).is_integer() for level in levels):
         return False
+    steps = len(levels) - 1
     if not head.unit:
-        step = abs(head.value - past[-1])
-        return len(levels) == 1 and not 0 < step <= _BEYOND_ROUNDING * abs(past[-1])
+        may_be_rounding = 0 < abs(head.value - past[-1]) <= _BEYOND_ROUNDING * abs(past[-1])
+        return steps == 0 and not may_be_rounding
     has_returned = len(set(levels)) < len(levels)
-    may_flicker = len(levels) > 1 and past[-1] != past[-2] and abs(past[-1] - past[-2]) == 1
-    return len(levels) - 1 <= len(past) // _RUNS_PER_STEP and not (has_returned or may_flicker)
+    may_flicker = steps > 0 and abs(past[-1] - past[-2]) == 1
+    return steps <= len(past) // _RUNS_PER_STEP and not (has_returned or may_flicker)

@@ -3,24 +3,29 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
+from benchyard.analysis.stats import clamped
 from benchyard.model.config import Policy
 from benchyard.model.measurement import Better, Measurement
 
 Verdict = Literal["regressed", "improved", "unchanged", "inconclusive", "new", "missing"]
 Basis = Literal["history", "short-history", "paired", "two-files", "disturbed", "unproven", "none"]
 
-FARTHEST = 300.0  # a logarithm that stands for "unbounded", which JSON cannot hold
+FARTHEST = 300.0
+"""A logarithm that stands for "unbounded", which JSON cannot hold. Any that large would do."""
+
+
+class Ruling(NamedTuple):
+    """A verdict and its reason, before they become a finding."""
+
+    verdict: Verdict
+    reason: str
 
 
 @dataclass(frozen=True)
 class Finding:
-    """`noise` is one standard deviation, relative. `basis` says what the verdict rests on.
-
-    `low` and `high` bound `change` with 95% confidence. `could_hide` is the bad end of that
-    interval as a slowdown, whichever way is better: 0.09 is 9% worse.
-    """
+    """The verdict on one metric of one benchmark, with the figures behind it."""
 
     name: str
     metric: str
@@ -29,15 +34,20 @@ class Finding:
     verdict: Verdict
     reason: str
     basis: Basis
+    """What the verdict rests on."""
     base: float | None = None
     head: float | None = None
     noise: float | None = None
+    """One standard deviation, relative."""
     trend: tuple[float, ...] = ()
+    """The newest values of its history, oldest first."""
     low: float | None = None
+    """With `high`, it bounds `change` with 95% confidence."""
     high: float | None = None
     rounds: int = 0
     threshold: float | None = None
     could_hide: float | None = None
+    """The bad end of that interval as a slowdown, whichever way is better: 0.09 is 9% worse."""
 
     @property
     def cleared(self) -> bool:
@@ -66,7 +76,7 @@ class Finding:
 
     @property
     def change(self) -> float | None:
-        """head / base - 1; None where that has no value."""
+        """The relative change, head / base - 1; None where that has no value."""
         if self.base is None or self.head is None:
             return None
         if self.base == 0:
@@ -76,7 +86,7 @@ class Finding:
 
     @property
     def size(self) -> float:
-        """For sorting: twice as slow and half the throughput are the same size."""
+        """The change's size, for sorting. Twice as slow and half the throughput are the same."""
         if self.base is None or self.head is None or self.base == self.head:
             return 0.0
         return abs(self.head - self.base) / max(abs(self.head), abs(self.base))
@@ -95,6 +105,7 @@ def finding(
     base: float | None = None,
     noise: float | None = None,
 ) -> Finding:
+    """Makes a finding about `head`, as yet with no interval."""
     return Finding(
         head.name,
         head.metric,
@@ -110,16 +121,22 @@ def finding(
     )
 
 
+def within_threshold(policy: Policy) -> str:
+    """The reason for a change that is too small to matter."""
+    return f"within the threshold of {policy.threshold * 100:g}%"
+
+
 def bounded(result: Finding, values: Sequence[float], least: float, most: float) -> Finding:
     """The finding with an interval, whose ends are given on the `badness` scale of `values`."""
     sign = -1 if result.better == "higher" else 1
     if min(values) > 0:
-        least, most = (max(min(end, FARTHEST), -FARTHEST) for end in (least, most))
+        least = clamped(least, FARTHEST)
+        most = clamped(most, FARTHEST)
         low, high = sorted(math.expm1(sign * end) for end in (least, most))
         return replace(result, low=low, high=high, could_hide=math.expm1(most))
     if not result.base:  # nothing is a ratio to zero
         return replace(result, low=0.0, high=0.0, could_hide=0.0) if least == most == 0 else result
-    share = max(map(abs, values)) / result.base
+    share = max(map(abs, values)) / result.base  # here the scale is of the largest value
     low, high = sorted(sign * end * share for end in (least, most))
     if not (math.isfinite(low) and math.isfinite(high)):
         return result

@@ -1,24 +1,28 @@
-"""Findings for a whole run, from whichever evidence there is."""
+"""Judges a whole run, by weighing its history against its paired rounds.
+
+The limits were chosen, and not fitted. benchmarks/default_workflow.py measures the whole rule.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from benchyard.analysis.verdict.against_history import SeriesEvidence, judge_history
+from benchyard.analysis.verdict.against_history import judge_history
 from benchyard.analysis.verdict.findings import Finding, finding
 from benchyard.analysis.verdict.paired import FEWEST_ROUNDS, judge_rounds
+from benchyard.analysis.verdict.series import SeriesEvidence
 from benchyard.analysis.verdict.two_files import judge_pair
 from benchyard.model.config import Config
 from benchyard.model.measurement import Measurement, SeriesName, Values, main_series, pooled
 from benchyard.model.run import Run
 from benchyard.model.units import conversion
 
-"""A run cut down to a value per series and unit, which is all that a baseline needs."""
-
-_TREND = 12
-_ROUNDS_OVER_A_SUSPECT = 6  # so many say more than the one run that made it
+_TREND_RUNS = 12  # the newest runs of history that a finding carries, for a report to draw
+_ROUNDS_TO_REFUTE = 6  # so many rounds say more than the one run that made a suspect
+_REFUTING_SHARE = 1 / 2  # they refute it if they show less than this share of its slowdown
 
 
 def values_of(run: Run) -> Values:
+    """Cuts a run down to a value per series and unit, which is all that a baseline needs."""
     return {(m.series, m.unit): m.value for m in run.measurements if not m.disturbed}
 
 
@@ -27,13 +31,14 @@ def _units(run: Run) -> dict[SeriesName, str]:
 
 
 def _in_units(values: Values, units: dict[SeriesName, str]) -> Values:
-    """990 KiB/s and then 1.1 MiB/s are one series."""
+    """Converts values to these units where it can, so that KiB/s and then MiB/s are one series."""
     converted = {}
     for (series, unit), value in values.items():
         wanted = units.get(series, unit)
         if wanted != unit and (factor := conversion(unit, wanted)):
-            unit, value = wanted, value * factor
-        converted[series, unit] = value
+            converted[series, wanted] = value * factor
+        else:
+            converted[series, unit] = value
     return converted
 
 
@@ -49,53 +54,73 @@ def judge_run(
 ) -> list[Finding]:
     """A finding for each series, from its history and from paired rounds where it has any.
 
+    `past` and `elsewhere` are the values of a `Baseline`, and `rerun` the head's from another job.
     Without `base_is_measured`, the history ends at an ancestor of the base.
     """
-    mains, units = main_series(head.measurements), _units(head)
-    past, elsewhere = ([_in_units(run, units) for run in runs] for runs in (past, elsewhere))
-    rerun = rerun and _in_units(rerun, units)
-    cases = []
+    mains = main_series(head.measurements)
+    units = _units(head)
+    past = [_in_units(run, units) for run in past]
+    elsewhere = [_in_units(run, units) for run in elsewhere]
+    rerun = _in_units(rerun or {}, units)
+
+    suite = []
     for item in head.measurements:
         key = item.series, item.unit
         own = {position: run[key] for position, run in enumerate(past) if key in run}
         other = [run[key] for run in elsewhere if key in run and key in elsewhere[-1]]
-        case = SeriesEvidence(
-            item, config.policy(item), own, item.series in mains, (rerun or {}).get(key)
+        series = SeriesEvidence(
+            item, config.policy(item), own, is_main=item.series in mains, rerun=rerun.get(key)
         )
         if other and not own:  # so far it has run only on other hardware
-            cases.append(replace(case, past={len(past): other[-1]}, is_new_hardware=True))
+            suite.append(replace(series, past={len(past): other[-1]}, is_new_hardware=True))
         else:
-            cases.append(replace(case, elsewhere=other, is_new_hardware=is_new_hardware))
+            suite.append(replace(series, elsewhere=other, is_new_hardware=is_new_hardware))
 
     paired = judge_rounds(head.measurements, head.rounds, config)
     found = []
-    for case, by_history in zip(cases, judge_history(cases), strict=True):
-        result, by_rounds = by_history, paired.get(case.head.series)
-        if head.doubt:
-            result = _despite_doubt(by_history, by_rounds, base_is_measured)
-        elif by_rounds:
-            result = _weigh(by_history, by_rounds, base_is_measured)
-            if head.same_program and by_history.verdict != "regressed":
-                result = _without_suspicion(result, by_rounds)
-        if case.head.disturbed or head.outcome == "disturbed":
+    for series, by_history in zip(suite, judge_history(suite), strict=True):
+        result = _combined(head, by_history, paired.get(series.head.series), base_is_measured)
+        if series.head.disturbed or head.outcome == "disturbed":
             result = _distrusted(result)
-        found.append(replace(result, trend=tuple(case.past.values())[-_TREND:]))
+        found.append(replace(result, trend=tuple(series.past.values())[-_TREND_RUNS:]))
 
-    newest = (*past, *elsewhere)[-1] if past else {}
-    if head.rounds:
-        bases = pooled(item for turn in head.rounds for item in turn.base)
-        in_turns = _in_units({(item.series, item.unit): item.value for item in bases}, units)
-        # What main removed since it was last measured is not the head's doing. Only rounds of
-        # everything can tell, and those are run when the base has no stored run.
-        is_whole = {case.head.name for case in cases} <= {
-            m.name for r in head.rounds for m in r.head
-        }
-        newest = in_turns if is_whole and not base_is_measured else {**newest, **in_turns}
-    return found + _missing(newest, head, config)
+    newest_stored = (elsewhere or past)[-1] if past else {}
+    return found + _missing(
+        _values_of_the_base(head, newest_stored, base_is_measured), head, config
+    )
+
+
+def _values_of_the_base(head: Run, newest_stored: Values, base_is_measured: bool) -> Values:
+    """The series that the base has, by its newest stored run and by its side of the rounds."""
+    if not head.rounds:
+        return newest_stored
+    bases = pooled(item for turn in head.rounds for item in turn.base)
+    in_turns = _in_units({(item.series, item.unit): item.value for item in bases}, _units(head))
+    # What main removed since it was last measured is not the head's doing. Only rounds of
+    # everything can tell, and those are run when the base has no stored run.
+    names_in_turns = {item.name for turn in head.rounds for item in turn.head}
+    all_took_turns = all(item.name in names_in_turns for item in head.measurements)
+    if all_took_turns and not base_is_measured:
+        return in_turns
+    return newest_stored | in_turns
+
+
+def _combined(
+    head: Run, by_history: Finding, by_rounds: Finding | None, base_is_measured: bool
+) -> Finding:
+    """Makes one finding of a series' two."""
+    if head.doubt:
+        return _despite_doubt(by_history, by_rounds, base_is_measured)
+    if not by_rounds:
+        return by_history
+    result = _weigh(by_history, by_rounds, base_is_measured)
+    if head.same_program and by_history.verdict != "regressed":
+        return _without_suspicion(result, by_rounds)
+    return result
 
 
 def _distrusted(result: Finding) -> Finding:
-    """Neither red nor green: a disturbance can make a slowdown as easily as hide one."""
+    """Makes a disturbed finding inconclusive. A disturbance can make a slowdown or hide one."""
     if result.basis == "none":
         return result
     reason = "the machine was disturbed while it ran"
@@ -129,7 +154,7 @@ def _despite_doubt(
 
 
 def _weigh(by_history: Finding, by_rounds: Finding, base_is_measured: bool) -> Finding:
-    """Rounds decide, unless they show less than the history does."""
+    """Chooses between a series' two findings. Rounds decide, unless history shows more."""
     in_turns = replace(by_rounds, noise=by_history.noise or by_rounds.noise)
     if by_history.basis != "history" or by_rounds.verdict == "regressed":
         return in_turns
@@ -141,25 +166,42 @@ def _weigh(by_history: Finding, by_rounds: Finding, base_is_measured: bool) -> F
     if by_history.verdict not in ("regressed", "inconclusive"):
         return in_turns
 
-    hidden = by_rounds.could_hide
-    is_refuted = by_rounds.cleared or (hidden is not None and hidden < by_history.slowdown)
-    if by_history.is_suspect and by_rounds.rounds >= _ROUNDS_OVER_A_SUSPECT:
-        is_refuted |= by_rounds.slowdown < by_history.slowdown / 2
-    if not is_refuted:
-        is_surer = by_history.verdict == "regressed" or not by_rounds.is_suspect
-        return by_history if is_surer else in_turns
-    if by_history.verdict == "regressed" and by_rounds.verdict == "unchanged" and base_is_measured:
-        stored, again, head = by_history.base, by_rounds.base, by_history.head
-        if stored and again and head and abs(again - head) < abs(again - stored):
-            reason = (
-                "far worse than the base's stored runs, yet the base ran just as badly here: "
-                "a slow runner, or a command that does not use the code in its working folder"
-            )
-            return replace(by_history, verdict="inconclusive", reason=reason)
+    if not _is_refuted(by_history, by_rounds):
+        is_history_surer = by_history.verdict == "regressed" or not by_rounds.is_suspect
+        return by_history if is_history_surer else in_turns
+    is_overruled = by_history.verdict == "regressed" and by_rounds.verdict == "unchanged"
+    if is_overruled and base_is_measured and _base_ran_as_badly(by_history, by_rounds):
+        reason = (
+            "far worse than the base's stored runs, yet the base ran just as badly here: "
+            "a slow runner, or a command that does not use the code in its working folder"
+        )
+        return replace(by_history, verdict="inconclusive", reason=reason)
     return in_turns
 
 
+def _is_refuted(by_history: Finding, by_rounds: Finding) -> bool:
+    """Whether the rounds rule out the slowdown that history saw."""
+    if by_rounds.cleared:
+        return True
+    if by_rounds.could_hide is not None and by_rounds.could_hide < by_history.slowdown:
+        return True
+    return (
+        by_history.is_suspect
+        and by_rounds.rounds >= _ROUNDS_TO_REFUTE
+        and by_rounds.slowdown < by_history.slowdown * _REFUTING_SHARE
+    )
+
+
+def _base_ran_as_badly(by_history: Finding, by_rounds: Finding) -> bool:
+    """Whether the base's value in the rounds is nearer to the head's than to its stored one."""
+    stored, again, head = by_history.base, by_rounds.base, by_history.head
+    if not (stored and again and head):
+        return False
+    return abs(again - head) < abs(again - stored)
+
+
 def judge_files(base: Run, head: Run, config: Config) -> list[Finding]:
+    """A finding for each series, from one run of each side and no history."""
     units = _units(head)
     alike = (item.in_unit(units.get(item.series, item.unit)) for item in base.measurements)
     bases = {(item.series, item.unit): item for item in alike}
@@ -176,11 +218,12 @@ def judge_files(base: Run, head: Run, config: Config) -> list[Finding]:
 
 
 def _missing(base: Values, head: Run, config: Config) -> list[Finding]:
+    """A finding for each series that the base has and the head lacks."""
     present = {(item.series, item.unit) for item in head.measurements}
     failures = {problem.subject: problem.message for problem in head.problems}
     found = []
     for ((name, metric), unit), value in base.items():
-        item = Measurement(name, metric, unit, None, value, ())
+        item = Measurement(name, metric, unit, better=None, value=value, samples=())
         if (item.series, unit) not in present and not config.policy(item).ignore:
             reason = "the base has it and this run does not"
             if failure := failures.get(name) or failures.get(name.partition("/")[0]):
@@ -190,5 +233,6 @@ def _missing(base: Values, head: Run, config: Config) -> list[Finding]:
 
 
 def unused_rules(config: Config, measurements: Iterable[Measurement]) -> list[str]:
+    """The patterns of the rules in benchyard.toml that match no measurement."""
     items = list(measurements)
     return [rule.pattern for rule in config.rules if not any(map(rule.covers, items))]

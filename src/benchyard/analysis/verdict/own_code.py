@@ -11,6 +11,7 @@ from posixpath import basename, splitext
 
 from benchyard.model.use import Use
 
+# Files that no program is made of: docs, pictures, and files and folders that begin with a dot.
 _PROSE = re.compile(
     r"(.*/)?(\.[^/]+(/.*)?|(docs?|documentation|changes|changelog\.d|news(fragments)?)/.*"
     r"|(readme|licen[cs]e|copying|notice|authors|contribut|change|history|news|notes|todo|codeowners)"
@@ -18,6 +19,7 @@ _PROSE = re.compile(
     r"|.*\.(md|mdx|markdown|rst|adoc|cff|png|jpe?g|gif|svg|ico|pdf)",
     re.IGNORECASE,
 )
+# Code that benchmarks need not run: tests, examples and tools.
 _BESIDE_THE_PROGRAM = re.compile(
     r"(^|/)(tests?|testing|examples?|samples?|scripts|tools|ci|fuzz\w*)/"
     r"|(^|/)(test_|conftest)|[._](test|spec)s?\.\w+$",
@@ -62,6 +64,8 @@ _USUAL_BUILDS = {
 
 @dataclass(frozen=True)
 class Doubt:
+    """A reason to think that base and head ran the same code."""
+
     message: str
     """The cause, then the lines that mend it."""
     is_total: bool
@@ -74,13 +78,14 @@ def doubt_about(changed: Collection[str], sides: Sequence[Use], script: str) -> 
     unused = [name for name in relevant if not _is_used(name, sides)]
     is_total = not any(_is_used(name, sides) for name in changed)
     for side in sides:
-        for name, place in side.copies.items():
+        if side.copies:
+            name, place = next(iter(side.copies.items()))
             cause = f"both sides imported one copy of {name}, which lies at {place}"
             remedy = "Install it with `pip install -e .`, or let each side install its own"
             return Doubt(f"{cause}. {remedy}:\n  {_OWN_PYTHON}", is_total)
     for name in unused:
-        for side in (side for side in sides if name in side.sources):
-            if reason := _bypass(name, side, script, is_total):
+        for side in sides:
+            if name in side.sources and (reason := _bypass(name, side, script, is_total)):
                 remedy = "Move the steps that build or install it into the action's inputs, as in"
                 return Doubt(f"{reason}. {remedy}:\n  {usual_build(side.sources)}", is_total)
     return None
@@ -100,6 +105,7 @@ def usual_build(sources: Collection[str]) -> str:
 
 
 def _is_used(name: str, sides: Sequence[Use]) -> bool:
+    """Whether every side that has this file used it."""
     return all(name in (side.used or ()) for side in sides if name in side.sources)
 
 
@@ -108,7 +114,7 @@ def _ending(name: str) -> str:
 
 
 def _bypass(name: str, side: Use, script: str, is_total: bool) -> str | None:
-    """How an unused, changed file may be in the program all the same."""
+    """Says how a changed file that was not used may be in the program all the same; or None."""
     if _BESIDE_THE_PROGRAM.search(name) and not _BENCHMARK.search(name):
         return None
     products = _BINARIES if basename(name) in _BUILD_FILES else _BUILDS_INTO.get(_ending(name), ())
@@ -141,7 +147,7 @@ def _bypass(name: str, side: Use, script: str, is_total: bool) -> str | None:
 
 
 def uses_the_project(side: Use, script: str) -> bool:
-    """Whether it used code other than the benchmarks themselves and the scripts that start them."""
+    """Whether a side used code other than the benchmarks and the scripts that start them."""
     words = {basename(word) for word in re.split(r"[\s'\";&|<>()=]+", script)}
     return any(
         _ending(name) in _CODE

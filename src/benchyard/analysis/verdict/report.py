@@ -4,12 +4,13 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, get_args
 
 from benchyard.analysis.verdict.findings import Finding, Verdict
 from benchyard.model.run import Run
 
 Overall = Literal["regressed", "broken", "accepted", "inconclusive", "improved", "unchanged"]
+"""The verdicts on a run, worst first."""
 
 _WORST_FIRST: tuple[Verdict, ...] = (
     "regressed",
@@ -19,14 +20,18 @@ _WORST_FIRST: tuple[Verdict, ...] = (
     "new",
     "unchanged",
 )
+
+# For the budget that a report suggests. These were chosen, and not fitted.
 _UNBOUNDED = 100.0  # a slowdown beyond this stands for "no bound yet"
-_ROUNDS_FOR_A_BOUND = 12
+_ROUNDS_FOR_A_BOUND = 12  # about what a series with no bound needs to get one
 _LEAST_ROOM = 1 / 2  # of the threshold: a change that lies just at it is never settled
-_LEAST_GROWTH = 2.0
+_LEAST_GROWTH = 2.0  # the suggestion is at least this many times what the turns took
 
 
 @dataclass(frozen=True)
 class Report:
+    """A run's findings, with all that is said about them in a comment or on a terminal."""
+
     head: Run
     findings: tuple[Finding, ...]
     basis: str
@@ -34,6 +39,7 @@ class Report:
     baseline_commit: str | None = None
     notes: tuple[str, ...] = ()
     runs_missing: int = 0
+    """How many more runs of history a verdict needs."""
     accepted_by: str | None = None
     """The label that accepts this pull request's regressions."""
     mentions: tuple[str, ...] = ()
@@ -64,8 +70,8 @@ class Report:
     def cleared(self) -> list[Finding]:
         """The rows of which every judged metric is cleared."""
         names = {item.name for item in self.findings if item.cleared} - self.uncleared.keys()
-        is_good = ("unchanged", "improved")
-        return [row for row in self.rows if row.name in names and row.verdict in is_good]
+        good = ("unchanged", "improved")
+        return [row for row in self.rows if row.name in names and row.verdict in good]
 
     @property
     def budget_wanted(self) -> float | None:
@@ -91,11 +97,11 @@ class Report:
         return bool(self.unmeasured_base) and any(by_history)
 
     def count(self, verdict: Verdict) -> int:
-        return sum(row.verdict == verdict for row in self.rows)
+        return len([row for row in self.rows if row.verdict == verdict])
 
     @property
     def suspects(self) -> list[Finding]:
-        """What looks worse, and what measuring again could settle."""
+        """The rows that look worse without proof, which measuring again could settle."""
         return [row for row in self.rows if row.is_suspect]
 
     @property
@@ -105,7 +111,8 @@ class Report:
 
     @property
     def disturbed(self) -> int:
-        return sum(row.basis == "disturbed" for row in self.rows)
+        """How many benchmarks ran on a disturbed machine."""
+        return len([row for row in self.rows if row.basis == "disturbed"])
 
     @cached_property
     def verdict(self) -> Overall:
@@ -123,11 +130,11 @@ class Report:
 
 
 def worst_first(reports: Iterable[Report]) -> list[Report]:
-    order = ("regressed", "broken", "accepted", "inconclusive", "improved", "unchanged")
-    return sorted(reports, key=lambda report: order.index(report.verdict))
+    return sorted(reports, key=lambda report: get_args(Overall).index(report.verdict))
 
 
 def _hidden(item: Finding) -> float:
+    """The slowdown that could hide in a finding. With no interval, any could."""
     return math.inf if item.could_hide is None else item.could_hide
 
 

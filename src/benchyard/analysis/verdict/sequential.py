@@ -10,31 +10,46 @@ import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple
 
-_BETS = (0.55, 0.6, 0.65, 0.7, 0.8, 0.9, 1.0)  # the stake is split over these chances of "above"
+# The stake is split evenly over these chances of "above". They were chosen, and not fitted: any
+# would give valid bounds, and they only set how soon the bounds narrow.
+_BETS = (0.55, 0.6, 0.65, 0.7, 0.8, 0.9, 1.0)
 
 
-def bounds(ordered: Sequence[float], chance: float) -> tuple[float, float]:
-    """Each is ever on the wrong side of the median with at most `chance`. Infinite at first."""
-    spare = _convincing(len(ordered), chance) - 1
-    return (ordered[spare], ordered[-1 - spare]) if spare >= 0 else (-math.inf, math.inf)
+class Bounds(NamedTuple):
+    low: float
+    high: float
+
+
+def bounds(ordered: Sequence[float], chance: float) -> Bounds:
+    """Bounds the median of sorted values. The bounds are infinite while the values are few.
+
+    Each bound is ever on the wrong side of the median with at most `chance`.
+    """
+    outside = _fewest_losses_in_doubt(len(ordered), chance) - 1
+    if outside < 0:
+        return Bounds(-math.inf, math.inf)
+    return Bounds(ordered[outside], ordered[-1 - outside])
 
 
 @cache
-def _convincing(count: int, chance: float) -> int:
-    """Of `count` bets, fewer than this many may be lost."""
-    return bisect_left(
-        range(count // 2),
-        True,
-        key=lambda lost: _log_wealth(count - lost, lost) < -math.log(chance),
-    )
+def _fewest_losses_in_doubt(count: int, chance: float) -> int:
+    """The fewest of `count` bets that, if lost, leave too little wealth to rule a median out."""
+
+    def is_in_doubt(lost: int) -> bool:
+        return _log_wealth(count - lost, lost) < -math.log(chance)
+
+    return bisect_left(range(count // 2), True, key=is_in_doubt)
 
 
 def _log_wealth(won: int, lost: int) -> float:
-    parts = [
-        won * math.log(2 * bet) + (lost and lost * math.log(2 - 2 * bet))
-        for bet in _BETS
-        if bet < 1 or not lost
-    ]
+    """The logarithm of what a stake of 1 has become."""
+    parts = []
+    for bet in _BETS:
+        if not lost:
+            parts.append(won * math.log(2 * bet))
+        elif bet < 1:  # a part that bets everything is gone after one loss
+            parts.append(won * math.log(2 * bet) + lost * math.log(2 - 2 * bet))
     top = max(parts)
     return top + math.log(sum(math.exp(part - top) for part in parts) / len(_BETS))

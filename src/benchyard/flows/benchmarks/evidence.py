@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from benchyard.analysis.order import is_usable
 from benchyard.analysis.renames import continued
-from benchyard.analysis.verdict.against_history import FEWEST_RUNS
 from benchyard.analysis.verdict.baseline import WINDOW, Baseline, choose_baseline, whole_runs
 from benchyard.analysis.verdict.findings import Finding
+from benchyard.analysis.verdict.history_limits import FEWEST_RUNS
 from benchyard.analysis.verdict.judge import judge_run, values_of
 from benchyard.analysis.verdict.report import Report
 from benchyard.errors import InputError, ServiceError
