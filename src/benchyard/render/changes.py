@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import starmap
 
-from benchyard.analysis.changes.detecting import Change, Shift
+from benchyard.analysis.changes.detecting import Change
+from benchyard.analysis.changes.shifts import Shift
 from benchyard.render import markdown, terminal, words
 
 _MOST_ROWS = 50

@@ -1,4 +1,4 @@
-"""Which planned runs to start now, given those that GitHub has already seen."""
+"""Decides which planned runs to start now, given those that GitHub has already seen."""
 
 import re
 from collections import Counter
@@ -11,7 +11,9 @@ from benchyard.model.work import WorkItem
 RUN_NAME = "Measure {commit}, run {sample} of {suite} on {machine}"
 """The API does not show a run's inputs, so the worker puts them in its name."""
 
-_RUN_NAME = re.compile(r"Measure ([0-9a-f]{40,64}), run \d+ of (.+ on .+)", re.DOTALL)
+_RUN_NAME = re.compile(
+    r"Measure (?P<commit>[0-9a-f]{40,64}), run \d+ of (?P<where>.+ on .+)", re.DOTALL
+)
 _FREE_CANCELLATIONS = 2  # more may be a job's time limit, which GitHub also calls that
 
 
@@ -22,9 +24,15 @@ class Started:
     title: str
     conclusion: str | None
 
+    @property
+    def has_failed(self) -> bool:
+        return self.conclusion not in (None, "success")
+
 
 @dataclass(frozen=True)
 class Decision:
+    """What is done about one run of an item. `sample` is that run's number."""
+
     item: WorkItem
     sample: int
     title: str
@@ -39,64 +47,80 @@ def decide(
     capacity: Mapping[str, int],
     attempts: int,
 ) -> Iterator[Decision]:
-    """One for each run that an item lacks, in the plan's order."""
+    """A decision for each run that an item lacks, in the plan's order.
+
+    `suite` is for items that name none. A commit is given up after `attempts` failures.
+    """
     flying = [run for run in runs if run.conclusion is None]
-    load = {m: sum(run.title.endswith(f" on {m}") for run in flying) for m in capacity}
-    taken = {run.title: run for run in runs if run.conclusion in (None, "success")}
+    load = {
+        machine: len([run for run in flying if run.title.endswith(f" on {machine}")])
+        for machine in capacity
+    }
+    taken = {run.title: run for run in runs if not run.has_failed}
     failed = {run.title for run in runs} - taken.keys()
-    ends: Counter[tuple[str, str, bool]] = Counter()
-    for run in runs:
-        if (parts := _RUN_NAME.fullmatch(run.title)) and run.conclusion not in (None, "success"):
-            ends[parts[1], parts[2], run.conclusion == "cancelled"] += 1
+    failures_of = _count_failures(runs)
     unknown = next((run for run in flying if not _RUN_NAME.fullmatch(run.title)), None)
 
     for item in items:
-        where = f"{item.suite or suite} on {item.machine}"
-        cancelled = max(ends[item.commit, where, True] - _FREE_CANCELLATIONS, 0)
-        failures = ends[item.commit, where, False] + cancelled
+        own_suite, machine = item.suite or suite, item.machine
+        failures = failures_of[item.commit, f"{own_suite} on {machine}"]
         titles = {
-            n: RUN_NAME.format(
-                commit=item.commit, sample=n, suite=item.suite or suite, machine=item.machine
-            )
+            n: RUN_NAME.format(commit=item.commit, sample=n, suite=own_suite, machine=machine)
             for n in range(1, item.samples_want + 1)
         }
-        for sample in _numbers(item, titles, taken, failed):
+        for sample in _missing_samples(item, titles, taken, failed):
             title = titles[sample]
-            action: Literal["dispatch", "skip", "defer"] = "skip"
-            if known := taken.get(title):
+            action: Literal["dispatch", "skip", "defer"]
+            if title in taken and taken[title].conclusion:
+                action = "skip"
+                reason = "it has already run; if the plan is fresh, the worker stores elsewhere"
+            elif title in taken:
+                action = "skip"
                 reason = "it is already queued or running"
-                if known.conclusion:
-                    reason = "it has already run; if the plan is fresh, the worker stores elsewhere"
             elif failures >= attempts:
+                action = "skip"
                 reason = f"the commit has failed {failures} times on this machine"
             elif unknown:
                 action = "defer"
                 reason = (
                     f"a run called {unknown.title!r} may be this one; check the worker's run-name"
                 )
-            elif load[item.machine] >= capacity[item.machine]:
-                action, reason = (
-                    "defer",
-                    f"the machine already has {load[item.machine]} queued or running",
-                )
+            elif load[machine] >= capacity[machine]:
+                action = "defer"
+                reason = f"the machine already has {load[machine]} queued or running"
             else:
-                action, reason = "dispatch", item.reason
-                load[item.machine] += 1
-                taken[title] = Started(title, None)
+                action = "dispatch"
+                reason = item.reason
+                load[machine] += 1
+                taken[title] = Started(title, conclusion=None)
             yield Decision(item, sample, title, action, reason)
 
 
-def _numbers(
+def _count_failures(runs: Sequence[Started]) -> Counter[tuple[str, str]]:
+    """Counts failed runs by their commit and their "SUITE on MACHINE"."""
+    failures: Counter[tuple[str, str]] = Counter()
+    cancellations: Counter[tuple[str, str]] = Counter()
+    for run in runs:
+        if run.has_failed and (name := _RUN_NAME.fullmatch(run.title)):
+            key = name["commit"], name["where"]
+            if run.conclusion == "cancelled":
+                cancellations[key] += 1
+                if cancellations[key] <= _FREE_CANCELLATIONS:
+                    continue
+            failures[key] += 1
+    return failures
+
+
+def _missing_samples(
     item: WorkItem, titles: Mapping[int, str], taken: Mapping[str, Started], failed: Set[str]
 ) -> list[int]:
-    """Those after the ones that it has, unless a later run is among those and an earlier is not."""
-    early = (n for n in titles if n <= item.samples_have)
-    holes = [
-        n
-        for n in early
-        if titles[n] in failed or (titles[n] in taken and not taken[titles[n]].conclusion)
-    ]
-    counted = [n for n in item.samples if titles[n] in taken and taken[titles[n]].conclusion][
-        : len(holes)
-    ]
-    return [*holes[: len(counted)], *(n for n in item.samples if n not in counted)]
+    """The numbers of the runs that an item lacks.
+
+    An item that has two runs usually lacks those from 3 on. But if run 3 has succeeded while run 1
+    failed or is still going, then 3 is one of the two, and 1 is lacking in its place.
+    """
+    running = {n for n, title in titles.items() if title in taken and not taken[title].conclusion}
+    holes = [n for n in titles if n <= item.samples_have and (titles[n] in failed or n in running)]
+    done_early = [n for n in item.samples if titles[n] in taken and n not in running]
+    swaps = min(len(holes), len(done_early))
+    return holes[:swaps] + [n for n in item.samples if n not in done_early[:swaps]]

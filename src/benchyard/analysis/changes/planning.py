@@ -1,8 +1,11 @@
-"""What to measure next: what narrows a change, and what is missing from the history."""
+"""Plans what to measure next: what narrows a change, and what is missing from the history.
+
+The limits were chosen, and not fitted. benchmarks/loop.py counts the runs that a search takes.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, timezone
 from typing import Literal
 
@@ -14,9 +17,11 @@ from benchyard.model.work import WorkItem
 
 Period = Literal["day", "week", "month"]
 
-MOST_FAILURES = 3
-_MOST_OF_A_COMMIT, _MOST_FOR_A_DOUBT = 8, 3
-_MOST_IN_A_RANGE = 40  # a gradual change has no commit to find
+_MOST_FAILURES = 3  # a commit is given up after so many runs that were of no use
+_MOST_OF_A_COMMIT = 8  # good runs, to narrow a change
+_MOST_FOR_A_DOUBT = 3  # good runs of a commit, to tell a spike from a change
+_MOST_IN_A_RANGE = 40  # runs within a change's range, since a gradual change has no commit to find
+_SECONDS_PER_DAY = 86400
 
 
 @dataclass(frozen=True)
@@ -33,20 +38,28 @@ class Holding:
 
     @property
     def is_hopeless(self) -> bool:
-        return bool(self.broken and not self.good) or self.broken + self.spoilt >= MOST_FAILURES
+        """Whether the commit is given up."""
+        never_worked = self.broken > 0 and self.good == 0
+        return never_worked or self.broken + self.spoilt >= _MOST_FAILURES
 
 
 def holdings(runs: Iterable[StoredRun]) -> dict[str, Holding]:
+    """Counts one machine's runs by commit."""
     counts: dict[str, Counter[str]] = {}
     for run in runs:
-        kind = "good" if is_usable(run) else "broken" if run.outcome == "broken" else "spoilt"
-        counts.setdefault(run.commit, Counter())[kind] += 1
+        count = counts.setdefault(run.commit, Counter())
+        if is_usable(run):
+            count["good"] += 1
+        elif run.outcome == "broken":
+            count["broken"] += 1
+        else:
+            count["spoilt"] += 1
     return {commit: Holding(**count) for commit, count in counts.items()}
 
 
 @dataclass(frozen=True)
 class Line:
-    """One commit on one machine, and what is to be done about it."""
+    """A line of a plan: one commit on one machine, with the runs that it has and should have."""
 
     commit: str
     machine: str
@@ -56,12 +69,12 @@ class Line:
 
     @property
     def item(self) -> WorkItem | None:
+        """The work that is left; None if there is none, or the commit is given up."""
         have = self.holding.good
         if have >= self.want or self.holding.is_hopeless:
             return None
-        return WorkItem(
-            self.commit, self.machine, self.reason or f"{have}/{self.want} runs", have, self.want
-        )
+        reason = self.reason or f"{have}/{self.want} runs"
+        return WorkItem(self.commit, self.machine, reason, have, self.want)
 
 
 def plan(
@@ -70,62 +83,66 @@ def plan(
     samples: int,
     machines: Mapping[str, Mapping[str, Holding]],
 ) -> list[Line]:
-    """In order of priority. A commit that is asked for twice keeps its first place."""
-    wishes = [(item.commit, item.machine, item.samples_want, item.reason) for item in first]
+    """Plans the `first` items, and then `samples` runs of each commit on each machine.
+
+    A commit that is asked for twice keeps its first place and reason, and gets the greater count.
+    """
     lines: dict[tuple[str, str], Line] = {}
-    for commit, machine, want, reason in (
-        *wishes,
-        *((c, m, samples, None) for c in commits for m in machines),
-    ):
-        known = lines.get((commit, machine))
-        want, reason = (max(want, known.want), known.reason) if known else (want, reason)
-        lines[commit, machine] = Line(
-            commit, machine, machines[machine].get(commit, Holding()), want, reason
-        )
+
+    def ask(commit: str, machine: str, want: int, reason: str | None = None) -> None:
+        if known := lines.get((commit, machine)):
+            lines[commit, machine] = replace(known, want=max(want, known.want))
+        else:
+            holding = machines[machine].get(commit, Holding())
+            lines[commit, machine] = Line(commit, machine, holding, want, reason)
+
+    for item in first:
+        ask(item.commit, item.machine, item.samples_want, item.reason)
+    for commit in commits:
+        for machine in machines:
+            ask(commit, machine, samples)
     return list(lines.values())
 
 
 def period_start(time: int, period: Period) -> int:
-    """In UTC. A week begins on Monday."""
-    day = datetime.fromtimestamp(time - time % 86400, timezone.utc)
-    back = {"day": 0, "week": day.weekday(), "month": day.day - 1}[period]
-    return int((day - timedelta(days=back)).timestamp())
+    """The start of the day, week or month that holds `time`, in UTC. A week begins on Monday."""
+    day = datetime.fromtimestamp(time - time % _SECONDS_PER_DAY, timezone.utc)
+    days_back = {"day": 0, "week": day.weekday(), "month": day.day - 1}[period]
+    return int((day - timedelta(days=days_back)).timestamp())
 
 
 def anchors(times: Mapping[str, int], period: Period) -> set[str]:
     """The oldest commit of each period, which later commits cannot displace."""
-    oldest: dict[int, tuple[int, str]] = {}
-    for commit, time in times.items():
-        start = period_start(time, period)
-        oldest[start] = min(oldest.get(start, (time, commit)), (time, commit))
-    return {commit for _, commit in oldest.values()}
+    oldest: dict[int, str] = {}
+    for commit in sorted(times, key=lambda commit: (times[commit], commit)):
+        oldest.setdefault(period_start(times[commit], period), commit)
+    return set(oldest.values())
 
 
 def narrowing(change: Change, held: Mapping[str, Holding], width: int) -> list[WorkItem]:
-    """Nothing once the commit is known, or nothing more can be learnt."""
+    """The runs that would narrow a change's range, of up to `width` commits within it.
+
+    The list is empty once the commit is known, or nothing more can be learnt.
+    """
     timeline, location = change.timeline, change.location
     if not (location and timeline.is_whole) or change.culprit:
         return []
-
     marks = set(location.marks)
 
     def holding(place: int) -> Holding:
         return held.get(timeline.commits[place], Holding())
 
     def can_use(place: int) -> bool:
-        lacks_it = holding(place).good and place not in marks and not change.needs_bridge
-        return not (
-            lacks_it or holding(place).is_hopeless or holding(place).good >= _MOST_OF_A_COMMIT
-        )
+        runs = holding(place)
+        lacks_the_series = runs.good > 0 and place not in marks and not change.needs_bridge
+        return not (lacks_the_series or runs.is_hopeless or runs.good >= _MOST_OF_A_COMMIT)
 
     def item(place: int, why: str) -> WorkItem:
         what = "regression" if change.direction == "regressed" else "improvement"
         return _one_more(timeline, place, held, f"{why} {what} of {change.shifts[0].item.name}")
 
-    if (
-        sum(holding(place).tries for place in range(change.good + 1, change.bad))
-        >= _MOST_IN_A_RANGE
-    ):
+    tries = sum(holding(place).tries for place in range(change.good + 1, change.bad))
+    if tries >= _MOST_IN_A_RANGE:
         return []
     if change.needs_bridge:
         ends = filter(can_use, (change.good, change.bad))
@@ -137,11 +154,14 @@ def narrowing(change: Change, held: Mapping[str, Holding], width: int) -> list[W
 
 
 def confirming(
-    timeline: Timeline, odd: Iterable[int], held: Mapping[str, Holding]
+    timeline: Timeline, doubts: Iterable[int], held: Mapping[str, Holding]
 ) -> Iterator[WorkItem]:
-    for place in sorted(odd, reverse=True):
+    """One more run of each commit around what may be a change, newest first."""
+    if not timeline.is_whole:
+        return
+    for place in sorted(doubts, reverse=True):
         holding = held.get(timeline.commits[place], Holding())
-        if timeline.is_whole and not holding.is_hopeless and holding.good < _MOST_FOR_A_DOUBT:
+        if not holding.is_hopeless and holding.good < _MOST_FOR_A_DOUBT:
             yield _one_more(timeline, place, held, "to tell a spike from a change")
 
 

@@ -1,4 +1,8 @@
-"""One suite's history on one machine, in the form in which changes are looked for."""
+"""One suite's history on one machine, in the form in which changes are looked for.
+
+A setup is the hardware and driver of a run. Runs of two setups can be compared only if the setups
+took turns or measured the same commits. The limits for that were chosen, and not fitted.
+"""
 
 import math
 from collections import Counter
@@ -7,10 +11,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from statistics import median
+from typing import NamedTuple
 
 from benchyard.model.measurement import Measurement
 
-_NEIGHBOURS, _TWINS = 6, 2  # pairs of runs that tell how two setups differ
+_FEWEST_NEIGHBOURS = 6  # so many pairs of neighbouring runs tell how two setups differ
+_FEWEST_TWINS = 2  # and so do so many pairs that are each of one commit
+_STRAY_ONE_IN = 5  # when a setup replaces another, one in so many runs of each may be out of turn
+_SUCCESSION_RUNS = 10  # of each of the two, that are compared
+
+RunPairs = list[tuple[int, int]]
 
 
 @dataclass(frozen=True)
@@ -21,99 +31,134 @@ class Column:
     values: Sequence[float]
 
 
+class Succession(NamedTuple):
+    """The last runs of a setup, and the first runs of the one that took its place."""
+
+    old: tuple[int, ...]
+    new: tuple[int, ...]
+
+
+class _Bridge(NamedTuple):
+    """Two setups that can be compared. Each pair has a run of `source`, then one of `target`."""
+
+    source: str
+    target: str
+    pairs: RunPairs
+
+    def turned(self) -> "_Bridge":
+        return _Bridge(self.target, self.source, [(b, a) for a, b in self.pairs])
+
+
+class _Family(NamedTuple):
+    """Setups that bridges join."""
+
+    setups: list[str]
+    """The most common one first."""
+    bridges: list[_Bridge]
+    """One to each of the other setups, from a setup that comes before it."""
+
+
 @dataclass(frozen=True)
 class Timeline:
-    """`commits` are oldest first. If `is_whole`, they are all of the branch, measured or not.
-
-    Runs are in that order too: `places` has each one's commit and `setups` its hardware and driver.
-    """
+    """Runs in commit order. A run is its index in `places`, `setups` and each column."""
 
     suite: str
     machine: str
     commits: Sequence[str]
+    """Oldest first."""
     is_whole: bool
+    """`commits` are all of the branch, measured or not."""
     places: Sequence[int]
+    """Each run's commit, as an index in `commits`."""
     setups: Sequence[str]
+    """Each run's hardware and driver."""
     columns: Sequence[Column]
     is_cut: bool = False
     """Older runs were left out."""
 
     @cached_property
     def runs_of(self) -> Mapping[str, list[int]]:
+        """The runs of each setup."""
         found: dict[str, list[int]] = {}
         for run, setup in enumerate(self.setups):
             found.setdefault(setup, []).append(run)
         return found
 
     @cached_property
-    def _bridges(self) -> list[tuple[str, str, list[tuple[int, int]]]]:
-        """Setups that took turns, or measured the same commits, with those pairs of runs."""
-        pairs: dict[tuple[str, str], list[tuple[int, int]]] = {}
-        for one, other in pairwise(range(len(self.setups))):
-            if self.setups[one] != self.setups[other]:
-                one, other = sorted((one, other), key=self.setups.__getitem__)
-                pairs.setdefault((self.setups[one], self.setups[other]), []).append((one, other))
-        found = []
-        for (first, second), runs in sorted(pairs.items(), key=lambda item: -len(item[1])):
-            twins = [(a, b) for a, b in runs if self.places[a] == self.places[b]]
-            if len(runs) >= _NEIGHBOURS or len(twins) >= _TWINS:
-                found.append((first, second, runs if len(runs) >= _NEIGHBOURS else twins))
-        return found
-
-    @cached_property
-    def _tree(self) -> list[tuple[str, str | None, list[tuple[int, int]]]]:
-        """Each setup, after the one that it is compared with, whose run comes first in a pair."""
-        tree: list[tuple[str, str | None, list[tuple[int, int]]]] = []
-        reached: set[str] = set()
-        for root, _ in Counter(self.setups).most_common():
-            waiting = [] if root in reached else [root]
-            tree += [(root, None, [])] * len(waiting)
-            reached.add(root)
-            for known in waiting:
-                for first, second, pairs in self._bridges:
-                    new = second if first == known else first if second == known else known
-                    if new not in reached:
-                        reached.add(new)
-                        waiting.append(new)
-                        tree.append(
-                            (new, known, [(a, b) if first == known else (b, a) for a, b in pairs])
-                        )
-        return tree
-
-    @cached_property
     def families(self) -> list[list[int]]:
-        """Sets of runs that can be compared with each other."""
-        found: list[list[int]] = []
-        for setup, parent, _ in self._tree:
-            found += [] if parent is not None else [[]]
-            found[-1] += self.runs_of[setup]
-        return list(map(sorted, found))
+        """The runs, in sets that can be compared with each other."""
+        return [
+            sorted(run for setup in family.setups for run in self.runs_of[setup])
+            for family in self._families
+        ]
 
     def levelled(self, values: list[float]) -> list[float]:
-        """With each setup's own offset from the most common one of its family taken out."""
-        if len(self.runs_of) == len(self.families):
+        """Takes out of a series each setup's offset from the most common one of its family.
+
+        A setup's values become NaN if the series has no pair of runs that shows its offset.
+        """
+        bridges = [bridge for family in self._families for bridge in family.bridges]
+        if not bridges:
             return values
         values = list(values)
-        for setup, _, pairs in self._tree:
-            gaps = [gap for old, new in pairs if not math.isnan(gap := values[new] - values[old])]
-            offset = median(gaps) if gaps else math.nan if pairs else 0.0
-            for run in self.runs_of[setup]:
+        for bridge in bridges:
+            gaps = [values[target] - values[source] for source, target in bridge.pairs]
+            known = [gap for gap in gaps if not math.isnan(gap)]
+            offset = median(known) if known else math.nan
+            for run in self.runs_of[bridge.target]:
                 values[run] -= offset
         return values
 
     @cached_property
-    def successions(self) -> list[tuple[list[int], list[int]]]:
-        """The last runs of a setup and the first of the one that took its place."""
+    def successions(self) -> list[Succession]:
+        """Each time that one setup took another's place."""
         eras = sorted((runs for runs in self.runs_of.values() if len(runs) > 1), key=median)
         found = []
         for old, new in pairwise(eras):
-            start = new[len(new) // 5]
-            if old[(len(old) - 1) * 4 // 5] < start:
-                first = next(run for run in new if run > old[(len(old) - 1) * 4 // 5])
-                found.append(
-                    (
-                        [run for run in old if run < first][-10:],
-                        [run for run in new if run >= first][:10],
-                    )
-                )
+            old_ends = old[(len(old) - 1) * (_STRAY_ONE_IN - 1) // _STRAY_ONE_IN]
+            new_begins = new[len(new) // _STRAY_ONE_IN]
+            if old_ends < new_begins:
+                turn = next(run for run in new if run > old_ends)
+                before = tuple(run for run in old if run < turn)
+                after = tuple(run for run in new if run >= turn)
+                found.append(Succession(before[-_SUCCESSION_RUNS:], after[:_SUCCESSION_RUNS]))
         return found
+
+    def _bridges(self) -> list[_Bridge]:
+        """The bridges between setups, in both directions. Those with most neighbours come first."""
+        neighbours: dict[tuple[str, str], RunPairs] = {}
+        for pair in pairwise(range(len(self.setups))):
+            one, other = sorted(pair, key=lambda run: self.setups[run])
+            source, target = self.setups[one], self.setups[other]
+            if source != target:
+                neighbours.setdefault((source, target), []).append((one, other))
+        found = []
+        for source, target in sorted(neighbours, key=lambda setups: -len(neighbours[setups])):
+            pairs = neighbours[source, target]
+            if len(pairs) < _FEWEST_NEIGHBOURS:
+                pairs = [(a, b) for a, b in pairs if self.places[a] == self.places[b]]
+                if len(pairs) < _FEWEST_TWINS:
+                    continue
+            bridge = _Bridge(source, target, pairs)
+            found += [bridge, bridge.turned()]
+        return found
+
+    @cached_property
+    def _families(self) -> list[_Family]:
+        """Grows each family from its most common setup, breadth first."""
+        bridges = self._bridges()
+        families = []
+        reached: set[str] = set()
+        for root, _ in Counter(self.setups).most_common():
+            if root in reached:
+                continue
+            reached.add(root)
+            family = _Family(setups=[root], bridges=[])
+            for setup in family.setups:  # the list grows as it is walked
+                for bridge in bridges:
+                    if bridge.source == setup and bridge.target not in reached:
+                        reached.add(bridge.target)
+                        family.setups.append(bridge.target)
+                        family.bridges.append(bridge)
+            families.append(family)
+        return families

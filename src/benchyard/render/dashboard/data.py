@@ -8,7 +8,8 @@ from statistics import median
 from string import ascii_lowercase
 from typing import Any
 
-from benchyard.analysis.changes.detecting import Change, Shift
+from benchyard.analysis.changes.detecting import Change
+from benchyard.analysis.changes.shifts import Shift
 from benchyard.analysis.testruns.flakiness import flakiness, slowest, streaks
 from benchyard.model.cases import FAILED, TestRun, title_of
 from benchyard.model.measurement import Measurement
