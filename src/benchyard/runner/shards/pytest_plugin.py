@@ -13,6 +13,8 @@ from typing import Any
 
 import pytest
 
+_NOTHING_COLLECTED = 5  # an exit code, which has no name before pytest 5
+
 _balancing = import_module("benchyard_balancing")
 _settings = json.loads(Path(os.environ["BENCHYARD_SHARD_SETTINGS"]).read_bytes())
 _folder = Path(_settings["folder"])
@@ -101,5 +103,5 @@ def pytest_sessionfinish(session: pytest.Session, exitstatus: int) -> None:
     if hasattr(session.config, "benchyard_shard") and not hasattr(session.config, "workerinput"):
         _note("end")
         # Nothing fell to this shard. `collect` checks that the others had some.
-        if exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+        if exitstatus == _NOTHING_COLLECTED:
             session.exitstatus = 0
