@@ -132,7 +132,7 @@ EDGES = {
         Edge(Case(noise(0.1)), WITHIN_THRESHOLD, 3, SUSPECT),
     "one run is a suspect from 2.5 standard deviations":
         Edge(Case(noise(2)), NOISE, 5.34, SUSPECT),
-    "one run is red from 5 standard deviations, where the suite has no spikes":
+    "with no spikes, one run is red from 5 times its noise and the 1.5% floor combined":
         Edge(Case(noise(2)), SUSPECT, 13.7, RED_SHARPEST),
     "one run is an improvement from 5 standard deviations":
         Edge(Case(noise(2)), IMPROVED, -9.93, NOISE),
@@ -204,11 +204,13 @@ EDGES = {
     "main's four newest runs count together, so a recent spike raises the bar":
         Edge(Case([*noise(2, 36), 40, -2, 2, -2]), INHERITED, 16.51, SUSPECT),
     "a newest run that is over twice as deep as an earlier dip is a gain":
-        Edge(Case([*spiked(noise(1, 39), -10), -21]), INHERITED, -18.12, GAIN_UNDONE),
+        Edge(Case([*spiked(noise(1, 39), -10), -19]), INHERITED, -16.05, GAIN_UNDONE),
     "a newest run that is less deep is no gain, so giving it up is no suspect":
         Edge(Case([*spiked(noise(1, 39), -10), -17]), NOISE, -3.88, WITHIN_THRESHOLD),
     "a gain that only other hardware has seen makes a suspect too":
         Edge(Case(noise(1), elsewhere=[51, 49, 50, 20]), INHERITED, -17.09, GAIN_UNDONE),
+    "on a noisy series, giving up half of such a gain is enough":
+        Edge(Case(noise(5), elsewhere=[51, 49, 50, 20]), INHERITED, -10.67, GAIN_UNDONE),
 
     # The whole suite.
     "a suite that is slower all over is a suspect":
@@ -274,22 +276,22 @@ INTERVALS = {
         (Case(noise(0.1, 20, around=1.1) + noise(0.1, 20)), 0.831),
     "a smaller shift is noise":
         (Case(noise(0.1, 20, around=0.9) + noise(0.1, 20)), 0.798),
-    "a long shift of 3.4 standard deviations is a new level":
-        (Case(noise(2, 20, around=7) + noise(2, 20)), 4.337),
-    "a long shift of 2.5 is noise":
-        (Case(noise(2, 20, around=5) + noise(2, 20)), 4.204),
+    "a long shift of 3.1 standard deviations is a new level":
+        (Case(noise(2, 20, around=6.5) + noise(2, 20)), 4.337),
+    "a long shift of 2.9 is noise":
+        (Case(noise(2, 20, around=6) + noise(2, 20)), 4.527),
     "a shift after three runs takes more: this one is a new level":
-        (Case(noise(2, 3, around=11) + noise(2, 37)), 3.954),
+        (Case(noise(2, 3, around=10) + noise(2, 37)), 3.954),
     "a shift after three runs takes more: this one is noise":
-        (Case(noise(2, 3, around=9) + noise(2, 37)), 5.182),
+        (Case(noise(2, 3, around=9.5) + noise(2, 37)), 5.343),
     "two slow runs in a row are spikes":
         (Case(spiked(noise(1), 30, at=(20, 21))), 11.718),
     "three slow runs in a row are a level":
         (Case(spiked(noise(1), 30, at=(20, 21, 22))), 4.144),
-    "a newest run that is 7 standard deviations out is kept out of the noise":
-        (Case([*noise(2, 39), 17]), 3.952),
-    "one that is 5 out is part of it":
-        (Case([*noise(2, 39), 12]), 5.878),
+    "a newest run that is 6.4 standard deviations out is kept out of the noise":
+        (Case([*noise(2, 39), 16]), 3.952),
+    "one that is 5.6 out is part of it":
+        (Case([*noise(2, 39), 14]), 6.711),
     "in a short history, two leaps are shifts":
         (Case(noise(1, 4) + noise(1, 4, around=30) + noise(1, 4)), 3.224),
     "in a short history, three leaps are noise":
