@@ -11,21 +11,42 @@ from benchyard.analysis.recipes.recipe import Recipe, Tree
 __all__ = ["Recipe", "Tree", "recipes"]
 
 
-def _others(tree: Tree) -> Iterator[Recipe]:
-    go = {"command": "go test -run '^$' -bench . -benchmem ./..."}
-    cargo = {"build": "cargo bench --no-run", "command": "cargo bench 2>&1"}
-    jmh = {
+def recipes(tree: Tree) -> list[Recipe]:
+    """A recipe for each harness in each project of the repository."""
+    return [
+        *native_recipes(tree),
+        *python_recipes(tree),
+        *node_recipes(tree),
+        *_go(tree),
+        *_cargo(tree),
+        *_jmh(tree),
+        *_dotnet(tree),
+    ]
+
+
+def _go(tree: Tree) -> Iterator[Recipe]:
+    files = tree.holding(("_test.go",), r"(?m)^func Benchmark")
+    inputs = {"command": "go test -run '^$' -bench . -benchmem ./..."}
+    return _for_each_project("go", tree.homes(files, "go.mod"), inputs)
+
+
+def _cargo(tree: Tree) -> Iterator[Recipe]:
+    files = tree.holding((".rs",), r"criterion_main!|#\[bench\]")
+    inputs = {"build": "cargo bench --no-run", "command": "cargo bench 2>&1"}
+    return _for_each_project("cargo", tree.homes(files, "Cargo.toml"), inputs)
+
+
+def _jmh(tree: Tree) -> Iterator[Recipe]:
+    files = tree.holding(("pom.xml",), r"jmh-core")
+    inputs = {
         "build": "mvn -q -DskipTests package",
         "command": "java -jar target/benchmarks.jar -rf json -rff benchmarks.json",
         "results": "benchmarks.json",
     }
-    for name, endings, pattern, marker, inputs in (
-        ("go", ("_test.go",), r"(?m)^func Benchmark", "go.mod", go),
-        ("cargo", (".rs",), r"criterion_main!|#\[bench\]", "Cargo.toml", cargo),
-        ("jmh", ("pom.xml",), r"jmh-core", "pom.xml", jmh),
-    ):
-        for folder, own in tree.homes(tree.holding(endings, pattern), marker).items():
-            yield Recipe(name, join(folder, own[0]), folder, inputs)
+    return _for_each_project("jmh", tree.homes(files, "pom.xml"), inputs)
+
+
+def _dotnet(tree: Tree) -> Iterator[Recipe]:
     for project in tree.holding((".csproj",), r'Include="BenchmarkDotNet"'):
         inputs = {
             "command": "dotnet run -c Release -- --filter '*' --exporters json",
@@ -34,5 +55,8 @@ def _others(tree: Tree) -> Iterator[Recipe]:
         yield Recipe("dotnet", project, dirname(project), inputs)
 
 
-def recipes(tree: Tree) -> list[Recipe]:
-    return [*native_recipes(tree), *python_recipes(tree), *node_recipes(tree), *_others(tree)]
+def _for_each_project(
+    name: str, homes: dict[str, list[str]], inputs: dict[str, str]
+) -> Iterator[Recipe]:
+    for folder, files in homes.items():
+        yield Recipe(name, join(folder, files[0]), folder, inputs)

@@ -1,4 +1,4 @@
-"""Google Benchmark, NVBench and primbench, built by CMake or make."""
+"""Recipes for Google Benchmark, NVBench and primbench, built by CMake or make."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -50,12 +50,14 @@ def _cmake_flags(tree: Tree, sources: Sequence[str]) -> list[str]:
     """The options that build the benchmarks, from whichever file declares them."""
     options: set[str] = set()
     has_ctest = False
-    for path in (path for path in tree.paths if path.endswith(_CMAKE_FILES)):
+    cmake_files = [path for path in tree.paths if path.endswith(_CMAKE_FILES)]
+    for path in cmake_files:
         for name, words in _commands(tree, path):
             is_cached = name == "set" and "CACHE" in words and "BOOL" in words
             if words and (name.endswith("option") or (is_cached and "FORCE" not in words)):
                 options.add(words[0])
-            has_ctest |= name == "include" and words == ["CTest"]
+            if name == "include" and words == ["CTest"]:
+                has_ctest = True
     guards = _guards(tree, sources)
     named = {name for name in options | guards if _FOR_BENCHMARKS.fullmatch(name)}
     wanted = {name for name in named | (guards & options) if re.fullmatch(r"[\w-]+", name)}
@@ -66,7 +68,7 @@ def _cmake_flags(tree: Tree, sources: Sequence[str]) -> list[str]:
 
 
 def _guards(tree: Tree, sources: Sequence[str]) -> set[str]:
-    """What the conditions on the way to the first benchmark need to be true."""
+    """The variables that must be on for CMake to reach the first benchmark's source."""
     found: set[str] = set()
     source = sources[0]
     way = folders_above(source)
@@ -84,7 +86,7 @@ def _guards(tree: Tree, sources: Sequence[str]) -> set[str]:
 
 
 def _needed(condition: Sequence[str]) -> set[str]:
-    """The variables that make it true. Of alternatives one is enough, and that for benchmarks."""
+    """The variables that make a condition true. Of alternatives, that for benchmarks is taken."""
     names = [word.strip("${}") for word in condition]
     positive = [name for before, name in zip(["", *names], names, strict=False) if before != "NOT"]
     if "OR" in names:

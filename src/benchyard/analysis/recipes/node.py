@@ -1,4 +1,4 @@
-"""vitest, installed by the package manager whose lock file the project has."""
+"""Recipes for vitest, installed by the package manager whose lock file the project has."""
 
 import re
 import shlex
@@ -14,7 +14,7 @@ _BUILT_PATH = re.compile(r"(\.\.?/)+(dist|build|lib)\b")
 _LOCKS = ("pnpm-lock.yaml", "yarn.lock", "bun.lock", "package-lock.json", "npm-shrinkwrap.json")
 _PNPM_FOR_LOCK_VERSION = {"5": "7", "6": "8"}
 _USUAL_PNPM = "10"
-_FIRST_WITH_JSON_REPORTER = 5
+_FIRST_WITH_JSON_REPORTER = 5  # the major version of vitest
 
 
 def node_recipes(tree: Tree) -> Iterator[Recipe]:
@@ -40,11 +40,12 @@ def node_recipes(tree: Tree) -> Iterator[Recipe]:
 
 
 def _install(tree: Tree, lock: str | None) -> str:
-    """It needs only the npm that a runner has."""
+    """The command that installs a project's dependencies, with only the npm that a runner has."""
     if not lock:
         return "npm install"
-    about, text = tree.read(join(dirname(lock), "package.json")), tree.read(lock)
+    text = tree.read(lock)
     if basename(lock) == "pnpm-lock.yaml":
+        about = tree.read(join(dirname(lock), "package.json"))
         stated = re.search(r'"packageManager"\s*:\s*"pnpm@([\d.]+)', about)
         written = re.search(r"lockfileVersion: \D?(\d+)", text)
         fitting = _PNPM_FOR_LOCK_VERSION.get(written[1] if written else "", _USUAL_PNPM)

@@ -1,9 +1,10 @@
-"""pytest-benchmark, pytest-codspeed and pyperf."""
+"""Recipes for pytest-benchmark, pytest-codspeed and pyperf."""
 
 import re
 import shlex
 from collections.abc import Iterator, Sequence
 from posixpath import basename, commonpath, dirname, join
+from typing import NamedTuple
 
 from benchyard.analysis.recipes.python_project import PYTHON, VENV, PythonProject
 from benchyard.analysis.recipes.recipe import Recipe, Tree, folders_above
@@ -20,14 +21,23 @@ _PYTEST_SETTINGS = (
 _WITH_FIXTURE = r"def test\w*\([^)]*\bbenchmark\b"
 _ONLY_FOR_CODSPEED = r"mark\.benchmark\b|\bcodspeed_benchmark\b"
 _RUNNER = r"pyperf\.Runner\(|from pyperf import[^\n]*\bRunner\b"
+_IN_PARALLEL = r"""(^|[\s"'=])(-n|--numprocesses)[\s="',]*(auto|logical|\d)"""
 _TIMEIT = r"""\bpyperf["',\s\\]+timeit\b"""
-_MOST_NAMED = 8
+_MOST_NAMED = 8  # of more files, the command names their folder
+
+
+class _Undoing(NamedTuple):
+    package: str
+    """What provides the flag."""
+    flag: str
+
+
 # What a project's own options for pytest would do to a benchmark, and the flags that undo it.
 _UNDOING = {
-    r"""(^|[\s"'=])(-n|--numprocesses)[\s="',]*(auto|logical|\d)""": ("pytest-xdist", "-n0"),
-    r"--cov\b": ("pytest-cov", "--no-cov"),
-    r"--benchmark-disable(?!-)": ("pytest-benchmark", "--benchmark-enable"),
-    r"\bnot \w*(bench|perf|slow)": ("pytest", "-m ''"),
+    _IN_PARALLEL: _Undoing("pytest-xdist", "-n0"),
+    r"--cov\b": _Undoing("pytest-cov", "--no-cov"),
+    r"--benchmark-disable(?!-)": _Undoing("pytest-benchmark", "--benchmark-enable"),
+    r"\bnot \w*(bench|perf|slow)": _Undoing("pytest", "-m ''"),
 }
 # With its default of 5 µs, a quick function's file would hold 200,000 samples.
 _PYTEST_FLAGS = "--benchmark-only --benchmark-min-time=0.0002 --benchmark-json=benchmark-0.json"
@@ -57,7 +67,8 @@ def python_recipes(tree: Tree) -> Iterator[Recipe]:
 
 def _imports(tree: Tree, files: Sequence[str]) -> set[str]:
     """The top modules that the files need, also through conftest.py and the project's modules."""
-    paths, needed = set(tree.paths), set()
+    paths = set(tree.paths)
+    needed = set()
     seen = {*files, *(join(up, "conftest.py") for file in files for up in folders_above(file))}
     waiting = sorted(seen)
     while waiting:
@@ -66,11 +77,11 @@ def _imports(tree: Tree, files: Sequence[str]) -> set[str]:
         indent = r"[ \t]*" if file in files else ""
         pattern = rf"(?m)^{indent}(?:from|import) +(\.*)([\w.]*)(?: +import +(\w+))?"
         for dots, module, member in re.findall(pattern, tree.read(file)):
-            if not dots:
+            if dots:  # each dot goes up a folder; too many lead nowhere
+                starts = folders_above(file)[len(dots) - 1 : len(dots)]
+            else:
                 needed.add(module.partition(".")[0])
-            starts = (
-                folders_above(file)[len(dots) - 1 :][:1] if dots else ["", "src", dirname(file)]
-            )
+                starts = ["", "src", dirname(file)]
             for start in starts:
                 place = join(start, *filter(None, module.split(".")), member).rstrip("/")
                 stems = (place, *folders_above(place))
@@ -90,21 +101,21 @@ def _running_pytest(project: PythonProject, files: Sequence[str], plugin: str) -
     settings = "\n".join(tree.read(name) for name in _PYTEST_SETTINGS)
     settings = re.sub(r"(?m)^\s*[#;].*", "", settings)
     options = "".join(re.findall(r"(?m)^addopts.*(?:\n(?:[ \t\]].*)?$)*", settings))
-    undoing = [both for pattern, both in _UNDOING.items() if re.search(pattern, options)]
+    undoing = [each for pattern, each in _UNDOING.items() if re.search(pattern, options)]
     if plugin != "pytest-benchmark":
-        undoing = [(name, flag) for name, flag in undoing if name != "pytest-benchmark"]
+        undoing = [each for each in undoing if each.package != "pytest-benchmark"]
     is_inside = any(_is_in_a_package(tree, file) for file in files)
     in_place = not project.is_compiled or is_inside or bool(re.search(r"(?m)^pythonpath", settings))
     start = [f"{PYTHON} -m pytest"] if in_place else [f"{VENV}/bin/pytest"]
     if not in_place and "--import-mode" not in options:
         start.append("--import-mode=append")
-    packages = dict.fromkeys(["pytest", plugin, *(name for name, _ in undoing)])
+    packages = dict.fromkeys(["pytest", plugin, *(each.package for each in undoing)])
     build = project.build(packages, _imports(tree, files), in_place=in_place)
-    return build, " ".join([*start, *(flag for _, flag in undoing)])
+    return build, " ".join([*start, *(each.flag for each in undoing)])
 
 
 def _is_in_a_package(tree: Tree, file: str) -> bool:
-    """Whether it is a part of what is installed, and so is imported with the sources."""
+    """Whether a file is a part of what is installed, and so is imported with the sources."""
     packages = [
         folder for folder in folders_above(file) if join(folder, "__init__.py") in tree.paths
     ]
@@ -129,14 +140,17 @@ def _pytest(project: PythonProject, files: Sequence[str]) -> dict[str, str]:
 
 
 def _codspeed(project: PythonProject, files: Sequence[str]) -> dict[str, str]:
-    """For tests that are benchmarks by their marker alone, which only that plugin times."""
+    """The inputs for tests that are benchmarks by their marker alone, which need that plugin."""
     build, start = _running_pytest(project, files, "pytest-codspeed")
     command = f"rm -rf .codspeed && {start} --codspeed --codspeed-mode=walltime {_places(files)}"
     return {"build": build, "command": command, "results": ".codspeed/results_*.json"}
 
 
 def _for_scripts(project: PythonProject, files: Sequence[str]) -> str:
-    """A script at the top would import a package that lies beside it, and not an installed copy."""
+    """The build for benchmarks that are scripts.
+
+    A script at the top would import a package that lies beside it, and not an installed copy.
+    """
     is_flat = any(re.fullmatch(r"(?!test|bench)\w+/__init__\.py", p) for p in project.tree.paths)
     is_hidden = is_flat and any("/" not in file or file.endswith(".sh") for file in files)
     in_place = not project.is_compiled or is_hidden
@@ -152,7 +166,7 @@ def _pyperf(project: PythonProject, files: Sequence[str]) -> dict[str, str]:
 
 
 def _timeit(project: PythonProject, files: Sequence[str]) -> dict[str, str]:
-    """Scripts that call `pyperf timeit`. What it prints is read."""
+    """The inputs for scripts that call `pyperf timeit`. What that prints is read."""
     lines = [f'export PATH="$PWD/{VENV}/bin:$PATH"']
     lines += [shlex.join(["bash" if file.endswith(".sh") else "python", file]) for file in files]
     return {"build": _for_scripts(project, files), "command": "\n".join(lines)}

@@ -21,11 +21,10 @@ _TOOLS = ".benchyard-tools"  # uv and Poetry stay out of the environment that th
 _REQUIREMENTS = re.compile(
     r"requirements/[^/]+\.txt|((tests?|bench\w*)/)?[^/]*requirements[^/]*\.txt"
 )
-_FOR_BENCHMARKS, _FOR_TESTS, _FOR_DEVELOPERS = _PURPOSES = (
-    re.compile(r"bench|perf|codspeed"),
-    re.compile(r"test"),
-    re.compile(r"dev"),
-)
+_FOR_BENCHMARKS = re.compile(r"bench|perf|codspeed")
+# What the name of a set of dependencies may say that it is for, the most fitting first.
+_PURPOSES = (_FOR_BENCHMARKS, re.compile(r"test"), re.compile(r"dev"))
+_USUAL_FOR_TESTS = re.compile(r"\b(tests?|testing)(\.txt)?$")
 _COMPILING = re.compile(r"ext[_-]modules|Extension\(|cythonize|mypyc|maturin|scikit.build|mesonpy")
 
 
@@ -43,11 +42,13 @@ def _canonical(name: str) -> str:
 
 
 def _packages(requirements: Iterable[object]) -> frozenset[str]:
+    """The names of the packages that these requirements ask for."""
     named = (re.match(r"\s*(\w[\w.-]*)", each) for each in requirements if isinstance(each, str))
     return frozenset(_canonical(found[1]) for found in named if found)
 
 
 def _table(node: Any, *keys: str) -> dict[str, Any]:
+    """The TOML table under these keys; empty if there is none."""
     for key in keys:
         node = node.get(key) if isinstance(node, dict) else None
     return node if isinstance(node, dict) else {}
@@ -58,7 +59,7 @@ def _lists(table: dict[str, Any]) -> dict[str, list[Any]]:
 
 
 class PythonProject:
-    """`whole` is the repository, and `folder` the project's place in it."""
+    """The Python project in a `folder` of the `whole` repository."""
 
     def __init__(self, whole: Tree, folder: str) -> None:
         self.tree = whole.below(folder)
@@ -90,13 +91,15 @@ class PythonProject:
         return "poetry" if has_poetry else "pip"
 
     def _sets(self) -> Iterator[_Set]:
+        """Every set of dependencies that the project declares."""
         groups = _lists(_table(self._settings, "dependency-groups"))
         for name, items in groups.items():
             included = (item.get("include-group") for item in items if isinstance(item, dict))
             more = [item for other in included for item in groups.get(str(other), ())]
             yield _Set("group", name, _packages([*items, *more]))
-        if older := _lists(_table(self._settings, "tool", "uv")).get("dev-dependencies"):
-            yield from [_Set("group", "dev", _packages(older))] if self._manager == "uv" else []
+        older = _lists(_table(self._settings, "tool", "uv")).get("dev-dependencies")
+        if older and self._manager == "uv":
+            yield _Set("group", "dev", _packages(older))
         poetry = _table(self._settings, "tool", "poetry")
         for name in _table(poetry, "group"):
             yield _Set("poetry", name, _packages(_table(poetry, "group", name, "dependencies")))
@@ -108,7 +111,7 @@ class PythonProject:
 
     @property
     def _old_extras(self) -> dict[str, list[str]]:
-        """Those of setup.py and setup.cfg."""
+        """The extras that setup.py and setup.cfg declare."""
         found = {}
         in_code = self.tree.read("setup.py").partition("extras_require")[2].partition("}")[0]
         for name, items in re.findall(r"""["']([\w-]+)["']\s*:\s*\[(.*?)\]""", in_code, re.DOTALL):
@@ -119,6 +122,7 @@ class PythonProject:
         return found
 
     def _listed_in(self, path: str, seen: set[str]) -> frozenset[str]:
+        """The packages in a requirements file, and in those that it includes."""
         seen.add(path)
         text = self.tree.read(path)
         others = {
@@ -142,19 +146,22 @@ class PythonProject:
         ]
         if "pytest" in harness:
             with_pytest = [one for one in sets if any("pytest" in name for name in one.packages)]
-            usual = (
-                one for one in with_pytest if re.search(r"\b(tests?|testing)(\.txt)?$", one.name)
-            )
-            chosen += [next(usual, with_pytest[0])] if with_pytest else []
+            usual = [one for one in with_pytest if _USUAL_FOR_TESTS.search(one.name)]
+            if fitting := usual or with_pytest:
+                chosen.append(fitting[0])
         own = _packages(_lists(_table(self._settings, "project")).get("dependencies", ()))
         for name in (*harness, *sorted(map(_canonical, imports))):
             spellings = {name, f"py{name}", f"python-{name}"}
-            if spellings.isdisjoint(own.union(*(one.packages for one in chosen))):
-                chosen += [one for one in sets if spellings & one.packages][:1]
+            is_missing = spellings.isdisjoint(own.union(*(one.packages for one in chosen)))
+            if is_missing and (fitting := [one for one in sets if spellings & one.packages]):
+                chosen.append(fitting[0])
         return list(dict.fromkeys(chosen))
 
     def build(self, harness: Collection[str], imports: Collection[str], *, in_place: bool) -> str:
-        """The script. `in_place` asks for an editable install."""
+        """The script that installs the project, the `harness` packages and what is imported.
+
+        `in_place` asks for an editable install.
+        """
         chosen = self._chosen(harness, imports)
         present = frozenset().union(*(one.packages for one in chosen))
         named = {
@@ -162,24 +169,27 @@ class PythonProject:
             for kind in ("extra", "group", "poetry", "file")
         }
         rest = [*_flagged("-r", named["file"]), *(name for name in harness if name not in present)]
-        manager, pip = self._manager, f"{PYTHON} -m pip install -q"
-        lines = [f"python3 -m venv {VENV}"]
-        if manager != "pip":
-            tools = f"python3 -m venv {_TOOLS} && {_TOOLS}/bin/pip install -q {manager}"
-            lines = [tools] if manager == "uv" else [tools, *lines]
+        manager = self._manager
+        pip = f"{PYTHON} -m pip install -q"
+        make_environment = f"python3 -m venv {VENV}"
+        install_manager = f"python3 -m venv {_TOOLS} && {_TOOLS}/bin/pip install -q {manager}"
         if manager == "uv":
             flags = [*_flagged("--group", named["group"]), *_flagged("--extra", named["extra"])]
-            flags += [] if in_place else ["--no-editable"]
+            if not in_place:
+                flags.append("--no-editable")
             sync = shlex.join(["sync", "-q", "--frozen", "--no-default-groups", *flags])
+            lines = [install_manager]
             lines.append(f'UV_PROJECT_ENVIRONMENT="$PWD/{VENV}" {_TOOLS}/bin/uv {sync}')
             pip = f"{_TOOLS}/bin/uv pip install -q --python {PYTHON}"
         elif manager == "poetry":
             groups = _flagged("--with", [*named["poetry"], *named["group"]])
             install = shlex.join(["install", *groups, *_flagged("--extras", named["extra"])])
+            lines = [install_manager, make_environment]
             lines.append(f'VIRTUAL_ENV="$PWD/{VENV}" {_TOOLS}/bin/poetry {install}')
         else:
+            lines = [make_environment]
             if named["group"]:
-                lines.append(f"{pip} 'pip>=25.1'")
+                lines.append(f"{pip} 'pip>=25.1'")  # the first with --group
             rest = [*_flagged("--group", named["group"]), *rest]
             if self.is_package:
                 project = f".[{','.join(named['extra'])}]" if named["extra"] else "."

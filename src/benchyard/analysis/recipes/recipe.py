@@ -8,15 +8,18 @@ from posixpath import basename, dirname, join, relpath
 
 @dataclass(frozen=True)
 class Tree:
+    """The files of a repository, or of a folder in it."""
+
     paths: Sequence[str]
     read: Callable[[str], str]
     """A file's text; empty if there is no such file."""
 
     def holding(self, endings: tuple[str, ...], pattern: str) -> list[str]:
+        """The files with one of these endings whose text matches a regular expression."""
         return [p for p in self.paths if p.endswith(endings) and re.search(pattern, self.read(p))]
 
     def homes(self, files: Sequence[str], *markers: str) -> dict[str, list[str]]:
-        """The files by the nearest folder above them that has a marker, relative to it."""
+        """Groups files by the nearest folder above them that has a marker, named from there."""
         folders = {dirname(path) for path in self.paths if basename(path) in markers}
         found: dict[str, list[str]] = {}
         for file in files:
@@ -42,17 +45,20 @@ class Tree:
 
 
 def folders_above(path: str) -> list[str]:
-    """From the nearest to the top, which is empty."""
+    """The folders that hold a path, from the nearest to the top, whose name is empty."""
     return [dirname(path), *folders_above(dirname(path))] if path else []
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """`inputs` are the action's. Each of base and head is built from a fresh checkout."""
+    """How to run one harness. Each of base and head is built from a fresh checkout."""
 
     name: str
     evidence: str
+    """A file that shows that the project uses this harness."""
     folder: str
     inputs: dict[str, str]
+    """The action's inputs."""
     setup: str | None = None
+    """A command that installs what the runner lacks."""
     is_gpu: bool = False

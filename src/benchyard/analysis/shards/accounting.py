@@ -7,20 +7,27 @@ from benchyard.model.measurement import Problem, ProblemKind
 from benchyard.model.shards import Plan, Shard, ShardResult, Status, Task
 
 _KINDS: dict[Status, ProblemKind] = {"crashed": "signal", "timed out": "timeout"}
+_MOST_STRAYS_NAMED = 10
 
 
 @dataclass(frozen=True)
 class Entry:
-    """`newest` is its result's place in the list. A repeat's reports do not count."""
+    """A shard of the plan, with the result that counts for it."""
 
     shard: Shard
     result: ShardResult
     newest: int | None = None
+    """That result's place among those that arrived; None if none did."""
     is_repeat: bool = False
+    """It ran the same tests as another shard, so its reports do not count."""
+
+    @property
+    def has_passed(self) -> bool:
+        return self.result.status == "passed"
 
     @property
     def problem(self) -> Problem | None:
-        """What the reports do not show by themselves."""
+        """Why the shard failed, if its reports do not show that by themselves."""
         result = self.result
         if result.status == "passed" or not result.message:
             return None
@@ -30,7 +37,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Account:
-    """Failures first. `problems` and `warnings` are of whole tasks."""
+    """How a plan's shards ended, failures first. `problems` and `warnings` are of whole tasks."""
 
     plan: Plan
     entries: tuple[Entry, ...]
@@ -39,7 +46,7 @@ class Account:
 
     @property
     def failed(self) -> list[Entry]:
-        return [entry for entry in self.entries if entry.result.status != "passed"]
+        return [entry for entry in self.entries if not entry.has_passed]
 
     def has_passed(self, task: Task) -> bool:
         is_blamed = any(problem.subject in (task.name, "the jobs") for problem in self.problems)
@@ -47,59 +54,67 @@ class Account:
 
 
 def account(plan: Plan, results: Sequence[ShardResult], jobs: str | None = None) -> Account:
-    """`jobs` is how GitHub says that the shards' jobs ended."""
-    entries, problems, warnings = [], [], []
-    for task in (task for task in plan.tasks if not task.reused):
+    """Pairs each shard with its result. `jobs` is how GitHub says that the shards' jobs ended."""
+    entries: list[Entry] = []
+    problems = []
+    warnings = []
+    for task in plan.tasks:
+        if task.reused:
+            continue
         own = [_entry(plan, Shard(task, index), results) for index in range(task.count)]
         arrived = [entry.result for entry in own if entry.newest is not None]
+        all_listed = all(entry.has_passed and entry.result.listing for entry in own)
         if task.count > 1 and arrived and all(result.ignored_split for result in arrived):
             warnings.append(
                 f"{task.name} showed no sign of heeding GTEST_SHARD_INDEX, so each shard may have "
                 "run everything. Set `split`, or have the command create the file that "
                 "$GTEST_SHARD_STATUS_FILE names."
             )
-            own = _once(own)
+            own = _with_repeats_marked(own)
         elif len({result.listing for result in arrived if result.listing}) > 1:
             why = (
                 "its shards found different tests, so some may not have run. Give each test a "
                 "name that is the same in every process and on every runner."
             )
             problems.append(Problem("error", task.name, why))
-        elif all(e.result.status == "passed" and e.result.listing for e in own) and not any(
-            result.tests for result in arrived
-        ):
+        elif all_listed and not any(result.tests for result in arrived):
             problems.append(Problem("error", task.name, "it has no tests; check its filter"))
         warnings += dict.fromkeys(f"{task.name}: {text}" for r in arrived for text in r.warnings)
         entries += own
+
     if strays := sorted({result.shard for result in results if result.plan != plan.id}):
-        warnings.append(f"Results of another plan were left out: {', '.join(strays[:10])}")
-    entries.sort(key=lambda entry: entry.result.status == "passed")
-    if entries and entries[0].result.status == "passed" and jobs not in (None, "success"):
+        named = ", ".join(strays[:_MOST_STRAYS_NAMED])
+        warnings.append(f"Results of another plan were left out: {named}")
+    if entries and all(entry.has_passed for entry in entries) and jobs not in (None, "success"):
         why = (
             f"each shard has a result that passed, but GitHub says `{jobs}`, so a job may have "
             "died before it replaced its older result. Run the failed jobs again."
         )
         problems.append(Problem("exit", "the jobs", why))
-    return Account(plan, tuple(entries), tuple(problems), tuple(warnings))
+    return Account(plan, tuple(_failures_first(entries)), tuple(problems), tuple(warnings))
+
+
+def _failures_first(entries: list[Entry]) -> list[Entry]:
+    return sorted(entries, key=lambda entry: entry.has_passed)
 
 
 def _entry(plan: Plan, shard: Shard, results: Sequence[ShardResult]) -> Entry:
-    named = [place for place, result in enumerate(results) if result.shard == shard.id]
-    # Of two copies of one attempt, one that failed counts.
-    ours = sorted(
-        (place for place in named if results[place].plan == plan.id),
-        key=lambda place: (-results[place].attempt, results[place].status == "passed"),
-    )
-    if not ours:
-        why = "it reported for another plan" if named else "it never reported"
-        return Entry(shard, ShardResult(plan.id, shard.id, 0, "missing", why))
-    return Entry(shard, results[ours[0]], ours[0])
+    """Finds a shard's newest result. Of two copies of one attempt, one that failed counts."""
+    named = [
+        Entry(shard, r, newest=place) for place, r in enumerate(results) if r.shard == shard.id
+    ]
+    if ours := [entry for entry in named if entry.result.plan == plan.id]:
+        return max(_failures_first(ours), key=lambda entry: entry.result.attempt)
+    why = "it reported for another plan" if named else "it never reported"
+    return Entry(shard, ShardResult(plan.id, shard.id, 0, "missing", why))
 
 
-def _once(entries: list[Entry]) -> list[Entry]:
-    """Of shards that ran the very same tests, the reports of one count: a failed one's, if any."""
-    kept, seen = [], set()
-    for entry in sorted(entries, key=lambda entry: entry.result.status == "passed"):
-        kept.append(replace(entry, is_repeat=entry.result.listing in seen))
-        seen |= {entry.result.listing} - {None}
-    return kept
+def _with_repeats_marked(entries: list[Entry]) -> list[Entry]:
+    """Marks as repeats all but one of the shards that ran the same tests. A failed one is kept."""
+    marked = []
+    seen = set()
+    for entry in _failures_first(entries):
+        marked.append(replace(entry, is_repeat=entry.result.listing in seen))
+        if entry.result.listing is not None:
+            seen.add(entry.result.listing)
+    return marked

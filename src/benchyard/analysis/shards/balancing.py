@@ -11,25 +11,31 @@ from collections.abc import Iterable, Mapping
 
 
 def key_of(group: str, name: str) -> str:
-    """With no name, it stands for each test of the group that has no weight of its own."""
+    """A test's key. With no name, it stands for the group's tests that have no weight."""
     return f"{group}::{name}"
 
 
 def balance(
     keys: Iterable[str], weights: Mapping[str, int], usual: int, count: int
 ) -> dict[str, int]:
-    """Each test's shard: the longest first, each to the least loaded. Integers keep it exact."""
+    """Gives each test one of `count` shards: the longest test first, each to the least loaded.
+
+    A test with no weight has its group's, or else `usual`. Integers keep the sums exact.
+    """
 
     def weight(key: str) -> int:
-        return weights.get(key) or weights.get(key_of(key.partition("::")[0], "")) or usual
+        group, _, _ = key.partition("::")
+        return weights.get(key) or weights.get(key_of(group, "")) or usual
 
-    loads, places = [(0, index) for index in range(count)], {}
+    loads = [(0, shard) for shard in range(count)]  # a heap
+    shard_of = {}
     for key in sorted(set(keys), key=lambda key: (-weight(key), key)):
-        load, places[key] = loads[0]
-        heapq.heapreplace(loads, (load + weight(key), places[key]))
-    return places
+        load, shard = loads[0]
+        shard_of[key] = shard
+        heapq.heapreplace(loads, (load + weight(key), shard))
+    return shard_of
 
 
 def listing_of(keys: Iterable[str]) -> str:
-    """Shards that differ in it have split different lists."""
+    """A hash of a list of tests. Shards that differ in it have split different lists."""
     return hashlib.sha256(ascii(sorted(set(keys))).encode()).hexdigest()[:16]

@@ -1,8 +1,8 @@
-"""How many shards a task gets, and what its tests weigh."""
+"""Decides how many shards a task gets, and what its tests weigh."""
 
-import heapq
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import median
@@ -12,28 +12,43 @@ from benchyard.model.shards import MOST_SHARDS, Task
 
 USUAL_SHARDS = 4
 
-_LIGHTEST = 200  # microseconds; reports round a quick test to 0
-_MOST_WEIGHTS = 100_000
+_MICROSECONDS = 1e6  # in a second; a weight is a whole number of them
+_LIGHTEST = 200  # the least weight, since reports round a quick test to 0
+_MOST_WEIGHTS = 100_000  # that a task keeps: the heaviest
 
 
 @dataclass(frozen=True)
 class Times:
-    """Of one task in one stored run. `groups` are totals and counts, for tests not in `tests`."""
+    """How long one task's tests took in one stored run."""
 
     tests: Mapping[tuple[str, str], float]
+    """Seconds, by a test's group and name."""
     groups: Mapping[str, tuple[float, int]]
+    """Each group's seconds and number of tests, which stand in for tests that are not listed."""
+
+    @property
+    def seconds(self) -> float:
+        return sum(seconds for seconds, _ in self.groups.values())
+
+    @property
+    def count(self) -> int:
+        return sum(count for _, count in self.groups.values())
 
 
 def _microseconds(seconds: float) -> int:
-    return max(round(seconds * 1e6), _LIGHTEST)
+    return max(round(seconds * _MICROSECONDS), _LIGHTEST)
 
 
 def _dotted(name: str) -> tuple[str, ...]:
+    """The parts of a path or a dotted name, so that `a/b` and `a.b` are alike."""
     return tuple(part for part in re.split(r"[/\\.:]", name) if part)
 
 
 def _item_times(items: Sequence[str], run: Times) -> dict[str, float]:
-    """An item is a test's name, or the file, class or package that a group is named after."""
+    """The seconds of each item that the run knows.
+
+    An item is a test's name, or the file, class or package that a group is named after.
+    """
     forms = {_dotted(re.sub(r"\.\w{1,4}$", "", item)): item for item in items}
     forms.update({_dotted(item): item for item in items})
     found: dict[str, float] = {}
@@ -51,6 +66,7 @@ def _item_times(items: Sequence[str], run: Times) -> dict[str, float]:
 
 
 def _medians(runs: Iterable[Mapping[str, float]]) -> dict[str, int]:
+    """Each key's weight: its median time over the runs that have it."""
     seen: dict[str, list[float]] = {}
     for run in runs:
         for key, seconds in run.items():
@@ -59,8 +75,12 @@ def _medians(runs: Iterable[Mapping[str, float]]) -> dict[str, int]:
 
 
 def weighed(task: Task, runs: Sequence[Times]) -> Task:
-    """`runs` are newest first. `expected_seconds` is then of the whole task."""
-    if not (runs := [run for run in runs if run.groups]):
+    """The task with its tests' weights, and the seconds that all of it should take.
+
+    `runs` are newest first.
+    """
+    runs = [run for run in runs if run.groups]
+    if not runs:
         return task
     if task.split in ("list", "each"):
         found = _medians(_item_times(task.items, run) for run in runs)
@@ -68,26 +88,31 @@ def weighed(task: Task, runs: Sequence[Times]) -> Task:
             return task
         usual = sum(found.values()) // len(found)
         weights = {key_of("", item): weight for item, weight in found.items()}
-        total = sum(found.get(item, usual) for item in task.items) / 1e6
+        total = sum(found.get(item, usual) for item in task.items) / _MICROSECONDS
     else:
         weights = _medians(
             {key_of(group, ""): seconds / count for group, (seconds, count) in run.groups.items()}
             | {key_of(*test): seconds for test, seconds in run.tests.items()}
             for run in runs
         )
-        weights = dict(heapq.nlargest(_MOST_WEIGHTS, weights.items(), key=lambda item: item[1]))
+        weights = dict(Counter(weights).most_common(_MOST_WEIGHTS))
         # A run that lost a shard is shorter than the task.
-        totals = [[sum(side) for side in zip(*run.groups.values(), strict=True)] for run in runs]
-        total, tests = max(totals, key=lambda pair: pair[1])
-        usual = _microseconds(total / tests)
+        fullest = max(runs, key=lambda run: run.count)
+        total = fullest.seconds
+        usual = _microseconds(total / fullest.count)
     return replace(task, weights=weights, usual=usual, expected_seconds=total)
 
 
 def sized(task: Task, shards: int | None, target: float | None) -> Task:
-    """With a target, `shards` is the most, and the count until there are durations."""
+    """The task with its number of shards, and the seconds that each should take.
+
+    With a `target` of seconds for a shard, `shards` is the most that it gets, and the number that
+    it gets until there are durations.
+    """
     count = shards or USUAL_SHARDS
     if target and task.expected_seconds:
-        longest = max(task.weights.values()) / 1e6  # more shards cannot beat one long test
+        # More shards cannot beat one long test.
+        longest = max(task.weights.values()) / _MICROSECONDS
         needed = math.ceil(task.expected_seconds / max(target, longest))
         count = min(max(needed, 1), shards or MOST_SHARDS)
     if task.split in ("list", "each"):

@@ -1,19 +1,21 @@
-"""Which of a workflow run's artifacts to fetch, whose they are, and which are missing."""
+"""Decides which of a workflow run's artifacts to fetch, whose they are, and which are missing."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from benchyard.model.config import matches
 from benchyard.model.fetched import attempt_in
 from benchyard.model.measurement import Problem
 
 _JOB_ID = re.compile(r"_(\d+)(?:\.zip)?$")
+_MOST_JOBS_NAMED = 20  # in a warning
 
 
 @dataclass(frozen=True)
 class Artifact:
-    """`id` is GitHub's, or a key in S3. Times are ISO text in UTC."""
+    """An upload of a workflow run. `id` is GitHub's, or a key in S3. Times are ISO text in UTC."""
 
     id: int | str
     name: str
@@ -26,6 +28,8 @@ class Artifact:
 
 @dataclass(frozen=True)
 class JobRun:
+    """A job, as one attempt of the workflow run lists it."""
+
     id: int
     name: str
     attempt: int
@@ -35,18 +39,30 @@ class JobRun:
 
 @dataclass(frozen=True)
 class Rules:
-    """`configs` and `pairings` give patterns on jobs' names a name, and an artifact."""
+    """What the user said about which artifacts count, and whose they are."""
 
     patterns: Sequence[str] = ()
+    """An artifact's name must match one of these, if there are any."""
     configs: Sequence[tuple[str, re.Pattern[str]]] = ()
+    """Each configuration's name, with a pattern for the names of its jobs."""
     pairings: Sequence[tuple[str, re.Pattern[str]]] = ()
+    """Each a template for an artifact's name, with a pattern for the jobs that upload it."""
     all_attempts: bool = False
+
+    def config_of(self, slot: str) -> str | None:
+        """A slot's configuration: empty if none are set, and None if it is in none of them."""
+        if not self.configs:
+            return ""
+        return next((config for config, pattern in self.configs if pattern.search(slot)), None)
 
 
 @dataclass(frozen=True)
 class Wanted:
+    """An artifact to fetch."""
+
     artifact: Artifact
     slot: str
+    """The name of its job, or else its own name without an attempt's number."""
     attempt: int
     config: str
     is_newest: bool = True
@@ -59,64 +75,21 @@ class Choice:
     warnings: list[str] = field(default_factory=list)
 
 
-def _first_attempts(jobs: Sequence[JobRun]) -> dict[int, int]:
-    """GitHub copies a job that was not run again into the new attempt, with its old start."""
-    first: dict[tuple[str, str], int] = {}
-    for job in sorted(jobs, key=lambda job: job.attempt):
-        first.setdefault((job.name, job.started or str(job.id)), job.attempt)
-    return {job.id: first[job.name, job.started or str(job.id)] for job in jobs}
-
-
-def _job_of(name: str, jobs: Sequence[JobRun], rules: Rules) -> tuple[str | None, int | None]:
-    """Its name, and its id if the artifact's name has that."""
-    if (found := _JOB_ID.search(name)) and (
-        own := [job for job in jobs if job.id == int(found[1])]
-    ):
-        return own[0].name, own[0].id
-    for template, pattern in rules.pairings:
-        for job in jobs:
-            if (parts := pattern.search(job.name)) and matches(parts.expand(template), name):
-                return job.name, None
-    return None, None
-
-
 def choose(
     artifacts: Sequence[Artifact], jobs: Sequence[JobRun], attempt: int, rules: Rules
 ) -> Choice:
-    ran_in, choice = _first_attempts(jobs), Choice()
-    starts: dict[int, str] = {}
-    for job in jobs:
-        if job.started and ran_in[job.id] == job.attempt:
-            starts[job.attempt] = min(starts.get(job.attempt, job.started), job.started)
+    """Chooses each slot's newest artifacts up to `attempt`, and says which are stale or missing."""
+    ran_in = _first_attempts(jobs)
     last_run = {
-        j.name: ran_in[j.id]
-        for j in sorted(jobs, key=lambda j: j.attempt)
-        if j.attempt <= attempt and not j.is_skipped
+        job.name: ran_in[job.id]
+        for job in sorted(jobs, key=lambda job: job.attempt)
+        if job.attempt <= attempt and not job.is_skipped
     }
+    slots = _by_slot(artifacts, jobs, ran_in, attempt, rules)
 
-    def config_of(name: str) -> str | None:
-        found = (config for config, pattern in rules.configs if pattern.search(name))
-        return next(found, None) if rules.configs else ""
-
-    slots: dict[str, dict[tuple[int, str], Wanted]] = {}
-    # Of two with one name the later wins: GitHub's newest, then S3's, which does not expire.
-    for artifact in sorted(
-        artifacts, key=lambda a: (isinstance(a.id, str), len(str(a.id)), str(a.id))
-    ):
-        if rules.patterns and not any(matches(p, artifact.name) for p in rules.patterns):
-            continue
-        stated, bare = attempt_in(artifact.name)
-        owner, job_id = _job_of(artifact.name, jobs, rules)
-        by_time = max((n for n, start in starts.items() if start <= artifact.created), default=1)
-        own = stated or artifact.attempt or (ran_in[job_id] if job_id else by_time)
-        slot = owner or bare.removesuffix(".zip")
-        if own <= attempt and (config := config_of(slot)) is not None:
-            slots.setdefault(slot, {})[own, bare.removesuffix(".zip")] = Wanted(
-                artifact, slot, own, config
-            )
-
-    for slot, found in slots.items():
-        newest = max(own for own, _ in found)
+    choice = Choice()
+    for slot, uploads in slots.items():
+        newest = max(upload.attempt for upload in uploads)
         if last_run.get(slot, 0) > newest:
             why = (
                 f"it ran again in attempt {last_run[slot]} and uploaded nothing; its older "
@@ -124,25 +97,22 @@ def choose(
             )
             choice.problems.append(Problem("stale", slot, why))
             continue
-        for each in found.values():
-            if each.attempt == newest or rules.all_attempts:
-                choice.wanted.append(
-                    Wanted(each.artifact, slot, each.attempt, each.config, each.attempt == newest)
-                )
+        for upload in uploads:
+            if upload.attempt == newest or rules.all_attempts:
+                choice.wanted.append(replace(upload, is_newest=upload.attempt == newest))
 
-    expected = [pattern for _, pattern in (*rules.configs, *rules.pairings)]
     silent = [name for name in last_run if name not in slots]
+    # If there are artifacts and none has a known job, any job may have uploaded them.
     if rules.pairings or slots.keys() & last_run.keys() or not slots:
-        due = [
-            name
-            for name in silent
-            if any(pattern.search(name) for pattern in expected) and config_of(name) is not None
-        ]
-        choice.problems += [Problem("nothing", name, "this job uploaded no report") for name in due]
+        expected = [pattern for _, pattern in (*rules.configs, *rules.pairings)]
+        for name in silent:
+            is_expected = any(pattern.search(name) for pattern in expected)
+            if is_expected and rules.config_of(name) is not None:
+                choice.problems.append(Problem("nothing", name, "this job uploaded no report"))
         if silent and slots and not expected:
             choice.warnings.append(
-                f"These jobs uploaded no report: {', '.join(silent[:20])}. If they must, name "
-                "them in configs."
+                f"These jobs uploaded no report: {', '.join(silent[:_MOST_JOBS_NAMED])}. If they "
+                "must, name them in configs."
             )
     if (unowned := slots.keys() - last_run.keys()) and max(last_run.values(), default=1) > 1:
         choice.warnings.append(
@@ -153,3 +123,74 @@ def choose(
         if not any(each.config == name for each in choice.wanted):
             choice.problems.append(Problem("nothing", name, "this configuration has no report"))
     return choice
+
+
+def _first_attempts(jobs: Sequence[JobRun]) -> dict[int, int]:
+    """The attempt in which each job really ran, by its id.
+
+    GitHub copies a job that was not run again into the new attempt, with its old start.
+    """
+    first: dict[tuple[str, str], int] = {}
+    for job in sorted(jobs, key=lambda job: job.attempt):
+        first.setdefault((job.name, job.started or str(job.id)), job.attempt)
+    return {job.id: first[job.name, job.started or str(job.id)] for job in jobs}
+
+
+def _by_slot(
+    artifacts: Sequence[Artifact],
+    jobs: Sequence[JobRun],
+    ran_in: Mapping[int, int],
+    last_attempt: int,
+    rules: Rules,
+) -> dict[str, list[Wanted]]:
+    """Gives each artifact that counts its slot, attempt and configuration."""
+    starts: dict[int, str] = {}  # of each attempt
+    for job in jobs:
+        if job.started and ran_in[job.id] == job.attempt:
+            starts[job.attempt] = min(starts.get(job.attempt, job.started), job.started)
+
+    slots: dict[str, dict[tuple[int, str], Wanted]] = {}
+    for artifact in sorted(artifacts, key=_precedence):
+        if rules.patterns and not any(matches(p, artifact.name) for p in rules.patterns):
+            continue
+        stated, name = attempt_in(artifact.name)
+        name = name.removesuffix(".zip")
+        owner = _owner(artifact.name, jobs, rules)
+        attempt = stated or artifact.attempt
+        if not attempt and owner.job_id:
+            attempt = ran_in[owner.job_id]
+        elif not attempt:
+            begun = [number for number, start in starts.items() if start <= artifact.created]
+            attempt = max(begun, default=1)
+        slot = owner.job_name or name
+        config = rules.config_of(slot)
+        if attempt <= last_attempt and config is not None:
+            slots.setdefault(slot, {})[attempt, name] = Wanted(artifact, slot, attempt, config)
+    return {slot: list(uploads.values()) for slot, uploads in slots.items()}
+
+
+def _precedence(artifact: Artifact) -> tuple[bool, int, str]:
+    """The sort key by which the later of two artifacts with one name wins.
+
+    GitHub's newest beats its older ones, and S3's beats those, since it does not expire.
+    """
+    is_in_s3 = isinstance(artifact.id, str)
+    return is_in_s3, len(str(artifact.id)), str(artifact.id)
+
+
+class _Owner(NamedTuple):
+    job_name: str | None = None
+    job_id: int | None = None
+
+
+def _owner(name: str, jobs: Sequence[JobRun], rules: Rules) -> _Owner:
+    """The job that uploaded an artifact, by the id that ends its name or by a pairing."""
+    if found := _JOB_ID.search(name):
+        for job in jobs:
+            if job.id == int(found[1]):
+                return _Owner(job.name, job.id)
+    for template, pattern in rules.pairings:
+        for job in jobs:
+            if (parts := pattern.search(job.name)) and matches(parts.expand(template), name):
+                return _Owner(job.name)
+    return _Owner()

@@ -4,8 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
+from typing import NamedTuple
 
 from benchyard.model.cases import FAILED, FLAKY, TestKey, TestRun
+
+_FEWEST_LONE_FAILURES = 2  # a single one may be a real failure that was soon mended
 
 
 @dataclass(frozen=True)
@@ -18,48 +21,66 @@ class Streak:
     runs: int
 
 
+class Timed(NamedTuple):
+    key: TestKey
+    seconds: float
+
+
 def _failed(runs: Sequence[TestRun]) -> list[set[TestKey]]:
     return [{case.key for case in run.having(FAILED)} for run in runs]
 
 
 def flakiness(runs: Sequence[TestRun]) -> Counter[TestKey]:
-    """In how many runs each test was flaky.
+    """Counts the runs in which each test was flaky.
 
-    It passed on a retry, or another whole run of the commit did not fail it. A failure between two
-    other commits that passed may be a real one that was soon mended, so it takes two of those.
+    It passed on a retry, or another whole run of the commit did not fail it. A lone failure,
+    between two runs that passed, counts only if the test has several.
     """
-    failed, counts, lone = _failed(runs), Counter[TestKey](), Counter[TestKey]()
+    failed = _failed(runs)
+    counts: Counter[TestKey] = Counter()
+    lone: Counter[TestKey] = Counter()
     for index, run in enumerate(runs):
-        whole = [
-            n
-            for n, other in enumerate(runs)
-            if other.commit == run.commit and other.outcome == "ok"
-        ]
-        by_twin = {key for n in whole for key in failed[index] - failed[n]}
-        counts.update({case.key for case in run.having(FLAKY)} | by_twin)
+        passed_by_a_twin: set[TestKey] = set()
+        for other, failed_there in zip(runs, failed, strict=True):
+            if other.commit == run.commit and other.outcome == "ok":
+                passed_by_a_twin |= failed[index] - failed_there
+        counts.update({case.key for case in run.having(FLAKY)} | passed_by_a_twin)
         if 0 < index < len(runs) - 1 and runs[index - 1].outcome == runs[index + 1].outcome == "ok":
-            lone.update(failed[index] - failed[index - 1] - failed[index + 1] - by_twin)
-    return counts + Counter({key: count for key, count in lone.items() if count > 1})
+            lone.update(failed[index] - failed[index - 1] - failed[index + 1] - passed_by_a_twin)
+    counts.update({key: count for key, count in lone.items() if count >= _FEWEST_LONE_FAILURES})
+    return counts
 
 
 def streaks(runs: Sequence[TestRun]) -> list[Streak]:
-    """The longest first. A run that lacks reports does not end one."""
-    failed, found = _failed(runs), []
-    for key in sorted(failed[-1]) if runs else ():
-        first, good = len(runs) - 1, None
+    """For each test that fails in the newest run, since when. The longest streak is first.
+
+    A run that lacks reports does not end a streak.
+    """
+    if not runs:
+        return []
+    failed = _failed(runs)
+    found = []
+    for key in sorted(failed[-1]):
+        first = len(runs) - 1
+        last_good = None
         for index in reversed(range(len(runs))):
             if key in failed[index]:
                 first = index
             elif runs[index].outcome == "ok":
-                good = runs[index].commit
+                last_good = runs[index].commit
                 break
-        found.append(Streak(key, runs[first].commit or "", good, len(runs) - first))
+        found.append(Streak(key, runs[first].commit or "", last_good, len(runs) - first))
     return sorted(found, key=lambda streak: -streak.runs)
 
 
-def slowest(runs: Sequence[TestRun]) -> list[tuple[TestKey, float]]:
-    """By their median, of those that the newest run counts among its slowest."""
-    times: dict[TestKey, list[float]] = {case.key: [] for run in runs[-1:] for case in run.notable}
-    for case in (case for run in runs for case in run.notable if case.key in times):
-        times[case.key].append(case.seconds)
-    return sorted(((key, median(each)) for key, each in times.items()), key=lambda pair: -pair[1])
+def slowest(runs: Sequence[TestRun]) -> list[Timed]:
+    """The newest run's notable tests, each with its median time over the runs, slowest first."""
+    if not runs:
+        return []
+    times: dict[TestKey, list[float]] = {case.key: [] for case in runs[-1].notable}
+    for run in runs:
+        for case in run.notable:
+            if case.key in times:
+                times[case.key].append(case.seconds)
+    medians = [Timed(key, median(seconds)) for key, seconds in times.items()]
+    return sorted(medians, key=lambda timed: -timed.seconds)

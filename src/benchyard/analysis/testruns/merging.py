@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple
 
 from benchyard.model.cases import (
     FAILED,
@@ -20,10 +22,18 @@ from benchyard.model.cases import (
     TestKey,
 )
 
-_MOST_NOTABLE, _MOST_TEXTS, _SLOWEST = 100_000, 1000, 100
-_MOST_GROUPS, _KEPT_GROUPS = 200_000, 5000
-_MOST_DISABLED = 20_000
+# These bound the memory for a run of millions of tests, and the size of its record.
+_MOST_NOTABLE = 100_000  # failed and flaky tests that are kept
+_MOST_TEXTS = 1000  # of those, that keep their long text
+_SLOWEST = 100  # passing tests that are kept
+_MOST_GROUPS = 200_000  # that are timed
+_KEPT_GROUPS = 5000  # the slowest of those
+_MOST_DISABLED = 20_000  # a run of more tests is not taken for a repeat of disabled ones
+
 _USUAL_MOST_RUNS = 9  # PyTorch tries a test three times in each of three runs of its file
+_NO_DETAIL: Detail = ("", "", "", 0)
+
+_group_of = itemgetter(0)  # of a `Case`
 
 
 @dataclass(frozen=True)
@@ -38,13 +48,19 @@ class Piece:
 
 
 Batch = tuple[Piece, list[Case]]
+"""Some cases, with the report that they are from."""
 
 
 def merged(pieces: Sequence[Piece]) -> Iterator[Batch]:
-    """One name in two reports of an attempt is two tests, as in two legs of a matrix."""
-    for _, group in groupby(
-        sorted(pieces, key=lambda p: (p.config, p.slot)), lambda p: (p.config, p.slot)
-    ):
+    """Yields each test once, with its attempts merged.
+
+    One name in two reports of an attempt is two tests, as in two legs of a matrix.
+    """
+
+    def slot_of(piece: Piece) -> tuple[str, str]:
+        return piece.config, piece.slot
+
+    for _, group in groupby(sorted(pieces, key=slot_of), slot_of):
         own = list(group)
         attempts = sorted({piece.attempt for piece in own}, reverse=True)
         if len(attempts) == 1:
@@ -54,103 +70,157 @@ def merged(pieces: Sequence[Piece]) -> Iterator[Batch]:
 
 
 def _numbered(pieces: list[Piece]) -> Iterator[tuple[Piece, list[tuple[int, Case]]]]:
-    """With a number for each test that is the same in each attempt, also where names repeat."""
+    """Gives each case a number that is the same in each attempt, also where names repeat."""
     seen: Counter[int] = Counter()
 
     def number(row: Case) -> int:
-        seen[name := hash(row[:2])] += 1
-        return hash((name, seen[name]))
+        group, name, _, _, _, _ = row
+        test = hash((group, name))
+        seen[test] += 1
+        return hash((test, seen[test]))
 
-    return ((p, [(number(row), row) for row in rows]) for p in pieces for rows in p.batches())
+    for piece in pieces:
+        for rows in piece.batches():
+            yield piece, [(number(row), row) for row in rows]
+
+
+class _Failure(NamedTuple):
+    age: int
+    """How many attempts came after it."""
+    detail: Detail | None
+
+
+def _older_failures(newest_first: list[list[Piece]]) -> dict[int, list[_Failure]]:
+    """The failures in all attempts but the newest, by their test's number."""
+    failures: dict[int, list[_Failure]] = {}
+    for age, pieces in enumerate(newest_first[1:], 1):
+        for _, rows in _numbered(pieces):
+            for number, (_, _, status, _, _, detail) in rows:
+                if status >= FLAKY:
+                    own = failures.setdefault(number, [])
+                    own.append(_Failure(age, detail if len(failures) < _MOST_TEXTS else None))
+    return failures
 
 
 def _over_attempts(newest_first: list[list[Piece]]) -> Iterator[Batch]:
-    failures: dict[int, list[tuple[int, Detail | None]]] = {}
-    for age, pieces in enumerate(newest_first[1:], 1):
-        for _, rows in _numbered(pieces):
-            for number, row in rows:
-                if row[2] >= FLAKY:
-                    failures.setdefault(number, []).append(
-                        (age, row[5] if len(failures) < _MOST_TEXTS else None)
-                    )
+    """Yields each test from its newest attempt. One that passed after it had failed is flaky."""
+    failures = _older_failures(newest_first)
     done: set[int] = set()
     for age, pieces in enumerate(newest_first):
         for piece, rows in _numbered(pieces):
             kept = []
             for number, row in rows:
-                earlier = [detail for when, detail in failures.get(number, ()) if when > age]
-                if number in done or (earlier and row[2] == SKIPPED):  # a skip mends no failure
+                if number in done:
                     continue
+                if earlier := [each for each in failures.get(number, ()) if each.age > age]:
+                    group, name, status, seconds, attempts, detail = row
+                    if status == SKIPPED:  # a skip mends no failure
+                        continue
+                    if status == PASSED:
+                        status = FLAKY
+                        detail = earlier[0].detail
+                    row = (group, name, status, seconds, attempts + len(earlier), detail)
                 done.add(number)
-                if earlier:
-                    status, detail = (FLAKY, earlier[0]) if row[2] == PASSED else (row[2], row[5])
-                    row = (row[0], row[1], status, row[3], row[4] + len(earlier), detail)
                 kept.append(row)
             yield piece, kept
 
 
 def case_of(piece: Piece, row: Case, *, with_text: bool = True) -> TestCase:
-    message, text, file, line = row[5] or ("", "", "", 0)
+    """Makes a `TestCase` of one of a report's rows."""
+    group, name, status, seconds, attempts, detail = row
+    message, text, file, line = detail or _NO_DETAIL
+    if not with_text:
+        text = ""
     source = piece.slot or piece.label
-    return TestCase(piece.config, *row[:5], message, text * with_text, file, line, source)
+    return TestCase(
+        piece.config, group, name, status, seconds, attempts, message, text, file, line, source
+    )
 
 
 def summed(batches: Iterable[Batch]) -> tuple[Counts, tuple[TestCase, ...]]:
     """The counts of tests, and the failed, flaky and slowest ones."""
-    counts, notable, floor = [0, 0, 0, 0], list[TestCase](), 0.0
+    tests = 0
+    not_passed: Counter[int] = Counter()
+    notable: list[TestCase] = []
     slowest: list[TestCase] = []
+    slow_from = 0.0
     for piece, rows in batches:
-        counts[PASSED] += len(rows)
-        for row in [row for row in rows if row[2] or row[3] > floor]:
-            counts[PASSED] -= 1
-            counts[row[2]] += 1
-            if row[2] == PASSED:
+        tests += len(rows)
+        for row in rows:
+            _, _, status, seconds, _, _ = row
+            if status != PASSED:
+                not_passed[status] += 1
+                if status >= FLAKY and len(notable) < _MOST_NOTABLE:
+                    notable.append(case_of(piece, row, with_text=len(notable) < _MOST_TEXTS))
+            elif seconds > slow_from:
                 slowest.append(case_of(piece, row))
-            elif row[2] >= FLAKY and len(notable) < _MOST_NOTABLE:
-                notable.append(case_of(piece, row, with_text=len(notable) < _MOST_TEXTS))
         if len(slowest) > _SLOWEST:
             slowest = heapq.nlargest(_SLOWEST, slowest, key=lambda case: case.seconds)
-            floor = slowest[-1].seconds
-    return Counts(0, *counts), (*notable, *slowest)
+            slow_from = slowest[-1].seconds
+    counts = Counts(
+        passed=tests - not_passed.total(),
+        skipped=not_passed[SKIPPED],
+        flaky=not_passed[FLAKY],
+        failed=not_passed[FAILED],
+    )
+    return counts, (*notable, *slowest)
 
 
 def group_times(batches: Iterable[Batch]) -> tuple[Group, ...]:
-    """Of the slowest classes, files or packages, which is what balancing shards needs."""
-    totals: dict[tuple[str, str], tuple[int, float]] = {}
+    """The total times of the slowest classes, files or packages, for balancing shards."""
+    counts: dict[tuple[str, str], int] = {}
+    totals: dict[tuple[str, str], float] = {}
     for piece, rows in batches:
-        for name, same in groupby(rows, key=lambda row: row[0]):
-            times = [row[3] for row in same]
-            if (key := (piece.config, name)) in totals or len(totals) < _MOST_GROUPS:
-                count, seconds = totals.get(key, (0, 0.0))
-                totals[key] = count + len(times), seconds + sum(times)
-    slowest = heapq.nlargest(_KEPT_GROUPS, totals.items(), key=lambda item: item[1][1])
-    return tuple(Group(*key, count, round(seconds, 6)) for key, (count, seconds) in slowest)
+        for group, own in groupby(rows, key=_group_of):
+            key = piece.config, group
+            if key in totals or len(totals) < _MOST_GROUPS:
+                times = [seconds for _, _, _, seconds, _, _ in own]
+                counts[key] = counts.get(key, 0) + len(times)
+                totals[key] = totals.get(key, 0.0) + sum(times)
+    slowest = heapq.nlargest(_KEPT_GROUPS, totals, key=lambda key: totals[key])
+    return tuple(Group(*key, counts[key], round(totals[key], 6)) for key in slowest)
 
 
-def disabled_reruns(batches: Iterable[Batch]) -> dict[TestKey, tuple[int, int]] | None:
-    """Each test's passes and failures, if this is PyTorch's mode that repeats disabled tests."""
-    tallies: dict[TestKey, tuple[int, int]] = {}
+class Tally(NamedTuple):
+    """How a test that was repeated did."""
+
+    passes: int = 0
+    failures: int = 0
+
+
+def disabled_reruns(batches: Iterable[Batch]) -> dict[TestKey, Tally] | None:
+    """Each test's tally, if this is PyTorch's mode that repeats disabled tests; otherwise None."""
+    tallies: dict[TestKey, Tally] = {}
     for piece, rows in batches:
         for group, name, status, _, attempts, detail in rows:
-            green, red = (attempts - 1, 1) if status == FAILED else (attempts, 0)
-            if status == SKIPPED and not (counted := _tally_in(detail)):
-                continue
-            if status == SKIPPED and counted:
-                green, red = counted
-            elif status == FLAKY and detail:  # with no detail, they are entries that all passed
-                green, red = 1, attempts - 1
-            before = tallies.get((piece.config, group, name), (0, 0))
-            tallies[piece.config, group, name] = before[0] + green, before[1] + red
+            if tally := _tally_of(status, attempts, detail):
+                key = piece.config, group, name
+                if before := tallies.get(key):
+                    tally = Tally(before.passes + tally.passes, before.failures + tally.failures)
+                tallies[key] = tally
         if len(tallies) > _MOST_DISABLED:
             return None
-    return tallies if tallies and all(sum(t) > _USUAL_MOST_RUNS for t in tallies.values()) else None
+    all_repeated = all(each.passes + each.failures > _USUAL_MOST_RUNS for each in tallies.values())
+    return tallies if tallies and all_repeated else None
 
 
-def _tally_in(detail: Detail | None) -> tuple[int, int] | None:
-    if not detail or "num_" not in detail[0]:
+def _tally_of(status: int, attempts: int, detail: Detail | None) -> Tally | None:
+    if status == SKIPPED:
+        message, _, _, _ = detail or _NO_DETAIL
+        return _tally_in(message)
+    if status == FAILED:
+        return Tally(passes=attempts - 1, failures=1)
+    if status == FLAKY and detail:  # with no detail, they are entries that all passed
+        return Tally(passes=1, failures=attempts - 1)
+    return Tally(passes=attempts)
+
+
+def _tally_in(message: str) -> Tally | None:
+    """The tally that PyTorch writes as JSON in a skipped test's message."""
+    if "num_" not in message:
         return None
     try:
-        found = json.loads(detail[0])
-        return max(int(found.get("num_green", 0)), 0), max(int(found.get("num_red", 0)), 0)
+        found = json.loads(message)
+        return Tally(max(int(found.get("num_green", 0)), 0), max(int(found.get("num_red", 0)), 0))
     except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
         return None

@@ -1,4 +1,4 @@
-"""Two configurations of one commit."""
+"""Compares the tests that pass in two configurations of one commit."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ _WORST_LAST = (SKIPPED, PASSED, FLAKY, FAILED)  # a shard may list the others' t
 
 @dataclass(frozen=True)
 class SideBySide:
-    """Of the `passing` tests of the baseline, `lost` do not pass in the candidate."""
+    """Two configurations compared. Of the baseline's `passing` tests, the candidate `lost` some."""
 
     baseline: str
     candidate: str
@@ -25,23 +25,28 @@ class SideBySide:
 
 
 def side_by_side(batches: Iterable[Batch], baseline: str, candidate: str) -> SideBySide:
-    sides: dict[str, dict[tuple[str, str], int]] = {baseline: {}, candidate: {}}
+    """Compares two configurations by name. A test that is listed twice has its worse status."""
+    statuses: dict[str, dict[tuple[str, str], int]] = {baseline: {}, candidate: {}}
     reasons: dict[tuple[str, str], TestCase] = {}
     for piece, rows in batches:
-        for row in rows if (side := sides.get(piece.config)) is not None else ():
-            assert side is not None
-            known = side.get(row[:2])
-            if known is None or _WORST_LAST.index(row[2]) > _WORST_LAST.index(known):
-                side[row[:2]] = row[2]
-                if piece.config == candidate and row[2] in (SKIPPED, FAILED):
-                    reasons[row[:2]] = case_of(piece, row, with_text=False)._replace(config="")
-    passing, also = (
-        {k for k, status in sides[n].items() if status in (PASSED, FLAKY)}
-        for n in (baseline, candidate)
-    )
+        if piece.config not in statuses:
+            continue
+        side = statuses[piece.config]
+        for row in rows:
+            group, name, status, _, _, _ = row
+            known = side.get((group, name))
+            if known is None or _WORST_LAST.index(status) > _WORST_LAST.index(known):
+                side[group, name] = status
+                if piece.config == candidate and status in (SKIPPED, FAILED):
+                    reasons[group, name] = case_of(piece, row, with_text=False)._replace(config="")
+
+    def passing_in(config: str) -> set[tuple[str, str]]:
+        return {test for test, status in statuses[config].items() if status in (PASSED, FLAKY)}
+
+    before, after = passing_in(baseline), passing_in(candidate)
     lost = [
-        reasons.get(key) or TestCase("", *key, SKIPPED, message="it was not run")
-        for key in sorted(passing - also)
+        reasons.get((group, name)) or TestCase("", group, name, SKIPPED, message="it was not run")
+        for group, name in sorted(before - after)
     ]
-    gained = [TestCase("", *key, PASSED) for key in sorted(also - passing)]
-    return SideBySide(baseline, candidate, len(passing), lost, gained)
+    gained = [TestCase("", group, name, PASSED) for group, name in sorted(after - before)]
+    return SideBySide(baseline, candidate, len(before), lost, gained)
