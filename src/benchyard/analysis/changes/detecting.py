@@ -7,6 +7,7 @@ one series.
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from statistics import median
 from typing import Literal, NamedTuple
 
@@ -100,7 +101,7 @@ def find_changes(timeline: Timeline, config: Config) -> Detected:
     doubt_z = math.sqrt(2 * math.log(_LOOKS_PER_SERIES * max(len(timeline.columns), 1)))
     for column in timeline.columns:
         policy = config.policy(column.latest)
-        known = [value for value in column.values if not math.isnan(value)]
+        known = list(filterfalse(math.isnan, column.values))
         if policy.ignore or not policy.better or not known:
             continue
         raw = list(map(badness(known, policy.better), column.values))

@@ -97,8 +97,8 @@ class SeriesSteps:
         self._values = values
         self._threshold = threshold
         self._runs = [run for run in timeline.families[family] if not math.isnan(values[run])]
-        self._starts = _starts_of_points([timeline.places[run] for run in self._runs])
-        self._points = [values[run] for run in self._runs]
+        self._starts = _starts_of_points(list(map(timeline.places.__getitem__, self._runs)))
+        self._points = list(map(values.__getitem__, self._runs))  # quicker than a comprehension
         if len(self._starts) <= len(self._runs):  # some runs share a point
             by_run = self._points
             self._points = [
