@@ -124,7 +124,7 @@ def schedule(monkeypatch, tmp_path):
         workspace = Workspace(tmp_path, {}, None, SimpleNamespace(info=print))
         workspaces = {"base": workspace, "head": workspace}
         turns = Turns(referee, Budget(BUDGET, first={"t"}), Bench())
-        turns.build(SimpleNamespace(tasks=lambda workspace: [program]), None, workspaces)
+        turns.build(SimpleNamespace(programs=lambda workspace: [program]), None, workspaces)
         turns.take(workspaces)
         assert 0.95 * BUDGET < program.now <= BUDGET
         return ["".join(item.name for item in turn.head) for turn in turns.rounds]
