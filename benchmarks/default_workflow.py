@@ -81,7 +81,8 @@ def churn(seed, start):
     while True:
         until += dice.uniform(0.1, 2)
         while time.monotonic() < until:
-            bytes(memory[: 8 << 20]), sum(range(50_000))
+            bytes(memory[: 8 << 20])
+            sum(range(50_000))
         until += dice.uniform(0.1, 2)
         time.sleep(max(until - time.monotonic(), 0))
 

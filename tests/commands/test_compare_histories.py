@@ -58,7 +58,8 @@ def test_undoing_part_of_a_recent_gain(history, suite):
 
 def test_undoing_what_only_another_cpu_has_seen(history, suite):
     for _ in range(10):
-        history.add(suite.measure(), "A"), history.add(suite.measure(runner=1.3), "B")
+        history.add(suite.measure(), "A")
+        history.add(suite.measure(runner=1.3), "B")
     for _ in range(3):
         history.add({**suite.measure(runner=1.3, b1=0.2), "added": 1.3}, "B")
     verdicts = history.judge({**suite.measure(), "added": 5}, "A").verdicts

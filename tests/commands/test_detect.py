@@ -101,7 +101,8 @@ def test_one_issue_from_the_range_to_the_commit_to_recovery(branch, github):
     assert branch.detect().outputs["regressions"] == "0"
     assert (github.issues, issue["state"]) == ([issue], "closed") and "recovered" in issue["body"]
     issue["state"] = "open"
-    branch.detect(), branch.detect()
+    branch.detect()
+    branch.detect()
     assert issue["state"] == "open"
 
 

@@ -49,7 +49,9 @@ def test_each_jobs_newest_attempt(run, name, flags):
 def test_a_job_that_uploaded_nothing_is_named_and_never_green(run):
     for name in ("test (a)", "test (b)"):
         run.upload(f"r_{run.job(name)}", report(t="pass"))
-    run.job("test (c)"), run.job("lint"), run.rerun("test (b)")
+    run.job("test (c)")
+    run.job("lint")
+    run.rerun("test (b)")
     first, second = fetch("--configs", "all=^test", "--all-attempts", code=1).json["problems"]
     assert (
         first.startswith("test (b): it ran again")

@@ -30,8 +30,11 @@ def plan(*flags, code=0, commits=None):
 
 
 def test_what_is_missing_in_the_order_given():
-    keep(0, "ok", "partial", "ok"), keep(1, "ok", "disturbed"), keep(2, "broken")
-    keep(3, "aborted", "aborted"), keep(4, "aborted", "disturbed", "aborted")
+    keep(0, "ok", "partial", "ok")
+    keep(1, "ok", "disturbed")
+    keep(2, "broken")
+    keep(3, "aborted", "aborted")
+    keep(4, "aborted", "disturbed", "aborted")
     keep(5, "ok", ref=Ref("pull", "1"))
     for path in Path("store").rglob("*.gz"):
         path.write_bytes(b"")  # a listing is enough
@@ -61,7 +64,8 @@ def test_standard_input_to_a_file():
 
 
 def test_mistakes_plan_nothing():
-    keep(0, "ok", machine="NVIDIA H100"), keep(0, "ok")
+    keep(0, "ok", machine="NVIDIA H100")
+    keep(0, "ok")
     one = [sha(0)]
     assert "nearest are: NVIDIA H100" in plan("--machine", "nvidia h10", commits=one, code=2).err
     assert "nearest are: default" in plan("--suite", "defualt", commits=one, code=2).err
@@ -71,7 +75,8 @@ def test_mistakes_plan_nothing():
 
 
 def test_narrowing_goes_first_on_each_machine():
-    keep(0, "ok"), keep(0, "ok", machine="b")
+    keep(0, "ok")
+    keep(0, "ok", machine="b")
     item = {
         "commit": sha(7),
         "machine": "b",

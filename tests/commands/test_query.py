@@ -138,13 +138,15 @@ def test_prune_shows_first_and_spares_history():
 def test_a_run_is_compared_with_one_whose_cases_were_pruned(repo):
     Path("r.xml").write_text('<testsuite><testcase name="a"/></testsuite>')
     benchyard("tests", "r.xml", "--store", ".benchyard")
-    shutil.rmtree(".benchyard/cases"), repo.commit()
+    shutil.rmtree(".benchyard/cases")
+    repo.commit()
     assert benchyard("tests", "r.xml", "--store", ".benchyard", "--json").json["base"]
 
 
 def test_prune_keeps_the_blobs_that_a_recent_bundle_shares(monkeypatch):
     def bundle(text):
-        Path("own").write_text(text), Path("shared").write_text("shared")
+        Path("own").write_text(text)
+        Path("shared").write_text("shared")
         benchyard("shard", "--bundles", "store", "--files", "own,shared", "--command", "cat *")
 
     with monkeypatch.context() as past:

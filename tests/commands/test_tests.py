@@ -84,7 +84,8 @@ def test_two_configurations_side_by_side():
         "dynamo": junit(a="pass", b="size [2, 3] at 0xfe", c="size [64] at 0x12", e="pass"),
     }
     for name, text in sides.items():
-        Path(name).mkdir(), Path(name, "r.xml").write_text(text)
+        Path(name).mkdir()
+        Path(name, "r.xml").write_text(text)
     flags = ("tests", ".", "--baseline", "eager", "--candidate")
     found = benchyard(*flags, "dynamo", "--json", code=1).json["side_by_side"]
     assert (found["pass_rate"], [x["name"] for x in found["gained"]]) == (0.25, ["e"])

@@ -87,7 +87,8 @@ def run_step(command, env, cwd=None):
     """As the runner starts a step, and reads its outputs and summary afterwards."""
     with tempfile.TemporaryDirectory() as folder:
         output, summary = Path(folder, "output"), Path(folder, "summary")
-        output.touch(), summary.touch()
+        output.touch()
+        summary.touch()
         files = {"GITHUB_OUTPUT": str(output), "GITHUB_STEP_SUMMARY": str(summary)}
         done = subprocess.run(
             command, env={**env, **files}, cwd=cwd, capture_output=True, text=True

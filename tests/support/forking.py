@@ -68,9 +68,13 @@ def _harm(order, acts):
 
 def _child(order, output, acts):
     os.setsid()
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0), os.dup2(output, 1), os.dup2(output, 2)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(output, 1)
+    os.dup2(output, 2)
     sys.stderr = os.fdopen(2, "w", buffering=1)  # the old one may take itself for a file
-    os.chdir(order["folder"]), os.environ.clear(), os.environ.update(order["env"])
+    os.chdir(order["folder"])
+    os.environ.clear()
+    os.environ.update(order["env"])
     signal.alarm(120)
     call, code = order["call"], 99
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # before and after the command, as in any program
@@ -115,7 +119,8 @@ def _serve():
         (out, their_out), (acts, their_acts) = os.pipe(), os.pipe()
         if not (child := os.fork()):
             _child(order, their_out, their_acts)
-        os.close(their_out), os.close(their_acts)
+        os.close(their_out)
+        os.close(their_acts)
         with open(out, errors="replace") as text, open(acts, "rb") as dots:
             said, count = text.read(), len(dots.read())
         code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])

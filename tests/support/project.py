@@ -82,7 +82,8 @@ class Project:
         """Puts the test inside a job for the event, in a new workspace with a shallow checkout."""
         job = self.folder / f"job-{next(self._ids)}"
         workspace, temporary = job / "workspace", job / "temp"
-        workspace.mkdir(parents=True), temporary.mkdir()
+        workspace.mkdir(parents=True)
+        temporary.mkdir()
         env = {
             **event.environment(self.github, attempt),
             "GITHUB_ACTIONS": "true",

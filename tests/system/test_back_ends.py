@@ -68,7 +68,8 @@ def test_any_store_answers(store):
 
 
 def test_a_packed_bucket_takes_few_requests(bucket, minio, monkeypatch):
-    stores.fill(bucket), benchyard("pack", "--store", bucket)
+    stores.fill(bucket)
+    benchyard("pack", "--store", bucket)
     with Proxy(minio.environment["AWS_ENDPOINT_URL"]) as proxy:
         monkeypatch.setenv("AWS_ENDPOINT_URL", proxy.url)
         benchyard("detect", "--store", bucket, "--machine", "linux-x64", code=1)
@@ -111,7 +112,9 @@ def test_fetch_from_s3_and_from_both(github, bucket, monkeypatch):
     keys = {"1/artifact/r-a.zip": "x", "2/artifact/r-a.zip": "pass", "1/artifact/x/r-a.zip": "pass"}
     backend = S3Backend(f"{bucket}/{REPOSITORY}/500")
     backend.put((key, io.BytesIO(zipped(report(t=what)))) for key, what in keys.items())
-    run.job("a"), run.rerun("a"), run.upload("r-github", report(t="pass"))
+    run.job("a")
+    run.rerun("a")
+    run.upload("r-github", report(t="pass"))
     assert fetched() == (3, 0, 0)
     monkeypatch.delenv("GITHUB_TOKEN")
     assert fetched("--no-github-artifacts", "--all-attempts", "--prefix", "r-") == (0, 1, 0)

@@ -35,8 +35,10 @@ def collect(*flags, code=0):
 
 
 def test_a_shard_that_never_reports_or_reports_for_another_plan():
-    plan(), run(2)
-    plan(), run(1)
+    plan()
+    run(2)
+    plan()
+    run(1)
     assert collect(code=1)[1]["tests-2"] == ("missing", "it reported for another plan")
     shutil.rmtree("benchyard-shards")
     assert set(collect(code=1)[1].values()) == {("missing", "it never reported")}
@@ -44,18 +46,22 @@ def test_a_shard_that_never_reports_or_reports_for_another_plan():
 
 @pytest.mark.parametrize("text", ["", "{}", '{"benchyard":1,"status":"passed"}', "\xff"])
 def test_a_result_that_cannot_be_read_is_missing(text):
-    plan(), run(1, 2)
+    plan()
+    run(1, 2)
     min(Path().glob("benchyard-shards/*/benchyard-shard.json")).write_text(text)
     assert collect(code=1)[1]["tests-1"][0] == "missing"
 
 
 def test_duplicates_count_once_and_the_newest_attempt_counts(monkeypatch):
-    plan(), run(1)
-    monkeypatch.setenv("BAD", "1"), run(2, code=1)
+    plan()
+    run(1)
+    monkeypatch.setenv("BAD", "1")
+    run(2, code=1)
     shutil.copytree("benchyard-shards", "copies")
     both = ("--results", "benchyard-shards", "--results", "copies")
     assert [status for status, _ in collect(*both, code=1)[1].values()] == ["failed", "passed"]
-    monkeypatch.delenv("BAD"), run(2)
+    monkeypatch.delenv("BAD")
+    run(2)
     assert [shard["attempt"] for shard in collect(*both)[0]["shards"]] == [1, 2]
     assert "may have died" in collect("--jobs-result", "failure", code=1)[0]["problems"][0]
 
@@ -66,14 +72,16 @@ def test_a_killed_and_a_cancelled_runner():
         Path("pids").write_text("")
         child = subprocess.Popen([*COMMAND, "run-shard", f"tests-{number}"])
         pid = wait_until(lambda: Path("pids").read_text().strip())
-        stop(child), child.wait()
+        stop(child)
+        child.wait()
     subprocess.run(["kill", pid], check=True)
     assert [status for status, _ in collect(code=1)[1].values()] == ["cancelled", "crashed"]
 
 
 def test_a_changed_plan_and_a_lost_bundle():
     plan()
-    shutil.rmtree("benchyard-plan/bundles"), run(1, 2, code=1)
+    shutil.rmtree("benchyard-plan/bundles")
+    run(1, 2, code=1)
     assert collect(code=1)[1]["tests-1"][0] == "not run"
     path = Path("benchyard-plan/benchyard-plan.json")
     path.write_text(path.read_text().replace('"count": 2', '"count": 1'))

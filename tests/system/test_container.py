@@ -129,7 +129,8 @@ def test_both_forms_of_each_action(form, image, project, github, bucket, monkeyp
 
 def test_docker_run_on_a_gpu_host(image, repo, gpus):
     gpus.add()
-    repo.commit({"times": results_text({"a": 1})}), give_away(repo.path)
+    repo.commit({"times": results_text({"a": 1})})
+    give_away(repo.path)
     names = ("STAND_IN_GPUS", "LD_LIBRARY_PATH", "BENCHYARD_LOCK_DIR", "ROCM_PATH")
     driver = {name: os.environ[name] for name in names}
     for name, inputs in (

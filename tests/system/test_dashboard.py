@@ -70,7 +70,9 @@ def test_a_benchmarks_page(page, site):
         expect(chart(page)).to_contain_text(text)
     assert sum("/benchmarks/" in url for url in page.loaded) == 1
 
-    chart(page).focus(), page.keyboard.press("ArrowLeft"), page.keyboard.press("+")
+    chart(page).focus()
+    page.keyboard.press("ArrowLeft")
+    page.keyboard.press("+")
     details = page.get_by_role("status")
     expect(details.get_by_role("link").first).to_have_attribute(
         "href", f"{stores.URL}/commit/{sha(118)}"
@@ -87,8 +89,10 @@ def test_a_benchmarks_page(page, site):
     point = page.locator(".scatterlayer .point").nth(2).bounding_box()
     page.mouse.click(point["x"] + 3, point["y"] + 3, delay=100)
     expect(details).not_to_contain_text(sha(118)[:7])
-    page.mouse.move(box["x"] + 100, box["y"] + 50), page.mouse.down()
-    page.mouse.move(box["x"] + 400, box["y"] + 50, steps=5), page.mouse.up()
+    page.mouse.move(box["x"] + 100, box["y"] + 50)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 400, box["y"] + 50, steps=5)
+    page.mouse.up()
     expect(page).not_to_have_url(re.compile(re.search(r"to=\w+", before)[0]))
 
 
@@ -96,14 +100,17 @@ def test_any_two_commits(page, site):
     page.goto(f"{site}#/compare")
     page.get_by_label("Suite").select_option(label="default on linux-x64")
     expect(page.get_by_label("Head")).to_have_value(sha(119)[:7])
-    page.get_by_label("Base").fill(sha(3).upper()), page.keyboard.press("Enter")
+    page.get_by_label("Base").fill(sha(3).upper())
+    page.keyboard.press("Enter")
     expect(page.get_by_role("heading", level=2)).to_have_text("3 worse and 1 better, of 6")
-    page.get_by_label("Base").fill(sha(50)), page.keyboard.press("Enter")
+    page.get_by_label("Base").fill(sha(50))
+    page.keyboard.press("Enter")
     expect(page.get_by_text("begins 0 commits")).to_be_visible()
 
 
 def test_tests(page, site):
-    page.goto(site), page.get_by_text("1 failing test in unit").click()
+    page.goto(site)
+    page.get_by_text("1 failing test in unit").click()
     expect(chart(page)).to_contain_text("a test failed")
     failing, flaky, _, slow = (table.locator("tr").nth(1) for table in page.locator("table").all())
     expect(failing).to_contain_text(re.compile(f"test_login.*timed out.*{sha(9)[:7]}"))
@@ -139,7 +146,8 @@ def test_empty_and_large_stores(page):
 
 
 def test_it_replaces_only_its_own_files(site):
-    Path("site/CNAME").touch(), Path("site/benchyard/data/stale.js").touch()
+    Path("site/CNAME").touch()
+    Path("site/benchyard/data/stale.js").touch()
     build()
     assert sorted(p.name for p in Path("site").iterdir()) == ["CNAME", "benchyard", "index.html"]
     assert not Path("site/benchyard/data/stale.js").exists()

@@ -34,7 +34,8 @@ def example(name):
 
 @pytest.fixture
 def cpp(project):
-    need("make"), need_google_benchmark()
+    need("make")
+    need_google_benchmark()
     shutil.copytree(EXAMPLES / "cpp", project.repo.path, dirs_exist_ok=True)
     project.repo.write(LOOSE)
     return project

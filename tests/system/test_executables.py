@@ -105,7 +105,8 @@ def test_real_executables_are_narrowed_by_filter_and_one_sided_ones_run_once(rep
     # BM_First is ignored, and so decided from the start.
     rule = '[[benchmark]]\npattern = "*First"\nignore = true\n'
     wrapper = f'echo "${{0##*/}} ${{@: -1}}" >> {repo.path}/../calls; exec {programs}/moody "$@"'
-    script("bin/benchmark_both", wrapper), script("bin/benchmark_old", wrapper)
+    script("bin/benchmark_both", wrapper)
+    script("bin/benchmark_old", wrapper)
     repo.commit({"benchyard.toml": f'threshold = "900%"\n{rule}'})
     os.rename("bin/benchmark_old", "bin/benchmark_new")
     verdicts = benchyard("run", "bin", "--against", "main", "--json").verdicts

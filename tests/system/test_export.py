@@ -70,7 +70,8 @@ def test_clickhouse_loads_straight_from_s3_as_the_docs_say(clickhouse, bucket, m
 
 
 def test_a_wrong_password_is_named_and_not_printed(clickhouse, monkeypatch):
-    stores.fill(".benchyard"), monkeypatch.setenv("CLICKHOUSE_PASSWORD", "wrong-secret")
+    stores.fill(".benchyard")
+    monkeypatch.setenv("CLICKHOUSE_PASSWORD", "wrong-secret")
     done = action("export", 3, to="clickhouse", url=clickhouse.url, store=".benchyard")
     assert "CLICKHOUSE_PASSWORD" in done.out and "wrong-secret" not in done.out
     assert "secret" not in export("clickhouse", "http://me:secret@127.0.0.1", code=2).err
@@ -110,7 +111,8 @@ def test_lnt_has_each_run_once_and_plan_counts_it(repo, tmp_path, monkeypatch):
 
 
 def test_onlyoffice_gets_one_folder_and_each_file_once(repo, monkeypatch):
-    Path("raw").mkdir(), write_results({"a": 1}, "raw/benchmark_é.json")
+    Path("raw").mkdir()
+    write_results({"a": 1}, "raw/benchmark_é.json")
     Path("raw/rocminfo.txt").write_bytes(b"gfx90a\r\n")
     monkeypatch.setenv("ONLYOFFICE_TOKEN", onlyoffice.TOKEN)
     flags = ("raw", "--folder-id", 1, "--machine", "MI/210", "--version", "2.1")

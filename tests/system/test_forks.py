@@ -52,7 +52,8 @@ def test_a_fork_gets_its_verdict_comment_and_check(fork, github):
 
     github.pulls[1]["labels"].append("accept-regression")
     assert fork.report().outputs["verdict"] == "accepted"
-    fork.run.rerun(), fork.upload({})
+    fork.run.rerun()
+    fork.upload({})
     assert fork.report().outputs["verdict"] == "unchanged"
     assert github.comments == [comment] and github.checks[-1]["conclusion"] == "success"
     fork.run.fields["conclusion"] = "failure"
@@ -97,7 +98,8 @@ def test_what_is_no_run_file_is_red(fork, github, content, said):
 
 
 def test_an_outdated_run_says_nothing(fork, team, github):
-    fork.upload({"b1": 3}), team.project.propose(source=FORK)
+    fork.upload({"b1": 3})
+    team.project.propose(source=FORK)
     assert "any more" in fork.report().out and github.comments == github.checks == []
 
 

@@ -73,7 +73,9 @@ def test_the_run_says_which_gpu_it_was(gpus):
     ],
 )
 def test_choosing(gpus, monkeypatch, limit, wanted, card):
-    gpus.add(), gpus.add(), gpus.add("NVIDIA A100-SXM4-80GB")
+    gpus.add()
+    gpus.add()
+    gpus.add("NVIDIA A100-SXM4-80GB")
     monkeypatch.setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID")
     if limit:
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", limit)
@@ -91,7 +93,8 @@ def test_choosing(gpus, monkeypatch, limit, wanted, card):
     ],
 )
 def test_a_limit_is_never_overstepped_or_guessed_at(gpus, monkeypatch, limit, wanted, code, said):
-    gpus.add("Tesla T4"), gpus.add()
+    gpus.add("Tesla T4")
+    gpus.add()
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", limit)
     assert said in on_gpu(*SAY_DEVICE, "--device", wanted, code=code).err
     assert not Path("seen").exists()
@@ -135,7 +138,9 @@ def test_a_busy_gpu_is_waited_for_and_its_user_named(gpus, squatter):
 
 
 def test_any_free_one_is_neither_busy_nor_broken(gpus):
-    gpus.add(utilisation=97), gpus.add(error=15), gpus.add()
+    gpus.add(utilisation=97)
+    gpus.add(error=15)
+    gpus.add()
     on_gpu(*SAY_DEVICE, "--wait", "0")
     assert seen() == ["GPU-22aa-01"]
     assert "fallen off the bus" in on_gpu(*SAY_DEVICE, "--device", "1", code=3).err
@@ -251,13 +256,15 @@ def test_two_jobs_take_turns_on_one_gpu(gpus):
     wait_until(lambda: f"held by benchyard (process {first.pid} " in second.log.read_text())
     assert not Path("seen").exists()
     Path("go").touch()
-    finish(first), finish(second)
+    finish(first)
+    finish(second)
     locks = gpus.folder / "locks"  # open to other users
     assert [p.stat().st_mode & 0o1777 for p in (locks, *locks.iterdir())] == [0o1777, 0o666]
 
 
 def test_a_second_job_takes_the_other_gpu(gpus):
-    gpus.add(), gpus.add()
+    gpus.add()
+    gpus.add()
     first = holder()
     on_gpu(*SAY_DEVICE, "--wait", "0")
     Path("go").touch()
@@ -277,7 +284,8 @@ def test_the_clock_and_the_lock_are_given_back_on_every_way_out(gpus, way):
         Path("go").touch()
         assert finish(child).run.hardware.gpu_locked_mhz == 1200
     elif way == "SIGKILL":
-        child.kill(), child.communicate()
+        child.kill()
+        child.communicate()
         Path("go").touch()
         wait_until(lambda: len(gpus.calls) == 2)
     else:
@@ -291,13 +299,16 @@ def test_the_clock_and_the_lock_are_given_back_on_every_way_out(gpus, way):
 
 
 def test_a_clock_that_cannot_be_locked_is_an_error(gpus):
-    gpus.add(), gpus.set("", not_root=1)
+    gpus.add()
+    gpus.set("", not_root=1)
     assert "does not have permission" in on_gpu(*SAY_DEVICE, "--lock-clocks", "900", code=3).err
     assert not Path("seen").exists()
 
 
 def test_spreading_uses_like_gpus_at_once(gpus):
-    gpus.add(), gpus.add("Tesla T4"), gpus.add()
+    gpus.add()
+    gpus.add("Tesla T4")
+    gpus.add()
     meet = "echo $CUDA_VISIBLE_DEVICES >> seen; until [ $(wc -l < seen) -ge 2 ]; do sleep .05; done"
     for name in "abc":
         executable(f"benchmark_{name}", meet)
@@ -308,7 +319,8 @@ def test_spreading_uses_like_gpus_at_once(gpus):
 
 @pytest.mark.parametrize("way", ["cancelled", "vanished"])
 def test_a_spread_run_that_is_cut_short_leaves_no_process(gpus, way):
-    gpus.add(), gpus.add()
+    gpus.add()
+    gpus.add()
     for name in "ab":
         executable(f"benchmark_{name}", "echo $$ >> seen; sleep 600")
     child = start("build", "--spread", "2")

@@ -36,7 +36,9 @@ def green_then_red(project, act, first, slower):
 
 
 def test_cpp_on_a_gpu(project, act, gpus):
-    need_google_benchmark(), need("cmake"), gpus.add()
+    need_google_benchmark()
+    need("cmake")
+    gpus.add()
     source = """#include <benchmark/benchmark.h>
 #include <unistd.h>
 void Wait(benchmark::State& state) { for (auto _ : state) usleep(20000); }

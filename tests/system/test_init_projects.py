@@ -150,7 +150,8 @@ def test_a_script_that_calls_pyperf_timeit(repo):
 
 
 def test_cmake_options_below_the_top_file(repo):
-    need_google_benchmark(), need("cmake")
+    need_google_benchmark()
+    need("cmake")
     files = {
         "CMakeLists.txt": "cmake_minimum_required(VERSION 3.16)\nproject(x CXX)\ninclude(CTest)\n"
         "include(cmake/flags.cmake)\nif(BUILD_TESTING OR X_BENCH_RIVALS)\n"

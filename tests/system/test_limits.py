@@ -36,7 +36,8 @@ def capped_action(name, code, **inputs):
 
 def sparse(name, start, size):
     with open(name, "wb") as file:
-        file.write(start), file.truncate(size)
+        file.write(start)
+        file.truncate(size)
     return name
 
 
@@ -121,7 +122,8 @@ def test_results_from_a_fork(project, github, monkeypatch, name):
 
 
 def test_what_is_posted(project, github, monkeypatch):
-    project.push(), project.start_job(project.propose(), monkeypatch)
+    project.push()
+    project.start_job(project.propose(), monkeypatch)
     names = [f"{'é' * 60}{number}" for number in range(10_000)]
     write_results(dict.fromkeys(names, 1), "base.json")
     write_results({**dict.fromkeys(names, 3), names[-1]: 99})

@@ -160,20 +160,25 @@ def test_node_modules_of_an_earlier_step(project, job):
 
 
 def test_a_program_that_an_earlier_step_built(project, job):
-    need("c++"), need("make"), project.push(C)
+    need("c++")
+    need("make")
+    project.push(C)
     assert is_doubted(job(SLOWER_C, "make -s", command="./bench"), "build: make")
     assert is_green(job(DOCS, "make -s", command="./bench"))
     assert is_red(job(SLOWER_C, "make -s", build="make", command="./bench", code=1))
 
 
 def test_a_program_that_was_installed_elsewhere(project, job):
-    need("c++"), need("make"), project.push(C)
+    need("c++")
+    need("make")
+    project.push(C)
     step = job(SLOWER_C, "make -s; mv bench ..", command="CHECKOUT/../bench")
     assert is_doubted(step, "build: make")
 
 
 def test_rounds_of_one_program_do_not_overrule_the_history(team):
-    need("c++"), need("make")
+    need("c++")
+    need("make")
     source = '#include <cstdio>\nint main() {{ puts(R"({times})"); }}\n'
     team.project.push({**C, "work.cc": source.format(**team.times())})
     team.merge()

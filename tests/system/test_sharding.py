@@ -176,14 +176,16 @@ def test_parameters_from_a_set_and_two_filters(repo, ran):
 def test_a_command_that_takes_one_item_gets_each_and_keeps_each_report(script):
     report = """echo '<testsuite><testcase name="{}">{}</testcase></testsuite>'"""
     report += " > $BENCHYARD_REPORTS/r.xml"
-    Path("a.sh").write_text(report.format("a", "<failure/>")), Path("b.sh").write_text("exit 1")
+    Path("a.sh").write_text(report.format("a", "<failure/>"))
+    Path("b.sh").write_text("exit 1")
     Path("c.sh").write_text(report.format("c", ""))
     tests = local("--items", "*.sh", "--command", script, code=1, shards=1).json["tests"]
     assert {failure["name"] for failure in tests["failures"]} == {"a", "b.sh"}
 
 
 def test_a_file_without_tests_is_no_failure_unless_all_are(repo):
-    Path("test_a.py").write_text("def test(): pass"), Path("test_b.py").touch()
+    Path("test_a.py").write_text("def test(): pass")
+    Path("test_b.py").touch()
     assert local("--items", "test_*.py", "--", *PYTEST).json["tests"]["passed"] == 1
     local("--items", "test_b.py", "--", *PYTEST, code=1)
 

@@ -187,7 +187,8 @@ BENCHMARK_MAIN();
     "how", [("bin",), ("--command", "bin/benchmark_a --benchmark_format=json")]
 )
 def test_google_benchmark_keeps_its_own_iterations(turns, repo, monkeypatch, how):
-    need_google_benchmark(), monkeypatch.delenv("BENCHMARK_MIN_TIME")
+    need_google_benchmark()
+    monkeypatch.delenv("BENCHMARK_MIN_TIME")
     repo.write({"bin/a.cc": CONSUMING})
     build = ["c++", *flags("CPPFLAGS"), "bin/a.cc", "-o", "bin/benchmark_a", *flags("LDFLAGS")]
     subprocess.run([*build, "-lbenchmark", "-lpthread"], check=True)

@@ -63,7 +63,8 @@ def test_a_forks_run_with_every_mishap(project, github, act, minio, bucket):
         return run.upload(f"test-reports-{job}_{number or run.job(job)}.zip", files, **fields)
 
     base = Run(github, main, 400)
-    upload(base, "python", pytest_report(NETWORK="shaky")), upload(base, "cpp", gtest_report("xml"))
+    upload(base, "python", pytest_report(NETWORK="shaky"))
+    upload(base, "cpp", gtest_report("xml"))
     act.run(base.event(main))
     assert github.comments == [] and github.checks[0]["conclusion"] == "success"
 

@@ -44,7 +44,8 @@ def test_windows_gets_gits_bash_and_never_wsl(monkeypatch, tmp_path):
     monkeypatch.setattr(shell.shutil, "which", found.get)
     with pytest.raises(InputError, match="Git for Windows"):
         ran(shell.Script("true"))
-    (bash := tmp_path / "Git/bin/bash.exe").parent.mkdir(parents=True), bash.touch()
+    (bash := tmp_path / "Git/bin/bash.exe").parent.mkdir(parents=True)
+    bash.touch()
     with shell.Script("a\r\nb").argv({}) as argv:
         assert argv[0] == str(bash) and b"\r" not in Path(argv[-1]).read_bytes()
 
