@@ -52,6 +52,10 @@ inputs:
   max-file-size:
     description: "The largest result file to read."
     default: "256MiB"
+  time:
+    description: "Plain commands, each as `NAME=COMMAND` on a line of its own. Each gives `time`, `cpu_time` and `peak_memory`."
+  size:
+    description: "Files whose `size` is measured: names, folders or globs, split by lines or commas."
   pattern:
     description: "Run the executables in `directory` whose name starts with a match of this regex."
     default: "^benchmark"
@@ -63,7 +67,7 @@ inputs:
   filter:
     description: "Run only the executables' benchmarks that match this regex."
   repetitions:
-    description: "How often the executables run each benchmark."
+    description: "How often the executables run each benchmark, and how often each command of `time` runs."
   arguments:
     description: "More arguments for the executables, quoted as in a shell."
   timeout:
@@ -88,7 +92,7 @@ inputs:
     description: "Also fail when a benchmark may have regressed, or cannot be judged yet."
     default: "false"
   settle:
-    description: "With `command` or `directory`, a pull request runs base and head in turns for all that history has not cleared. `suspects` does so only for what looks slower or has too little history, and `false` never."
+    description: "Unless it has only `results`, a pull request runs base and head in turns for all that history has not cleared. `suspects` does so only for what looks slower or has too little history, and `false` never."
     default: "true"
   working-directory:
     description: "The folder to work in, relative to the workspace."
@@ -138,6 +142,8 @@ runs:
         INPUT_BETTER: ${{ inputs.better }}
         INPUT_ALLOW_EMPTY: ${{ inputs.allow-empty }}
         INPUT_MAX_FILE_SIZE: ${{ inputs.max-file-size }}
+        INPUT_TIME: ${{ inputs.time }}
+        INPUT_SIZE: ${{ inputs.size }}
         INPUT_PATTERN: ${{ inputs.pattern }}
         INPUT_DISCOVER: ${{ inputs.discover }}
         INPUT_HARNESS: ${{ inputs.harness }}

@@ -68,7 +68,7 @@ def execute(options: Options, session: Session) -> Judged:
     settings = options.settings
 
     measurer = None
-    if measuring.command or measuring.directory:
+    if measuring.has_programs:
         measurer = Measurer(measuring, reading, options.identity, settings, Bench(), session)
         head = measurer.measure(config)
     else:
@@ -112,7 +112,8 @@ def _read(
     if not measuring.results:
         raise InputError(
             "there is nothing to measure or read. Give `command` (or `directory`) to run "
-            "benchmarks, or `results` to read what an earlier step wrote."
+            "benchmarks, `time` or `size` to measure plain commands or files, or `results` to read "
+            "what an earlier step wrote."
         )
     head = run_of(read_files(measuring.results, reading), identity, session)
     log_problems(head, session)

@@ -1,12 +1,14 @@
 """benchyard.toml."""
 
 import json
+import math
+import re
 from typing import Any
 
 from benchyard.errors import InputError
 from benchyard.formats.reader import FormatError
 from benchyard.formats.text import decode
-from benchyard.model.config import DEFAULT_THRESHOLD, Config, Rule, percent
+from benchyard.model.config import DEFAULT_THRESHOLD, Config, Limit, Rule, percent
 from benchyard.model.schema import violation
 from benchyard.model.toml import tomllib
 
@@ -31,9 +33,21 @@ def read_config(data: bytes, label: str) -> Config:
     for part in (table, *table.get("benchmark", ())):
         if "threshold" in part:
             part["threshold"] = percent(part["threshold"])
+        if "limit" in part:
+            part["limit"] = _limit(part["limit"], label)
     return Config(
         threshold=table.get("threshold", DEFAULT_THRESHOLD),
         branches=tuple(table.get("branches", ())),
         dashboard=table.get("dashboard"),
         rules=tuple(Rule(**rule) for rule in table.get("benchmark", ())),
     )
+
+
+def _limit(given: float | str, label: str) -> Limit:
+    """Reads a limit that holds to the schema."""
+    if isinstance(given, str):
+        _, number, unit = re.split(r"(-?[\d.]+)", given, maxsplit=1)
+        return Limit(float(number), unit.strip())
+    if math.isnan(given):
+        raise InputError(f'{label}: a limit is nan; write a number, or one such as "5 MiB"')
+    return Limit(given)

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 
 from benchyard.model.measurement import Better, Measurement
 from benchyard.model.run import Ref
+from benchyard.model.units import conversion, in_seconds, seconds_per
 
 DEFAULT_THRESHOLD = 0.03
 
@@ -24,12 +25,32 @@ def matches(pattern: str, name: str) -> bool:
 
 
 @dataclass(frozen=True)
+class Limit:
+    """The worst value that a series may have. With no unit, it is in the series' own."""
+
+    value: float
+    unit: str = ""
+
+    def in_unit(self, unit: str) -> float | None:
+        """Its value in a series' unit; None if that measures something else."""
+        if not self.unit:
+            return self.value
+        if unit == "s":
+            seconds = seconds_per(self.unit)
+            return in_seconds(self.value, seconds) if seconds else None
+        factor = conversion(self.unit, unit)
+        return self.value * factor if factor else None
+
+
+@dataclass(frozen=True)
 class Rule:
     pattern: str
     metric: str = "*"
     threshold: float | None = None
     ignore: bool | None = None
     better: Better | None = None
+    exact: bool | None = None
+    limit: Limit | None = None
 
     def covers(self, item: Measurement) -> bool:
         return matches(self.pattern, item.name) and matches(self.metric, item.metric)
@@ -42,6 +63,10 @@ class Policy:
     threshold: float
     ignore: bool
     better: Better | None
+    exact: bool | None = None
+    """Whether it moves only when the code does. None if nobody has said."""
+    limit: float | None = None
+    """The worst value that it may have, in its own unit."""
 
 
 @dataclass(frozen=True)
@@ -56,14 +81,20 @@ class Config:
         threshold = self.threshold
         ignore = False
         better = item.better
+        exact = True if item.is_size else None
+        limit = None
         for rule in self.rules:
             if rule.covers(item):
                 if rule.threshold is not None:
                     threshold = rule.threshold
                 if rule.ignore is not None:
                     ignore = rule.ignore
+                if rule.exact is not None:
+                    exact = rule.exact
+                if rule.limit and rule.limit.in_unit(item.unit) is not None:
+                    limit = rule.limit.in_unit(item.unit)
                 better = rule.better or better
-        return Policy(threshold, ignore, better)
+        return Policy(threshold, ignore, better, exact, limit)
 
     def makes_history(self, ref: Ref) -> bool:
         """Whether runs of this ref may serve as a baseline."""

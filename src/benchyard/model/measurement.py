@@ -14,6 +14,9 @@ SeriesName = tuple[str, str]
 Values = dict[tuple[SeriesName, str], float]
 """A value for each series and its unit."""
 
+SIZE = "size"
+"""The metric of a file's size. In bytes, it is exact."""
+
 _LARGEST_CONVERTED = 1e99  # a run file holds numbers below 1e100
 
 
@@ -42,6 +45,10 @@ class Measurement:
     @property
     def series(self) -> SeriesName:
         return self.name, self.metric
+
+    @property
+    def is_size(self) -> bool:
+        return self.metric == SIZE and conversion(self.unit, "B") is not None
 
     def as_json(self) -> dict[str, Any]:
         fields = {**vars(self), "samples": list(self.samples)}

@@ -43,6 +43,9 @@ def amount(value: float | None, unit: str) -> str:
     if unit == "s":
         name = _time_unit(rounded)
         return f"{_digits(value / _TIMES[name])} {name}"
+    if unit == "B" and rounded >= _LEAST_WITH_PREFIX:
+        name = next(name for name, count in _SIZES.items() if rounded >= count)
+        return f"{_digits(value / _SIZES[name])} {name}"
     for prefix, factor in _PREFIXES.items():
         if rounded >= max(factor, _LEAST_WITH_PREFIX):
             return f"{_digits(value / factor)}{prefix} {unit}".rstrip()
@@ -77,6 +80,8 @@ def percentage(change: float) -> str:
 
 def interval(item: Finding) -> str:
     if item.low is None or item.high is None or max(item.high, item.could_hide or 0) > _NO_BOUND:
+        return ""
+    if item.is_exact:
         return ""
     return f"{item.low:+.1%} to {item.high:+.1%}"
 

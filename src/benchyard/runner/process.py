@@ -169,10 +169,11 @@ def _wait(
             log.info(f"{subject} is still running after {beats} min")
             beats += 1
         if done.wait(min(_CHECK_SECONDS, timeout - elapsed) if timeout else _CHECK_SECONDS):
-            return _problem(subject, child.returncode)
+            return problem_of_exit(subject, child.returncode)
 
 
-def _problem(subject: str, code: int) -> Problem | None:
+def problem_of_exit(subject: str, code: int) -> Problem | None:
+    """What an exit code says went wrong, if anything. A negative one is a signal."""
     if code < 0:
         names = {member.value: member.name for member in signal.Signals}
         return Problem("signal", subject, f"it was killed by {names.get(-code, f'signal {-code}')}")

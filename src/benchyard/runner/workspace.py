@@ -48,7 +48,7 @@ class Workspace:
         self, program: Sequence[str] | Script, subject: str, stdout: IO[bytes] | None = None
     ) -> Ended:
         return run_process(
-            self._moved(program),
+            self.moved(program),
             subject=subject,
             folder=self.folder,
             environment=self.environment,
@@ -59,7 +59,7 @@ class Workspace:
             stop=self.stop,
         )
 
-    def _moved(self, program: Sequence[str] | Script) -> Sequence[str] | Script:
+    def moved(self, program: Sequence[str] | Script) -> Sequence[str] | Script:
         """The program as it must read in a work tree, though it was written for the checkout."""
         if not self.move:
             return program

@@ -105,8 +105,12 @@ def find_changes(timeline: Timeline, config: Config) -> Detected:
         if policy.ignore or not policy.better or not known:
             continue
         raw = list(map(badness(known, policy.better), column.values))
-        levelled = timeline.levelled(raw)
         threshold = math.log1p(policy.threshold)
+        if policy.exact:
+            newest = timeline.newest_family
+            located += SeriesSteps(timeline, newest, column, raw, threshold, is_exact=True).shifts()
+            continue
+        levelled = timeline.levelled(raw)
         for family in range(len(timeline.families)):
             steps = SeriesSteps(timeline, family, column, levelled, threshold)
             located += steps.shifts()

@@ -13,7 +13,7 @@ from statistics import median
 
 from benchyard.analysis.changes.locating import Location, locate
 from benchyard.analysis.changes.smoothed import SHORTEST_AT_THE_END
-from benchyard.analysis.changes.steps import FEWEST_POINTS, find_steps
+from benchyard.analysis.changes.steps import FEWEST_POINTS, exact_steps, find_steps
 from benchyard.analysis.changes.timeline import Column, Succession, Timeline
 from benchyard.analysis.stats import mean, robust_sigma
 from benchyard.model.measurement import Measurement
@@ -86,17 +86,27 @@ class SeriesSteps:
     """The steps of one series within one family of runs. Each commit's runs make one point.
 
     `values` has the series in every run of the timeline, on the `badness` scale like `threshold`.
+    A series that `is_exact` is the same on any hardware, so the runs of all families count.
     """
 
     def __init__(
-        self, timeline: Timeline, family: int, column: Column, values: list[float], threshold: float
+        self,
+        timeline: Timeline,
+        family: int,
+        column: Column,
+        values: list[float],
+        threshold: float,
+        *,
+        is_exact: bool = False,
     ) -> None:
         self._timeline = timeline
         self._family = family
         self._column = column
         self._values = values
         self._threshold = threshold
-        self._runs = [run for run in timeline.families[family] if not math.isnan(values[run])]
+        self._level_points = 1 if is_exact else _LEVEL_POINTS
+        runs = range(len(values)) if is_exact else timeline.families[family]
+        self._runs = [run for run in runs if not math.isnan(values[run])]
         self._starts = _starts_of_points(list(map(timeline.places.__getitem__, self._runs)))
         self._points = list(map(values.__getitem__, self._runs))  # quicker than a comprehension
         if len(self._starts) <= len(self._runs):  # some runs share a point
@@ -105,7 +115,7 @@ class SeriesSteps:
                 by_run[start] if end - start == 1 else median(by_run[start:end])
                 for start, end in pairwise(self._starts)
             ]
-        self._steps = find_steps(self._points)
+        self._steps = exact_steps(self._points, threshold) if is_exact else find_steps(self._points)
 
     def shifts(self) -> Iterator[LocatedShift]:
         """The steps that are beyond the threshold, oldest first."""
@@ -116,8 +126,8 @@ class SeriesSteps:
         levels = [median(points[start:end]) for start, end in pairwise(edges)]
         count = 0
         for number, step in enumerate(self._steps):
-            start = max(edges[number], step.index - _LEVEL_POINTS)
-            end = min(edges[number + 2], step.index + _LEVEL_POINTS)
+            start = max(edges[number], step.index - self._level_points)
+            end = min(edges[number + 2], step.index + self._level_points)
             old_level = median(points[start : step.index])
             size = median(points[step.index : end]) - old_level
             old_runs = self._runs_in(start, step.index)

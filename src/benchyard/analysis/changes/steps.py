@@ -14,6 +14,7 @@ FEWEST_POINTS = SHORTEST + SHORTEST_AT_THE_END
 """A shorter series has no room for two levels."""
 
 _PLAUSIBLE_Z = 3.6  # the score that a cut needs to get through the first two passes
+_CERTAIN_Z = 1000.0  # stands for a step with no error, as JSON has no infinity
 _MOST_FINAL_PASSES = 3  # each estimates the noise anew, as each cut that goes shows more of it
 
 Score = Callable[[int, int, int], float]
@@ -56,6 +57,15 @@ def find_steps(values: Sequence[float]) -> list[Step]:
         start = series.exact_place(start, cut, end)
         steps.append(Step(start, score))
     return steps
+
+
+def exact_steps(values: Sequence[float], threshold: float) -> list[Step]:
+    """Finds the steps of a series with no noise: each move beyond the threshold is one."""
+    return [
+        Step(index, _CERTAIN_Z)
+        for index in range(1, len(values))
+        if abs(values[index] - values[index - 1]) > threshold
+    ]
 
 
 def _pruned(series: SmoothedSeries, cuts: list[int], score: Score, limit: float) -> list[int]:

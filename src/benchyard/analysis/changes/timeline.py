@@ -92,6 +92,11 @@ class Timeline:
             for family in self._families
         ]
 
+    @property
+    def newest_family(self) -> int:
+        """The index in `families` of the one that has the newest run."""
+        return max(range(len(self.families)), key=lambda family: self.families[family][-1])
+
     def levelled(self, values: list[float]) -> list[float]:
         """Takes out of a series each setup's offset from the most common one of its family.
 

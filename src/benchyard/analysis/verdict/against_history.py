@@ -11,7 +11,7 @@ from statistics import median
 
 from benchyard.analysis.stats import TAIL, badness, mean, resolution, t_quantile
 from benchyard.analysis.verdict import history_limits as limits
-from benchyard.analysis.verdict.exact import judge_count
+from benchyard.analysis.verdict.exact import judge_exact, judge_if_it_looks_exact
 from benchyard.analysis.verdict.findings import (
     Finding,
     Ruling,
@@ -65,7 +65,7 @@ def judge_history(suite: Sequence[SeriesEvidence]) -> list[Finding]:
 
 
 def _judge_without_a_model(series: SeriesEvidence) -> Finding | None:
-    """The finding for a series that is new, not judged, young or a count; None for any other."""
+    """The finding for a series that is new, not judged, young or exact; None for any other."""
     head, policy = series.head, series.policy
     past = list(series.past.values())
     if not past:
@@ -73,9 +73,12 @@ def _judge_without_a_model(series: SeriesEvidence) -> Finding | None:
     base = median(past[-limits.FEWEST_RUNS :])
     if result := unjudged(head, policy, base, is_main=series.is_main):
         return result
+    up_to_the_newest = [*past, *series.elsewhere[-1:]]
+    if policy.exact:
+        return judge_exact(head, policy, up_to_the_newest[-1], "history")
     if len(past) < limits.FEWEST_RUNS:
         return _judge_young(series, base)
-    return judge_count(head, policy, [*past, *series.elsewhere[-1:]], series.rerun)
+    return judge_if_it_looks_exact(head, policy, up_to_the_newest, series.rerun)
 
 
 def _judge_young(series: SeriesEvidence, base: float) -> Finding:

@@ -10,7 +10,9 @@ from benchyard.model.config import Policy
 from benchyard.model.measurement import Better, Measurement
 
 Verdict = Literal["regressed", "improved", "unchanged", "inconclusive", "new", "missing"]
-Basis = Literal["history", "short-history", "paired", "two-files", "disturbed", "unproven", "none"]
+Basis = Literal[
+    "history", "short-history", "paired", "two-files", "limit", "disturbed", "unproven", "none"
+]
 
 FARTHEST = 300.0
 """A logarithm that stands for "unbounded", which JSON cannot hold. Any that large would do."""
@@ -55,6 +57,11 @@ class Finding:
         if self.could_hide is None or self.threshold is None:
             return False
         return self.verdict in ("unchanged", "improved") and self.could_hide <= self.threshold
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether its change is known with no error."""
+        return self.low is not None and self.low == self.high
 
     @property
     def is_open(self) -> bool:

@@ -7,11 +7,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from benchyard.analysis.verdict.against_history import judge_history
+from benchyard.analysis.verdict.exact import held_to_limit
 from benchyard.analysis.verdict.findings import Finding, finding
 from benchyard.analysis.verdict.paired import FEWEST_ROUNDS, judge_rounds
 from benchyard.analysis.verdict.series import SeriesEvidence
 from benchyard.analysis.verdict.two_files import judge_pair
-from benchyard.model.config import Config
+from benchyard.model.config import Config, Rule
 from benchyard.model.measurement import Measurement, SeriesName, Values, main_series, pooled
 from benchyard.model.run import Run
 from benchyard.model.units import conversion
@@ -79,9 +80,15 @@ def judge_run(
     paired = judge_rounds(head.measurements, head.rounds, config)
     found = []
     for series, by_history in zip(suite, judge_history(suite), strict=True):
-        result = _combined(head, by_history, paired.get(series.head.series), base_is_measured)
+        by_rounds = paired.get(series.head.series)
+        if series.policy.exact and by_rounds and not head.doubt:
+            result = by_rounds  # both sides were built here, and with one toolchain
+        else:
+            result = _combined(head, by_history, by_rounds, base_is_measured)
         if series.head.disturbed or head.outcome == "disturbed":
             result = _distrusted(result)
+        else:
+            result = held_to_limit(result, series.head, series.policy)
         found.append(replace(result, trend=tuple(series.past.values())[-_TREND_RUNS:]))
 
     newest_stored = (elsewhere or past)[-1] if past else {}
@@ -211,9 +218,11 @@ def judge_files(base: Run, head: Run, config: Config) -> list[Finding]:
         policy = config.policy(item)
         if before := bases.get((item.series, item.unit)):
             result = judge_pair(before, item, policy, is_main=item.series in mains)
-            found.append(_distrusted(result) if before.disturbed or item.disturbed else result)
+            if before.disturbed or item.disturbed:
+                result = _distrusted(result)
         else:
-            found.append(finding(item, policy, "new", "the base has no such benchmark", "none"))
+            result = finding(item, policy, "new", "the base has no such benchmark", "none")
+        found.append(held_to_limit(result, item, policy))
     return found + _missing(_in_units(values_of(base), units), head, config)
 
 
@@ -236,3 +245,28 @@ def unused_rules(config: Config, measurements: Iterable[Measurement]) -> list[st
     """The patterns of the rules in benchyard.toml that match no measurement."""
     items = list(measurements)
     return [rule.pattern for rule in config.rules if not any(map(rule.covers, items))]
+
+
+def unused_limits(config: Config, measurements: Sequence[Measurement]) -> list[Rule]:
+    """The rules that match, but whose limit is in a unit that none of their series has."""
+    found = []
+    for rule in config.rules:
+        units = {item.unit for item in measurements if rule.covers(item)}
+        limit = rule.limit
+        if limit and units and all(limit.in_unit(unit) is None for unit in units):
+            found.append(rule)
+    return found
+
+
+def past_their_limits(head: Run, config: Config) -> list[Finding]:
+    """The findings that are red with no base at all."""
+    return [item for item in judge_run(head, config) if item.basis == "limit"]
+
+
+def varying_exact(head: Run, config: Config) -> list[Measurement]:
+    """The series that are declared exact, and yet gave several values in one run."""
+    return [
+        item
+        for item in head.measurements
+        if len(set(item.samples)) > 1 and config.policy(item).exact
+    ]

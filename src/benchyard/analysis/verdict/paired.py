@@ -20,6 +20,7 @@ from benchyard.analysis.verdict.estimates import (
     Pair,
     PairedSeries,
 )
+from benchyard.analysis.verdict.exact import judge_exact
 from benchyard.analysis.verdict.findings import (
     FARTHEST,
     Finding,
@@ -99,7 +100,7 @@ class PairedRounds:
         undecided, hardly_run = set(), set()
         errors_above: dict[str, float] = {}
         for key, series in self._series.items():
-            if not (series.is_judged and series.pairs):
+            if series.policy.exact or not (series.is_judged and series.pairs):
                 continue
             if key not in self._estimates:
                 self._estimates[key] = series.so_far(count)
@@ -162,6 +163,8 @@ def _finding(head: Measurement, series: PairedSeries, count: int, *, is_main: bo
     head = replace(head, value=median(pair.head for pair in series.pairs), unit=series.unit)
     if result := unjudged(head, policy, base, is_main=is_main):
         return replace(result, rounds=rounds)
+    if policy.exact:
+        return replace(judge_exact(head, policy, base, "paired"), rounds=rounds)
     if rounds < FEWEST_ROUNDS:
         noun = "round" if rounds == 1 else "rounds"
         reason = f"only {rounds} paired {noun}; a verdict needs {FEWEST_ROUNDS}"

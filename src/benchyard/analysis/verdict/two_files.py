@@ -6,6 +6,7 @@ The limits were chosen, and not fitted.
 import math
 
 from benchyard.analysis.stats import badness, robust_sigma
+from benchyard.analysis.verdict.exact import judge_exact
 from benchyard.analysis.verdict.findings import Finding, Ruling, finding, unjudged, within_threshold
 from benchyard.model.config import Policy
 from benchyard.model.measurement import Measurement
@@ -22,6 +23,8 @@ def judge_pair(base: Measurement, head: Measurement, policy: Policy, *, is_main:
     """The finding for one series, from its value and samples in each of the two runs."""
     if result := unjudged(head, policy, base.value, is_main=is_main):
         return result
+    if policy.exact:
+        return judge_exact(head, policy, base.value, "two-files")
     scale = badness([base.value, head.value, *base.samples, *head.samples], policy.better)
     sigma = None
     if min(len(base.samples), len(head.samples)) >= _FEWEST_SAMPLES:

@@ -47,6 +47,20 @@ class ReadOptions:
     max_file_size: int = option(size, "256MiB", "The largest result file to read.", metavar="SIZE")
 
 
+def _named_commands(text: str) -> tuple[tuple[str, str], ...]:
+    """Parses lines of NAME=COMMAND."""
+    found: dict[str, str] = {}
+    for line in lines(text):
+        name, _, command = (part.strip() for part in line.partition("="))
+        # In `app --level=9`, what stands before the sign is a command that lacks its name.
+        if not (name and command) or re.search(r"\s-", name):
+            raise ValueError("write NAME=COMMAND, one to a line, such as start-up=./app --version")
+        if name in found:
+            raise ValueError(f"two commands are called {name}; give each a name of its own")
+        found[name] = command
+    return tuple(found.items())
+
+
 @dataclass(frozen=True, kw_only=True)
 class MeasureOptions:
     """What is built and run, and where its results go."""
@@ -65,6 +79,20 @@ class MeasureOptions:
         "",
         "The result files: names or globs, split by lines or commas. "
         "Without it, what `command` prints is read.",
+        metavar="GLOB",
+    )
+    time: tuple[tuple[str, str], ...] = option(
+        _named_commands,
+        "",
+        "Plain commands, each as `NAME=COMMAND` on a line of its own. Each gives `time`, "
+        "`cpu_time` and `peak_memory`.",
+        metavar="NAME=COMMAND",
+        repeats=True,
+    )
+    size: tuple[str, ...] = option(
+        lines,
+        "",
+        "Files whose `size` is measured: names, folders or globs, split by lines or commas.",
         metavar="GLOB",
     )
     build: str | None = optional(
@@ -92,7 +120,9 @@ class MeasureOptions:
         str, "Run only the executables' benchmarks that match this regex.", metavar="REGEX"
     )
     repetitions: int | None = optional(
-        at_least(1), "How often the executables run each benchmark.", metavar="N"
+        at_least(1),
+        "How often the executables run each benchmark, and how often each command of `time` runs.",
+        metavar="N",
     )
     arguments: tuple[str, ...] = option(
         words, "", "More arguments for the executables, quoted as in a shell.", metavar="ARGS"
@@ -147,6 +177,11 @@ class MeasureOptions:
         "temporary folder.",
         metavar="FILE",
     )
+
+    @property
+    def has_programs(self) -> bool:
+        """Whether there is anything to measure, and not only files to read."""
+        return bool(self.command or self.directory or self.time or self.size)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -274,7 +309,7 @@ def settle_option() -> str:
     return option(
         _scope,
         "true",
-        "With `command` or `directory`, a pull request runs base and head in turns for all that "
+        "Unless it has only `results`, a pull request runs base and head in turns for all that "
         "history has not cleared. `suspects` does so only for what looks slower or has too little "
         "history, and `false` never.",
         metavar="WHAT",

@@ -48,7 +48,8 @@ class Pairing:
 
     harness: Harness
     build: str | None
-    command: str | None
+    command: str
+    """The scripts that run the benchmarks."""
     extras: Extras
     workspace: Workspace
     bench: Bench
@@ -65,7 +66,7 @@ class Pairing:
         """Builds both sides and runs the turns."""
         workspaces = {side: tree.workspace for side, tree in trees.items()}
         witness = Witness(trees)
-        script = f"{self.build or ''}\n{self.command or ''}"
+        script = f"{self.build or ''}\n{self.command}"
 
         def is_futile() -> bool:
             found = doubt_about(witness.changed, witness.uses(), script)

@@ -15,7 +15,10 @@ from benchyard.flows.session import Session
 from benchyard.runner.bench import Bench
 from benchyard.runner.harnesses.command import Command
 from benchyard.runner.harnesses.executables import Executables
-from benchyard.runner.workspace import Harness, Workspace
+from benchyard.runner.harnesses.several import Several
+from benchyard.runner.harnesses.sizes import Sizes
+from benchyard.runner.harnesses.timed import Timed
+from benchyard.runner.workspace import Harness, Program, Workspace
 
 
 class Programs:
@@ -49,7 +52,7 @@ class Programs:
         return Pairing(
             harness=_harness(options),
             build=options.build,
-            command=options.command,
+            command="\n".join([options.command or "", *(line for _, line in options.time)]),
             extras=self._extras,
             workspace=replace(workspace or self.workspace, is_brief=not self._bench.is_gpu),
             bench=self._bench,
@@ -71,17 +74,43 @@ def within_tree(options: MeasureOptions, session: Session) -> MeasureOptions:
             f"{options.directory} is outside the checkout, so base and head would run the same "
             "programs; build into a folder inside it"
         )
+    for pattern in options.size:
+        if Path(os.path.expanduser(relative(pattern))).is_absolute():
+            raise InputError(
+                f"size {pattern} is outside the checkout, so base and head would have the same "
+                "files; build into a folder inside it"
+            )
     return replace(
         options,
         directory=relative(options.directory) if options.directory else None,
         results=tuple(map(relative, options.results)),
+        size=tuple(map(relative, options.size)),
         overlay=tuple(map(relative, options.overlay)),
     )
 
 
 def _harness(options: MeasureOptions) -> Harness:
+    plain: list[Program] = [
+        Timed(name, command, options.repetitions) for name, command in options.time
+    ]
+    if options.size:
+        plain.append(Sizes(options.size))
+    if not plain:
+        return _own_harness(options)
+    if options.command or options.directory:
+        return Several(_own_harness(options), plain)
+    if options.results or options.filter or options.arguments:
+        raise InputError(
+            "results, filter and arguments are for a command or a directory, and neither is "
+            "given. time and size measure by themselves, and need none of them."
+        )
+    return Several(None, plain)
+
+
+def _own_harness(options: MeasureOptions) -> Harness:
+    """The project's own benchmarks."""
     if options.command and not options.directory:
-        if options.filter or options.repetitions or options.arguments:
+        if options.filter or options.arguments or (options.repetitions and not options.time):
             raise InputError(
                 "filter, repetitions and arguments are for a directory of executables; "
                 "with a command, put them in the command"
@@ -99,7 +128,10 @@ def _harness(options: MeasureOptions) -> Harness:
             options.harness,
             options.discover,
         )
-    raise InputError("give either a directory of benchmark executables or a command")
+    raise InputError(
+        "give either a directory of benchmark executables or a command. Without benchmarks, "
+        "time measures plain commands, and size files."
+    )
 
 
 def choose_bench(options: GpuOptions, session: Session, *, is_gpu: bool) -> Bench:

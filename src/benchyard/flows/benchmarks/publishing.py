@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from benchyard.analysis.verdict.findings import Finding
-from benchyard.analysis.verdict.judge import unused_rules
+from benchyard.analysis.verdict.judge import unused_limits, unused_rules, varying_exact
 from benchyard.analysis.verdict.report import Report, worst_first
 from benchyard.errors import ServiceError
 from benchyard.flows.benchmarks.options import CommentOptions, FailOptions
@@ -60,6 +60,16 @@ def with_advice(report: Report, config: Config) -> Report:
         notes.append("A larger budget, or a quieter machine, would settle what is inconclusive.")
     if head.measurements and (unused := unused_rules(config, head.measurements)):
         notes.append(f"No benchmark matches these patterns in the settings: {', '.join(unused)}")
+    for rule in unused_limits(config, head.measurements):
+        notes.append(
+            f"The limit for {rule.pattern} in the settings holds nothing: no metric that it "
+            "matches has such a unit."
+        )
+    if varying := varying_exact(head, config):
+        notes.append(
+            f"{varying[0].name} ({varying[0].metric}) counts as exact, but varied within one run. "
+            "If that is noise, give it a rule with exact = false."
+        )
     return replace(report, notes=tuple(notes), dashboard=config.dashboard)
 
 
@@ -107,6 +117,8 @@ def _sentence(row: Finding) -> str:
     if row.verdict == "missing":
         return f"{words.title(row)} is missing: {row.reason}"
     before, after = (words.amount(value, row.unit) for value in (row.base, row.head))
+    if row.base is None:
+        return f"{words.title(row)} is {after}: {row.reason}"
     verb = "regressed" if row.verdict == "regressed" else "may have regressed"
     return f"{words.title(row)} {verb}, {before} to {after} ({words.change(row)}): {row.reason}"
 

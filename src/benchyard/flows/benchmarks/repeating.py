@@ -33,11 +33,13 @@ def repeat_command(
     words = ["benchyard", "run"]
     if measuring.directory:
         words.append(measuring.directory)
-    elif not measuring.command:
+    elif not measuring.has_programs:
         words += ["--command", _UNKNOWN_COMMAND]
     for flag, script in (("--build", measuring.build), ("--command", measuring.command)):
         if script:
             words += [flag, _for_a_laptop(script, top, session)]
+    for name, script in measuring.time:
+        words += ["--time", f"{name}={_for_a_laptop(script, top, session)}"]
     words += _other_flags(measuring, reading, settings)
     if is_gpu:
         words.append("--gpu")
@@ -59,6 +61,7 @@ def _other_flags(
                 words.extend((flag, str(value)))
 
     add("--results", *measuring.results)
+    add("--size", *measuring.size)
     if measuring.discover:
         words.append("--discover")
     if measuring.pattern != MeasureOptions().pattern:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from benchyard.analysis.verdict.judge import judge_run
+from benchyard.analysis.verdict.judge import judge_run, past_their_limits
 from benchyard.analysis.verdict.report import Report
 from benchyard.errors import BAD_NEWS, OK, ServiceError
 from benchyard.flows.benchmarks import publishing
@@ -55,10 +55,11 @@ class RunOptions:
 @dataclass(frozen=True)
 class Measured(Outcome):
     run: Run
+    is_past_a_limit: bool = False
 
     @property
     def exit_code(self) -> int:
-        return BAD_NEWS if self.run.failed else OK
+        return BAD_NEWS if self.run.failed or self.is_past_a_limit else OK
 
     def json_lines(self) -> Iterator[dict[str, Any]]:
         return (item.as_json() for item in self.run.measurements)
@@ -87,7 +88,13 @@ def run_on(bench: Bench, options: RunOptions, session: Session) -> Measured | Ju
         except ServiceError as error:
             raise ServiceError(f"{error}\nThe run is not lost: it is in {measurer.path}.") from None
         run = settle(run, evidence, measurer, options.settle, config, session)
-    return Measured(run)
+    # In a workflow the verdict comes from a later step, which must still get its turn.
+    is_gate = options.failing.fail_on_regression and not session.is_action
+    past = past_their_limits(run, config)
+    tell = session.log.error if is_gate else session.log.warning
+    for item in past:
+        tell(f"{words.title(item)} is {words.amount(item.head, item.unit)}: {item.reason}")
+    return Measured(run, is_past_a_limit=is_gate and bool(past))
 
 
 def _by_its_rounds(run: Run, base: str, config: Config) -> Report:

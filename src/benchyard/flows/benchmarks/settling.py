@@ -62,7 +62,7 @@ def _budget_for(report: Report, scope: str, measurer: Measurer) -> Budget | None
     """Chooses the benchmarks to run in turns. Returns None if there are none."""
     if scope == "none":
         return None
-    judged = [row for row in report.rows if row.basis not in ("none", "disturbed")]
+    judged = [row for row in report.rows if row.basis not in ("none", "disturbed", "limit")]
     suspects = {row.name for row in judged if row.verdict == "regressed" or row.is_suspect}
     wanted = {row.name for row in judged if row.verdict in ("regressed", "inconclusive")}
     if scope == "all":
@@ -95,7 +95,8 @@ def _in_turns(
     with pairing.trees(base) as trees:
         seen = pairing.take(turns, trees)
         rounds = turns.rounds
-        red = {row.name for row in report.rows if row.verdict == "regressed"}
+        # A limit needs no base, and an exact number is the same in a long round.
+        red = {row.name for row in report.rows if _is_red_despite_noise(row)}
         contested = red - _convicted(head, rounds, config)
         if contested and pairing.workspace.is_brief and not seen.doubt:
             long = _at_full_length(contested, trees, budget, pairing, config)
@@ -118,6 +119,10 @@ def _in_turns(
         turn_seconds=turns.seconds,
         same_program=seen.same_program,
     )
+
+
+def _is_red_despite_noise(row: Finding) -> bool:
+    return row.verdict == "regressed" and row.basis != "limit" and not row.is_exact
 
 
 def _convicted(head: Run, rounds: list[Round], config: Config) -> set[str]:

@@ -1,1 +1,1 @@
-"""The ways of getting results: a user's command, or a folder of executables."""
+"""The ways of getting results: a user's command, a folder of executables, plain commands, sizes."""

@@ -22,6 +22,8 @@ class Command:
     script: str
     results: tuple[str, ...] = ()
     name: str = "the command"
+    beside: Sequence[Program] = ()
+    """The other programs of the run. Any benchmark that is not theirs can be its own."""
 
     @property
     def can_pause(self) -> bool:
@@ -32,7 +34,7 @@ class Command:
         return [self]
 
     def share(self, names: Collection[str]) -> set[str]:
-        return set(names)
+        return set(names).difference(*(other.share(names) for other in self.beside))
 
     def measure(self, workspace: Workspace, only: Collection[str] | None = None) -> Results:
         script = Script(self.script)

@@ -1,4 +1,4 @@
-"""Files that are copied beside a work tree, and run inside the user's own programs.
+"""Files that run inside the user's own programs, or start them.
 
-They import nothing of benchyard's, and the Python ones run on any Python from 3.7.
+They import nothing of benchyard's. Those for the user's Python run on any from 3.7.
 """
