@@ -17,6 +17,7 @@ import sys
 import sysconfig
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
@@ -178,6 +179,10 @@ class Installer:
     """Installs a heavy library when it is first imported, so only jobs that use it pay for it."""
 
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        if name == "py_spy":
+            # It has no wheel for some systems, and a verdict must not fail for want of a profile.
+            with suppress(SetupError, OSError):
+                sys.path.append(str(libraries(cache_folder(), "profile")))
         if name not in ON_DEMAND:
             return None
         sys.path.append(str(installed(ON_DEMAND[name])))

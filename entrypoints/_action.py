@@ -7,6 +7,7 @@ import sys
 from types import ModuleType
 
 from actions_toolkit import core
+from actions_toolkit.command import issue_command
 
 import _container
 from benchyard.errors import InputError
@@ -38,6 +39,12 @@ class Annotations(Log):
 
     def error(self, text: str) -> None:
         core.error(without_commands(text))
+
+    def annotate(self, text: str, file: str | None, line: int | None, *, is_error: bool) -> None:
+        place: dict[str, object] = {}
+        if file:
+            place = {"file": without_commands(file), "line": line or 1}
+        issue_command("error" if is_error else "warning", place, without_commands(text))
 
 
 def get_input(name: str) -> str:

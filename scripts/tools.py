@@ -41,6 +41,8 @@ PACKAGES = {
     "cargo": Package("rust", "rust", "cargo"),
     "criterion": Package(None, None, "librust-criterion-dev"),
     "hyperfine": Package("hyperfine", "hyperfine", "hyperfine"),
+    "valgrind": Package("valgrind", None, "valgrind"),
+    "addr2line": Package("binutils", None, "binutils"),
     "chromium": Package(None, None, "chromium"),
     "npm": Package("nodejs", "node", "npm"),
     "cmake": Package("cmake", "cmake", "cmake"),

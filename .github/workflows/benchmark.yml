@@ -18,6 +18,12 @@ on:
       setup:
         description: A bash script that prepares the runner, once.
         type: string
+      time:
+        description: Plain commands to measure, each as NAME=COMMAND on a line of its own.
+        type: string
+      size:
+        description: Files whose size is measured, split by lines or commas.
+        type: string
       build:
         description: A bash script that builds the benchmarks in a fresh checkout.
         type: string
@@ -94,6 +100,15 @@ on:
         type: string
       rounds:
         description: A fixed number of such rounds.
+        type: string
+      count:
+        description: Also count the instructions of base and head under valgrind. auto, always or never.
+        type: string
+      explain:
+        description: Profile what regressed, and name the function and line. auto, always or never.
+        type: string
+      count-budget:
+        description: The most time for counting, and again for profiling, such as 5m.
         type: string
       working-directory:
         description: The folder to work in, relative to the repository.
@@ -209,6 +224,8 @@ jobs:
           command: ${{ inputs.command }}
           results: ${{ inputs.results }}
           directory: ${{ inputs.directory }}
+          time: ${{ inputs.time }}
+          size: ${{ inputs.size }}
           build: ${{ inputs.build }}
           suite: ${{ inputs.suite }}
           matrix: ${{ inputs.matrix }}
@@ -232,6 +249,9 @@ jobs:
           overlay: ${{ inputs.overlay }}
           budget: ${{ inputs.budget }}
           rounds: ${{ inputs.rounds }}
+          count: ${{ inputs.count }}
+          explain: ${{ inputs.explain }}
+          count-budget: ${{ inputs.count-budget }}
 
       # For report.yml, for a comment that legs share, and in case the store failed.
       - name: Keep the run
@@ -240,3 +260,18 @@ jobs:
         with:
           name: ${{ steps.benchyard.outputs.artifact-name }}
           path: ${{ steps.benchyard.outputs.run-file }}
+
+      - name: Keep the flame graph
+        id: flame-graph
+        if: ${{ !cancelled() && steps.benchyard.outputs.flame-graph != '' }}
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: flame-graph-${{ steps.benchyard.outputs.artifact-name }}
+          path: ${{ steps.benchyard.outputs.flame-graph }}
+
+      - name: Link the flame graph
+        if: ${{ !cancelled() && steps.flame-graph.outputs.artifact-url != '' }}
+        shell: bash
+        env:
+          URL: ${{ steps.flame-graph.outputs.artifact-url }}
+        run: echo "🔥 [Download the flame graph]($URL)" >> "$GITHUB_STEP_SUMMARY"

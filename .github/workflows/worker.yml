@@ -44,6 +44,12 @@ on:
       directory:
         description: A folder of benchmark executables to run.
         type: string
+      time:
+        description: Plain commands to measure, each as NAME=COMMAND on a line of its own.
+        type: string
+      size:
+        description: Files whose size is measured, split by lines or commas.
+        type: string
       build:
         description: A bash script that builds the benchmarks in a fresh checkout.
         type: string
@@ -233,6 +239,8 @@ jobs:
           command: ${{ inputs.command }}
           results: ${{ inputs.results }}
           directory: ${{ inputs.directory }}
+          time: ${{ inputs.time }}
+          size: ${{ inputs.size }}
           build: ${{ inputs.build }}
           discover: ${{ inputs.discover }}
           pattern: ${{ inputs.pattern }}
@@ -255,6 +263,8 @@ jobs:
           command: ${{ inputs.command }}
           results: ${{ inputs.results }}
           directory: ${{ inputs.directory }}
+          time: ${{ inputs.time }}
+          size: ${{ inputs.size }}
           build: ${{ inputs.build }}
           discover: ${{ inputs.discover }}
           pattern: ${{ inputs.pattern }}

@@ -86,6 +86,15 @@ inputs:
     description: "The version in the file names of `raw-dir`. By default the commit."
   output:
     description: "Where to write the run file. By default `benchyard-run.jsonl`, which an action puts in a temporary folder."
+  count:
+    description: "Also count the instructions of base and head, under valgrind. `auto` counts what ran in turns, where valgrind is installed and the harness is known. `always` needs valgrind, and counts every benchmark. Or `never`."
+    default: "auto"
+  explain:
+    description: "`auto` profiles what regressed, names the function and line, and draws a flame graph. `always` profiles every benchmark that ran in turns. Or `never`."
+    default: "auto"
+  count-budget:
+    description: "The most time for counting, and again for profiling."
+    default: "3m"
   config:
     description: "The settings file. By default `benchyard.toml`, here or at the top of the checkout."
   fail-on-inconclusive:
@@ -123,6 +132,9 @@ outputs:
   artifact-name:
     description: "A name for uploading it that no other job or matrix leg has."
     value: ${{ steps.benchyard.outputs.artifact-name }}
+  flame-graph:
+    description: "An HTML file with the profiles of base and head, if any benchmark was profiled."
+    value: ${{ steps.benchyard.outputs.flame-graph }}
   outcome:
     description: "`ok`, `partial`, `disturbed`, `broken` or `aborted`."
     value: ${{ steps.benchyard.outputs.outcome }}
@@ -176,6 +188,9 @@ runs:
         INPUT_RAW_DIR: ${{ inputs.raw-dir }}
         INPUT_RAW_VERSION: ${{ inputs.raw-version }}
         INPUT_OUTPUT: ${{ inputs.output }}
+        INPUT_COUNT: ${{ inputs.count }}
+        INPUT_EXPLAIN: ${{ inputs.explain }}
+        INPUT_COUNT_BUDGET: ${{ inputs.count-budget }}
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_FAIL_ON_INCONCLUSIVE: ${{ inputs.fail-on-inconclusive }}
         INPUT_SETTLE: ${{ inputs.settle }}

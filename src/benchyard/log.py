@@ -55,3 +55,10 @@ class Log:
 
     def error(self, text: str) -> None:
         self.info(f"error: {text}")
+
+    def annotate(self, text: str, file: str | None, line: int | None, *, is_error: bool) -> None:
+        """Logs an error or a warning about a line of the repository, if one is known."""
+        if is_error:
+            self.error(text)
+        else:
+            self.warning(text)

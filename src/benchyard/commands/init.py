@@ -26,6 +26,7 @@ _UNKNOWN = "OWNER/benchyard@v1"
 _NOT_OURS = re.compile(
     r"(^|/)(third.?party|vendor|external|extern|_?deps|node_modules|\.?venv|\.benchyard-\w+)/"
 )
+_COUNTED_COMMAND = re.compile(r"--benchmark[-_]|\bgo test\b|\bcargo bench\b")
 _LARGEST_SOURCE = 1 << 20
 
 
@@ -124,7 +125,8 @@ def _recipes(options: Options, top: Path) -> list[Recipe]:
         inputs = {"command": options.command}
         if options.results:
             inputs["results"] = options.results
-        found = [Recipe("benchmark", "", "", inputs)]
+        can_be_counted = bool(_COUNTED_COMMAND.search(options.command))
+        found = [Recipe("benchmark", "", "", inputs, can_be_counted=can_be_counted)]
     else:
         found = recipes(_tree(top))
     if not found:
@@ -132,7 +134,8 @@ def _recipes(options: Options, top: Path) -> list[Recipe]:
             "found no Google Benchmark, NVBench or primbench with CMake or make, and no "
             "pytest-benchmark, pytest-codspeed, pyperf, Go, Criterion, vitest, JMH or "
             "BenchmarkDotNet. For any format of docs/formats.md, give --command, and --results "
-            "if it writes files."
+            "if it writes files. With no benchmarks, docs/running.md shows how to guard the time "
+            "of a plain command and the size of a file."
         )
     build = {"build": options.build} if options.build else {}
     return [

@@ -13,12 +13,13 @@ from benchyard.flows.benchmarks import publishing
 from benchyard.flows.benchmarks.evidence import gather
 from benchyard.flows.benchmarks.options import CommentOptions, FailOptions
 from benchyard.flows.benchmarks.outcome import JudgedLegs
-from benchyard.flows.benchmarks.publishing import Publisher, with_advice
+from benchyard.flows.benchmarks.publishing import Publisher, annotations_of, with_advice
 from benchyard.flows.commits import base_of_pull_request
 from benchyard.flows.github import GitHub, pull_request_of
 from benchyard.flows.options import group, option, size
 from benchyard.flows.session import Outcome, Session
 from benchyard.flows.stores import SettingsOptions, load_settings, open_store, store_option
+from benchyard.log import printable
 from benchyard.model import runfile
 from benchyard.model.config import Config
 from benchyard.model.fetched import WorkflowRun
@@ -36,6 +37,8 @@ _MOST_LEGS = 256  # the jobs of one matrix
 _MOST_PROBLEMS_LOGGED = 50
 _MOST_ENTRIES = 1000  # in an artifact, before it is refused unread
 _LONGEST_NAME = 100  # of the workflow, in the check's name
+_LONGEST_PATH = 500  # of an annotation
+_LONGEST_MESSAGE = 2000
 _NOT_RUN_FILES = ("benchyard-plan-", "benchyard-shard-")
 _PERMISSIONS = (
     "Give the job\n  permissions:\n    actions: read\n    checks: write\n    contents: read\n"
@@ -172,7 +175,7 @@ def _judged(
     if not head.measurements:
         return Report(head, (), "")
     evidence = gather(head, open_store(address, session), config, session, base_name=base)
-    return with_advice(evidence.report(head, config), config)
+    return with_advice(replace(evidence.report(head, config), measured_commit=run.commit), config)
 
 
 def _publish_check(checks: ChecksApi, done: JudgedLegs, source: WorkflowRun) -> None:
@@ -189,4 +192,16 @@ def _publish_check(checks: ChecksApi, done: JudgedLegs, source: WorkflowRun) -> 
         conclusion=conclusion,
         title=title,
         summary=markdown.reports(done.reports, markdown.COMMENT_LIMIT),
+        annotations=[
+            {
+                "path": each.file[:_LONGEST_PATH],
+                "start_line": each.line or 1,
+                "end_line": each.line or 1,
+                "annotation_level": "failure" if leg.is_red else "warning",
+                "message": printable(each.text)[:_LONGEST_MESSAGE],
+            }
+            for leg in done.legs
+            for each in annotations_of(leg.report)
+            if each.file
+        ],
     )

@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from benchyard.errors import InputError, ServiceError
 from benchyard.flows.benchmarks import publishing
 from benchyard.flows.benchmarks.evidence import evidence_for
+from benchyard.flows.benchmarks.examining import FLAME_GRAPH_OUTPUTS
 from benchyard.flows.benchmarks.legacy_inputs import LegacyInputs, publish_legacy
 from benchyard.flows.benchmarks.measuring import Measurer
 from benchyard.flows.benchmarks.options import (
     CommentOptions,
     EvidenceOptions,
+    ExamineOptions,
     FailOptions,
     MeasureOptions,
     ReadOptions,
@@ -34,6 +36,7 @@ OUTPUTS = {
     "key": "The run's key in the store, if it was recorded.",
     "run-file": "The run file. Upload it on failure, and a failed store loses nothing.",
     **ARTIFACT_OUTPUTS,
+    **FLAME_GRAPH_OUTPUTS,
 }
 
 
@@ -46,6 +49,7 @@ class Options:
     commenting: CommentOptions = group(CommentOptions)
     reading: ReadOptions = group(ReadOptions)
     measuring: MeasureOptions = group(MeasureOptions)
+    examining: ExamineOptions = group(ExamineOptions)
     evidence: EvidenceOptions = group(EvidenceOptions)
     legacy: LegacyInputs = group(LegacyInputs)
     max_samples: int = max_samples_option()
@@ -69,7 +73,9 @@ def execute(options: Options, session: Session) -> Judged:
 
     measurer = None
     if measuring.has_programs:
-        measurer = Measurer(measuring, reading, options.identity, settings, Bench(), session)
+        measurer = Measurer(
+            measuring, options.examining, reading, options.identity, settings, Bench(), session
+        )
         head = measurer.measure(config)
     else:
         head = _read(measuring, reading, options.identity, session)

@@ -8,6 +8,7 @@ from datetime import datetime, timezone
 from typing import Literal
 
 from benchyard.model.measurement import Measurement, Problem, Results, Watch
+from benchyard.model.profile import Count, Explanation
 
 RunStatus = Literal["ok", "partial", "disturbed", "broken", "aborted"]
 RefKind = Literal["default", "branch", "pull", "queue", "tag"]
@@ -108,6 +109,9 @@ class Run:
     """The command line that makes the comparison again."""
     same_program: bool = False
     """Only docs changed, and neither side used them."""
+    counts: tuple[Count, ...] = ()
+    """The instructions of both sides. They hold only within one job, and so make no history."""
+    explanations: tuple[Explanation, ...] = ()
 
     @property
     def results(self) -> Results:

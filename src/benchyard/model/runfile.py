@@ -8,11 +8,12 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import asdict, fields
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from benchyard.model.measurement import Measurement, Problem, Watch
+from benchyard.model.profile import Cause, Count, Explanation
 from benchyard.model.run import Hardware, Ref, Round, Run, from_iso, iso
 from benchyard.model.schema import violation
 
@@ -43,6 +44,11 @@ def encode(run: Run) -> bytes:
     }
     if run.same_program:
         header["same_program"] = True
+    # In the header, since a release that does not know them would refuse a new kind of row.
+    if run.counts:
+        header["counts"] = list(map(asdict, run.counts))
+    if run.explanations:
+        header["explanations"] = list(map(asdict, run.explanations))
     rows = [_unclosed(header), *map(_measurement_row, run.measurements), *map(_unclosed, body)]
     end = f",{_json(_shared(run)).removeprefix('{')}\n"
     return "".join([row + end for row in rows]).encode()
@@ -236,6 +242,16 @@ def _watch(row: Row) -> Watch:
     return Watch(**given)
 
 
+def _count(given: Row) -> Count:
+    base, head = (tuple(map(float, given[side])) for side in ("base", "head"))
+    return Count(given["name"], base, head, given["least_threshold"])
+
+
+def _explanation(given: Row) -> Explanation:
+    causes = (Cause(*(each[f.name] for f in fields(Cause))) for each in given["causes"])
+    return Explanation(given["name"], given["measure"], tuple(causes))
+
+
 def _run(header: Row, body: list[Row]) -> Run:
     rounds: dict[int, dict[str, list[Measurement]]] = {}
     for row in body:
@@ -264,6 +280,8 @@ def _run(header: Row, body: list[Row]) -> Run:
         against=header.get("against"),
         dirty=header.get("dirty", False),
         same_program=header.get("same_program", False),
+        counts=tuple(map(_count, header.get("counts", ()))),
+        explanations=tuple(map(_explanation, header.get("explanations", ()))),
         **{name: header.get(name) for name in _OF_TURNS},
         watches=tuple(_watch(row) for row in body if row["row"] == "watch"),
         rounds=tuple(Round(tuple(r["base"]), tuple(r["head"])) for _, r in sorted(rounds.items())),

@@ -4,13 +4,16 @@ import re
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
+from urllib.parse import quote
 
 from benchyard.analysis.verdict.findings import Finding
 from benchyard.analysis.verdict.report import Report
 from benchyard.log import printable
 from benchyard.model.measurement import Watch
+from benchyard.model.profile import Cause
 from benchyard.model.run import Run
-from benchyard.render import words
+from benchyard.render import causes, words
 from benchyard.render.dashboard.links import url_of
 
 COMMENT_LIMIT = 65_000
@@ -84,6 +87,27 @@ def block(value: str, language: str) -> str:
 def linked(label: str, dashboard: str | None, suite: str, name: str) -> str:
     """A benchmark's name, which leads to its history if there is a dashboard."""
     return f"[{code(label)}]({url_of(dashboard, suite, name)})" if dashboard else code(label)
+
+
+def _place(sources_url: str | None, cause: Cause) -> str:
+    """A cause's file and line, which lead to that line if the files have an address."""
+    label = code(causes.place_of(cause))
+    parts = (cause.file or "").split("/")
+    if not sources_url or ".." in parts or len(cause.file or "") > _LONGEST_TEXT:
+        return label
+    path = quote("/".join(parts), errors="replace")
+    return f"[{label}]({sources_url}/{path}{f'#L{cause.line}' if cause.line else ''})"
+
+
+def flame_graph_note(ordered: Sequence[Report]) -> str:
+    """A summary's link to the flame graph, or nothing if no benchmark was profiled."""
+    for each in ordered:
+        if each.head.explanations and each.artifacts_url:
+            return (
+                f"🔥 The flame graph is among [this run's artifacts]({each.artifacts_url}), if the "
+                "workflow uploads the `flame-graph` output."
+            )
+    return ""
 
 
 def amount(value: float | None, unit: str) -> str:
@@ -192,6 +216,8 @@ def report(result: Report, limit: int, footer: str = "") -> str:
         start += f"⚠️ {text(cause, _LONGEST_DOUBT)}\n\n{block(textwrap.dedent(lines), 'yaml')}"
     if leading:
         start += _HEADER + "".join(_row(row, result) for row in leading) + "\n"
+    style = causes.Style(code, partial(_place, result.sources_url))
+    start += "".join(f"🔎 {line}\n\n" for line in causes.sentences(result, style))
     if result.count("regressed") and result.head.repeat:
         start += f"{words.REPEAT}\n\n{block(result.head.repeat, 'sh')}"
     start += _bullets([f"⚠️ {text(note)}" for note in (*result.notes, *result.head.warnings)])

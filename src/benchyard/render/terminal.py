@@ -10,7 +10,7 @@ from benchyard.analysis.verdict.findings import Finding
 from benchyard.analysis.verdict.report import Report
 from benchyard.log import inert
 from benchyard.model.measurement import Measurement
-from benchyard.render import words
+from benchyard.render import causes, words
 
 _COLOURS = {
     "regressed": "bold red",
@@ -125,6 +125,8 @@ def report(result: Report) -> str:
     if len(quiet) > _MOST_QUIET_ROWS:
         parts.append(f"and {len(quiet) - _MOST_QUIET_ROWS} more unchanged; --json lists them")
     parts += ["", _wrapped(inert(f"{words.headline(result)}. {result.basis}"), _width(), "")]
+    for sentence in causes.sentences(result):
+        parts += ["", _wrapped(inert(sentence), _width(), "")]
     if result.count("regressed") and result.head.repeat:
         parts += ["", words.REPEAT, inert(f"{_INDENT}{result.head.repeat}")]
     return "\n".join(parts).lstrip("\n")

@@ -54,14 +54,21 @@ def _job(name: str, recipe: Recipe, source: str, *, is_alone: bool, forks: bool)
     if recipe.setup:
         yield f"      - run: {_scalar(recipe.setup)}"
     yield f"      - uses: {source}"
-    if forks:
+    if forks or recipe.can_be_counted:
         yield "        id: benchyard"
     yield from _inputs(inputs, 8)
+    if recipe.can_be_counted:
+        yield from _upload("flame-graph", prefix="flame-graph-")
     if forks:
-        yield "      - uses: actions/upload-artifact@v7"
-        yield "        if: ${{ !cancelled() && steps.benchyard.outputs.run-file }}\n        with:"
-        yield "          name: ${{ steps.benchyard.outputs.artifact-name }}"
-        yield "          path: ${{ steps.benchyard.outputs.run-file }}"
+        yield from _upload("run-file")
+
+
+def _upload(output: str, prefix: str = "") -> Iterator[str]:
+    """The step that keeps the file which one of the action's outputs names."""
+    yield "      - uses: actions/upload-artifact@v7"
+    yield f"        if: ${{{{ !cancelled() && steps.benchyard.outputs.{output} }}}}\n        with:"
+    yield f"          name: {prefix}${{{{ steps.benchyard.outputs.artifact-name }}}}"
+    yield f"          path: ${{{{ steps.benchyard.outputs.{output} }}}}"
 
 
 def benchmarks(recipes: Sequence[Recipe], branch: str, source: str, *, forks: bool) -> str:

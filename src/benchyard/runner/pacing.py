@@ -31,6 +31,7 @@ _CRITERION_FLAGS = {
     "nresamples": "--nresamples=1001",  # it warns of fewer
     "with_plots": "--noplot",
 }
+_SEEN = "seen-"  # a hook makes a file of this name and its harness's
 _LONGEST_FILTER = 8000  # std::regex overflows its stack or its state limit on much longer ones
 _POSIX_SPECIALS = r".[\()*+?{|^$"  # escaping anything else is an error there
 _SPECIALS = r".[]\()*+?{}|^$"
@@ -64,12 +65,26 @@ def briefly(environment: Mapping[str, str]) -> dict[str, str]:
     return {"BENCHMARK_MIN_TIME": _GOOGLE_BENCHMARK_SECONDS, **environment}
 
 
+def pytest_plugin(folder: Path, injected: str, module: str) -> str:
+    """Installs one of the injected files below `folder`, and returns its place for PYTHONPATH.
+
+    pytest loads it as an installed plugin. Unlike `-p`, that does no harm where a command drops
+    our PYTHONPATH.
+    """
+    about = folder / "pytest" / f"{module}-1.dist-info"
+    about.mkdir(parents=True)
+    (about / "METADATA").write_text(f"Name: {module}\nVersion: 1\n")
+    (about / "entry_points.txt").write_text(f"[pytest11]\n{module} = {module}\n")
+    shutil.copyfile(INJECTED / injected, about.with_name(f"{module}.py"))
+    return str(about.parent)
+
+
 class Pacer:
     """Paces the rounds of one work tree. `folder` lies outside it, and takes the files needed."""
 
     def __init__(self, tree: Path, folder: Path, environment: Mapping[str, str]) -> None:
         self._tree = tree
-        self._folder = folder
+        self.folder = folder
         self._environment = environment
         # Now, since reading the tree's files later would count as using them.
         self.needs_cores = "GOMAXPROCS" in environment or starts_goroutines(tree)
@@ -78,18 +93,18 @@ class Pacer:
         self, environment: Mapping[str, str], only: Collection[str] | None, *, is_brief: bool
     ) -> dict[str, str]:
         """The environment for a round of `only`, or of all benchmarks."""
-        paced = {**environment, **self._hooks}
+        paced = {**environment, **self._hooks, "BENCHYARD_SEEN": str(self.folder / _SEEN)}
         for name in ("PYTHONPATH", "BENCHYARD_PYTHONPATH"):
             paced[name] = os.pathsep.join((self._pytest_plugin, environment[name]))
         if is_brief:
             paced = {**briefly(paced), "BENCHYARD_BRIEF": "1"}
             paced["BENCHYARD_CRITERION_FLAGS"] = self._criterion_flags
         if only:
-            listed = self._folder / "only.json"
+            listed = self.folder / "only.json"
             listed.write_text(json.dumps(sorted(only)), encoding="utf-8")
             filters = {
                 "BENCHYARD_ONLY": str(listed),
-                "BENCHYARD_GO_FILTER": _go_filter(only),
+                "BENCHYARD_GO_FILTER": go_filter(only),
                 "BENCHYARD_CRITERION_FILTER": any_of(only, is_posix=False),
                 "BENCHMARK_FILTER": any_of(only, is_posix=True),
             }
@@ -98,36 +113,31 @@ class Pacer:
 
     @property
     def has_run_go(self) -> bool:
-        return any(self._folder.glob("go/*.call"))
+        return any(self.folder.glob("go/*.call"))
+
+    def has_seen(self, harness: str) -> bool:
+        """Whether our hook in this harness has met a benchmark."""
+        return (self.folder / f"{_SEEN}{harness}").exists()
 
     def without_relinking(self, script: str) -> str:
         """The script, with its one `go test` standing for the programs that it ran last time.
 
         `go test` links them again on every call, which takes longer than a short round.
         """
-        calls = [path.read_bytes() for path in sorted(self._folder.glob("go/*.call"))]
+        calls = [path.read_bytes() for path in sorted(self.folder.glob("go/*.call"))]
         is_one_call = len(_GO.findall(script)) == 1 and len(_GO_TEST.findall(script)) == 1
         if not (calls and is_one_call) or _GO_BEYOND_REPLAY.search(script):
             return script
         steps = []
         for call in calls:
             folder, *words = os.fsdecode(call).split("\0")[:-1]
-            program = shlex.join([str(self._folder / "go_rounds.sh"), *words])
+            program = shlex.join([str(self.folder / "go_rounds.sh"), *words])
             steps.append(f"(cd {shlex.quote(folder)} && exec {program} 2>&1)")
         return f"go() {{ {' && '.join(steps)}; }}; {script}"
 
     @cached_property
     def _pytest_plugin(self) -> str:
-        """The folder from which pytest loads it as an installed plugin.
-
-        Unlike `-p`, that does no harm where a command drops our PYTHONPATH.
-        """
-        about = self._folder / "pytest" / "benchyard_rounds-1.dist-info"
-        about.mkdir(parents=True)
-        (about / "METADATA").write_text("Name: benchyard-rounds\nVersion: 1\n")
-        (about / "entry_points.txt").write_text("[pytest11]\nbenchyard_rounds = benchyard_rounds\n")
-        shutil.copyfile(INJECTED / "pytest_rounds.py", about.with_name("benchyard_rounds.py"))
-        return str(about.parent)
+        return pytest_plugin(self.folder, "pytest_rounds.py", "benchyard_rounds")
 
     @cached_property
     def _hooks(self) -> dict[str, str]:
@@ -143,7 +153,7 @@ class Pacer:
             flags = self._ask("go", "env", "GOFLAGS")
             if "-exec" not in flags:
                 wrapper = shlex.quote(f"-exec={self._installed('go_rounds.sh')}")
-                (self._folder / "go").mkdir()
+                (self.folder / "go").mkdir()
                 hooks["GOFLAGS"] = f"{flags} {wrapper}".strip()
         if self._mentions("criterion", "*Cargo.toml") and not self._mentions("runner", "*.cargo/*"):
             host = re.search(r"^host: (\S+)", self._ask("rustc", "-vV"), re.MULTILINE)
@@ -162,7 +172,7 @@ class Pacer:
 
     def _installed(self, name: str) -> str:
         """Copies one of the injected files here, and returns its path."""
-        path = shutil.copyfile(INJECTED / name, self._folder / name)
+        path = shutil.copyfile(INJECTED / name, self.folder / name)
         path.chmod(0o755)
         return str(path)
 
@@ -184,7 +194,7 @@ class Pacer:
         return ""
 
 
-def _go_filter(names: Collection[str]) -> str | None:
+def go_filter(names: Collection[str]) -> str | None:
     """The `-bench` pattern for these names, or None if it would be too long.
 
     Go matches each level of a name by itself.

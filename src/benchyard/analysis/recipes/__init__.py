@@ -10,6 +10,8 @@ from benchyard.analysis.recipes.recipe import Recipe, Tree
 
 __all__ = ["Recipe", "Tree", "recipes"]
 
+_COUNTED = ("go", "cargo")
+
 
 def recipes(tree: Tree) -> list[Recipe]:
     """A recipe for each harness in each project of the repository."""
@@ -32,7 +34,9 @@ def _go(tree: Tree) -> Iterator[Recipe]:
 
 def _cargo(tree: Tree) -> Iterator[Recipe]:
     files = tree.holding((".rs",), r"criterion_main!|#\[bench\]")
-    inputs = {"build": "cargo bench --no-run", "command": "cargo bench 2>&1"}
+    # With debug information, a cause has its line.
+    cargo = "CARGO_PROFILE_BENCH_DEBUG=1 cargo bench"
+    inputs = {"build": f"{cargo} --no-run", "command": f"{cargo} 2>&1"}
     return _for_each_project("cargo", tree.homes(files, "Cargo.toml"), inputs)
 
 
@@ -59,4 +63,4 @@ def _for_each_project(
     name: str, homes: dict[str, list[str]], inputs: dict[str, str]
 ) -> Iterator[Recipe]:
     for folder, files in homes.items():
-        yield Recipe(name, join(folder, files[0]), folder, inputs)
+        yield Recipe(name, join(folder, files[0]), folder, inputs, can_be_counted=name in _COUNTED)

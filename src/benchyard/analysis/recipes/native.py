@@ -9,6 +9,7 @@ from benchyard.analysis.recipes.recipe import Recipe, Tree, folders_above
 _SOURCES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".hip", ".h", ".hpp", ".cuh")
 _CMAKE_FILES = ("CMakeLists.txt", ".cmake")
 _BUILD_FILES = (*_CMAKE_FILES, "Makefile", ".mk")
+_WITH_LINES = "CFLAGS=-g CXXFLAGS=-g"  # so that a cause has its line; the code stays the same
 _COMMAND = re.compile(r"^[ \t]*(\w+)[ \t]*\(([^)]*)\)", re.MULTILINE)
 _FOR_BENCHMARKS = re.compile(r"(?i)\w*BENCH(MARK(S|ING)?|ES)?(_ENABLED?)?")
 _NEGATIVE = re.compile(r"(?i)(^|_)(NO|DISABLED?|SKIP|WITHOUT|SYSTEM|EXTERNAL|DOWNLOAD)(_|$)")
@@ -34,8 +35,11 @@ def native_recipes(tree: Tree) -> Iterator[Recipe]:
     on_gpus = tree.holding(_SOURCES, r"include\s*[<\"](cuda|hip/|nvbench|primbench)")
     is_gpu = any(path.endswith((".cu", ".hip")) or path in on_gpus for path in sources)
     is_system = tree.holding(_BUILD_FILES, r"find_package\(\s*benchmark|-lbenchmark|libs benchmark")
-    setup = "sudo apt-get update && sudo apt-get install -y libbenchmark-dev" if is_system else None
-    yield Recipe("native", sources[0], folder, {**inputs, "discover": "true"}, setup, is_gpu)
+    packages = ("libbenchmark-dev",) if is_system else ()
+    if basename(maker) == "CMakeLists.txt" and not is_gpu:
+        inputs["build"] = f"{_WITH_LINES} {inputs['build']}"
+    inputs["discover"] = "true"
+    yield Recipe("native", sources[0], folder, inputs, packages, is_gpu, can_be_counted=not is_gpu)
 
 
 def _commands(tree: Tree, path: str) -> Iterator[tuple[str, list[str]]]:

@@ -58,11 +58,12 @@ def python_recipes(tree: Tree) -> Iterator[Recipe]:
         for folder, own in tree.homes(files, *_MARKERS).items():
             project = PythonProject(tree, folder)
             needs_codspeed = Tree(own, project.tree.read).holding((".py",), _ONLY_FOR_CODSPEED)
+            evidence = join(folder, own[0])
             if name == "pytest" and uses_codspeed and needs_codspeed:
-                inputs = _codspeed(project, own)
+                yield Recipe(name, evidence, folder, _codspeed(project, own))
             else:
                 inputs = inputs_for(project, own)
-            yield Recipe(name, join(folder, own[0]), folder, inputs)
+                yield Recipe(name, evidence, folder, inputs, can_be_counted=name == "pytest")
 
 
 def _imports(tree: Tree, files: Sequence[str]) -> set[str]:

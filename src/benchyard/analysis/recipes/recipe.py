@@ -59,6 +59,16 @@ class Recipe:
     folder: str
     inputs: dict[str, str]
     """The action's inputs."""
-    setup: str | None = None
-    """A command that installs what the runner lacks."""
+    packages: tuple[str, ...] = ()
+    """The system's packages that the build needs, and a runner lacks."""
     is_gpu: bool = False
+    can_be_counted: bool = False
+    """Whether valgrind can count its benchmarks' instructions."""
+
+    @property
+    def setup(self) -> str | None:
+        """The command that installs what a runner lacks."""
+        packages = [*self.packages, *(["valgrind"] if self.can_be_counted else [])]
+        if not packages:
+            return None
+        return f"sudo apt-get update && sudo apt-get install -y {' '.join(packages)}"

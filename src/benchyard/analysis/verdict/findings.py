@@ -8,10 +8,20 @@ from typing import Any, Literal, NamedTuple
 from benchyard.analysis.stats import clamped
 from benchyard.model.config import Policy
 from benchyard.model.measurement import Better, Measurement
+from benchyard.model.profile import Cause
+from benchyard.model.units import is_timing
 
 Verdict = Literal["regressed", "improved", "unchanged", "inconclusive", "new", "missing"]
 Basis = Literal[
-    "history", "short-history", "paired", "two-files", "limit", "disturbed", "unproven", "none"
+    "history",
+    "short-history",
+    "paired",
+    "two-files",
+    "count",
+    "limit",
+    "disturbed",
+    "unproven",
+    "none",
 ]
 
 FARTHEST = 300.0
@@ -50,6 +60,8 @@ class Finding:
     threshold: float | None = None
     could_hide: float | None = None
     """The bad end of that interval as a slowdown, whichever way is better: 0.09 is 9% worse."""
+    causes: tuple[Cause, ...] = ()
+    """Of a regression, the likeliest first."""
 
     @property
     def cleared(self) -> bool:
@@ -66,7 +78,12 @@ class Finding:
     @property
     def is_open(self) -> bool:
         """Whether more evidence is needed before it can be called green."""
-        return self.basis != "none" and not self.cleared
+        return self.basis not in ("none", "count") and not self.cleared
+
+    @property
+    def is_work(self) -> bool:
+        """Whether it is of time or instructions, which a profile can explain."""
+        return self.basis == "count" or is_timing(self.unit)
 
     @property
     def is_suspect(self) -> bool:
@@ -100,6 +117,9 @@ class Finding:
 
     def as_json(self) -> dict[str, Any]:
         fields = {name: value for name, value in vars(self).items() if name != "trend"}
+        del fields["causes"]
+        if self.verdict == "regressed":
+            fields["causes"] = [vars(cause) for cause in self.causes]
         return {**fields, "change": self.change, "cleared": self.cleared}
 
 

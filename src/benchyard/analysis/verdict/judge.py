@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from benchyard.analysis.verdict.against_history import judge_history
+from benchyard.analysis.verdict.counts import measurement_of, with_counts
 from benchyard.analysis.verdict.exact import held_to_limit
 from benchyard.analysis.verdict.findings import Finding, finding
 from benchyard.analysis.verdict.paired import FEWEST_ROUNDS, judge_rounds
@@ -91,10 +92,21 @@ def judge_run(
             result = held_to_limit(result, series.head, series.policy)
         found.append(replace(result, trend=tuple(series.past.values())[-_TREND_RUNS:]))
 
+    found = _with_causes(with_counts(found, head.counts, config), head)
     newest_stored = (elsewhere or past)[-1] if past else {}
     return found + _missing(
         _values_of_the_base(head, newest_stored, base_is_measured), head, config
     )
+
+
+def _with_causes(found: list[Finding], head: Run) -> list[Finding]:
+    causes = {each.name: each.causes for each in head.explanations}
+    return [
+        replace(item, causes=causes[item.name])
+        if item.name in causes and item.verdict == "regressed" and item.is_work
+        else item
+        for item in found
+    ]
 
 
 def _values_of_the_base(head: Run, newest_stored: Values, base_is_measured: bool) -> Values:
@@ -244,6 +256,8 @@ def _missing(base: Values, head: Run, config: Config) -> list[Finding]:
 def unused_rules(config: Config, measurements: Iterable[Measurement]) -> list[str]:
     """The patterns of the rules in benchyard.toml that match no measurement."""
     items = list(measurements)
+    # Instructions are counted only against a base, and a rule for them is of use even so.
+    items += [measurement_of(item.name) for item in items if item.unit == "s"]
     return [rule.pattern for rule in config.rules if not any(map(rule.covers, items))]
 
 

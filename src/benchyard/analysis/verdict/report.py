@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal, get_args
 
 from benchyard.analysis.verdict.findings import Finding, Verdict
+from benchyard.model.profile import Explanation
 from benchyard.model.run import Run
 
 Overall = Literal["regressed", "broken", "accepted", "inconclusive", "improved", "unchanged"]
@@ -47,6 +48,11 @@ class Report:
     dashboard: str | None = None
     unmeasured_base: str | None = None
     """The base, if its history ends at an ancestor, so that a change may be main's own."""
+    measured_commit: str | None = None
+    """The commit whose lines the causes name, if that is not the head's."""
+    sources_url: str | None = None
+    """Where that commit's files can be read, each under its path."""
+    artifacts_url: str | None = None
 
     @cached_property
     def rows(self) -> tuple[Finding, ...]:
@@ -72,6 +78,13 @@ class Report:
         names = {item.name for item in self.findings if item.cleared} - self.uncleared.keys()
         good = ("unchanged", "improved")
         return [row for row in self.rows if row.name in names and row.verdict in good]
+
+    @cached_property
+    def explanations(self) -> list[Explanation]:
+        """Those of the benchmarks that regressed in time or instructions, worst first."""
+        red = {f.name for f in self.findings if f.verdict == "regressed" and f.is_work}
+        known = {each.name: each for each in self.head.explanations if each.name in red}
+        return [known[row.name] for row in self.rows if row.name in known]
 
     @property
     def budget_wanted(self) -> float | None:

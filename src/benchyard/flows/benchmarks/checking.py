@@ -84,7 +84,7 @@ def check(recipe: Recipe, top: Path, session: Session) -> Checked:
 
 def _about_the_build(problem: Problem, recipe: Recipe) -> str:
     lines = [f"  {problem}; its last lines are above."]
-    if recipe.setup:
+    if recipe.packages:
         lines.append(f"The workflow first runs this, and the check does not:\n  {recipe.setup}")
     lines.append(f"To give other steps:\n  {_AGAIN} --build '...'")
     return "\n".join(lines)

@@ -4,17 +4,21 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from benchyard.analysis.verdict.judge import judge_run
 from benchyard.analysis.verdict.paired import PairedRounds
 from benchyard.errors import DeviceError, InputError
-from benchyard.flows.benchmarks.options import MeasureOptions, ReadOptions
+from benchyard.flows.benchmarks.examining import Examiner, require_valgrind
+from benchyard.flows.benchmarks.options import ExamineOptions, MeasureOptions, ReadOptions
+from benchyard.flows.benchmarks.pairing import Pairing
 from benchyard.flows.benchmarks.programs import Programs, within_tree
 from benchyard.flows.benchmarks.reading import log_problems
-from benchyard.flows.benchmarks.recording import run_file_path, save
+from benchyard.flows.benchmarks.recording import flame_graph_path, run_file_path, save
 from benchyard.flows.benchmarks.repeating import repeat_command
 from benchyard.flows.commits import base_of
-from benchyard.flows.identity import Identity, IdentityOptions, new_run
+from benchyard.flows.identity import Identity, IdentityOptions, is_unmerged, new_run
 from benchyard.flows.session import Session
 from benchyard.flows.stores import SettingsOptions
 from benchyard.model.config import Config
@@ -35,6 +39,7 @@ class Measurer:
     def __init__(
         self,
         options: MeasureOptions,
+        examining: ExamineOptions,
         reading: ReadOptions,
         identity: IdentityOptions,
         settings: SettingsOptions,
@@ -42,6 +47,7 @@ class Measurer:
         session: Session,
     ) -> None:
         self._options = options
+        self.examining = examining
         self._reading = reading
         self._settings = settings
         self._named_machine = identity.machine
@@ -50,6 +56,7 @@ class Measurer:
         self.programs = Programs(options, reading, bench, session)
         self._blank = _blank_run(identity, bench, session)
         self.path = run_file_path(options.output, session)
+        self._flame_graph = flame_graph_path(self.path, session)
         self.budget = Budget(options.budget, options.rounds)
         self.has_overlay = bool(options.overlay)
 
@@ -57,8 +64,11 @@ class Measurer:
         """Builds and runs the benchmarks, and writes the run file even when cancelled."""
         base = self._base(config)
         workspace = replace(self.programs.workspace, keep=self._raw_keeper())
-        if self.path.is_file():
-            self.path.unlink()  # a later step must not take the last run for this one
+        if base or is_unmerged(self._blank.ref):
+            require_valgrind(self.examining, workspace.environment)
+        for path in (self.path, self._flame_graph):
+            if path.is_file():
+                path.unlink()  # a later step must not take the last run's for this one's
         run = self._against(base, workspace, config) if base else self._alone(workspace)
         log_problems(run, self._session)
         save(run, self.path, self._session)
@@ -72,6 +82,9 @@ class Measurer:
         return repeat_command(
             base, options, self._reading, self._settings, self._session, is_gpu=self._bench.is_gpu
         )
+
+    def examiner(self, pairing: Pairing, config: Config) -> Examiner:
+        return Examiner(self.examining, pairing, self.budget, config, self._flame_graph)
 
     def _base(self, config: Config) -> str | None:
         """The commit that `against` names, or None if the head is measured alone."""
@@ -119,9 +132,11 @@ class Measurer:
         pairing = self.programs.pairing(workspace)
         with self._saved_if_cut_short(so_far), pairing.trees(base) as trees:
             seen = pairing.take(turns, trees)
-        if turns.head.problems and not turns.rounds:  # the head is broken, which says it all
-            return so_far()
-        return replace(so_far(), doubt=seen.doubt, same_program=seen.same_program)
+            if turns.head.problems and not turns.rounds:  # the head is broken, which says it all
+                return so_far()
+            run = replace(so_far(), doubt=seen.doubt, same_program=seen.same_program)
+            judge = partial(judge_run, config=config)
+            return self.examiner(pairing, config).examine(run, trees, seen.changed, judge)
 
     @contextmanager
     def _saved_if_cut_short(self, so_far: Callable[[], Run]) -> Iterator[None]:

@@ -185,6 +185,30 @@ class MeasureOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ExamineOptions:
+    """What is done with base and head after their turns."""
+
+    count: str = option(
+        when,
+        "auto",
+        "Also count the instructions of base and head, under valgrind. `auto` counts what ran in "
+        "turns, where valgrind is installed and the harness is known. `always` needs valgrind, and "
+        "counts every benchmark. Or `never`.",
+        metavar="WHEN",
+    )
+    explain: str = option(
+        when,
+        "auto",
+        "`auto` profiles what regressed, names the function and line, and draws a flame graph. "
+        "`always` profiles every benchmark that ran in turns. Or `never`.",
+        metavar="WHEN",
+    )
+    count_budget: float = option(
+        duration, "3m", "The most time for counting, and again for profiling.", metavar="TIME"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
 class EvidenceOptions:
     """What a run is judged against."""
 

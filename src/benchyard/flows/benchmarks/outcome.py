@@ -28,7 +28,10 @@ class Judged(Outcome):
         return terminal.report(self.report)
 
     def summary(self) -> str:
-        return markdown.report(self.report, markdown.SUMMARY_LIMIT) if self.has_summary else ""
+        if not self.has_summary:
+            return ""
+        footer = markdown.flame_graph_note([self.report])
+        return markdown.report(self.report, markdown.SUMMARY_LIMIT, footer)
 
 
 @dataclass(frozen=True)
@@ -62,4 +65,5 @@ class JudgedLegs(Outcome):
         return "\n\n".join(parts)
 
     def summary(self) -> str:
-        return markdown.reports(self.reports, markdown.SUMMARY_LIMIT)
+        footer = markdown.flame_graph_note(self.reports)
+        return markdown.reports(self.reports, markdown.SUMMARY_LIMIT, footer)

@@ -40,6 +40,8 @@ class Seen:
     doubt: str | None = None
     """Why the rounds prove nothing."""
     same_program: bool = False
+    changed: frozenset[str] = frozenset()
+    """The files in which the two sides differ."""
 
 
 @dataclass(frozen=True)
@@ -79,8 +81,8 @@ class Pairing:
             return Seen(doubt=self._why_no_rounds(turns, trees["head"]))
         uses = witness.uses()
         if found := doubt_about(witness.changed, uses, script):
-            return Seen(doubt=f"{UNPROVEN}: {found.message}")
-        return Seen(same_program=is_same_program(witness.changed, uses))
+            return Seen(doubt=f"{UNPROVEN}: {found.message}", changed=witness.changed)
+        return Seen(same_program=is_same_program(witness.changed, uses), changed=witness.changed)
 
     def _why_no_rounds(self, turns: Turns, head: Tree) -> str:
         if failures := turns.head.problems:

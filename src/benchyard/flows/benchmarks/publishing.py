@@ -1,8 +1,10 @@
 """Tells a verdict: as red or green, as annotations and outputs, and in a comment."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+from benchyard.analysis.verdict.counts import unheeded
 from benchyard.analysis.verdict.findings import Finding
 from benchyard.analysis.verdict.judge import unused_limits, unused_rules, varying_exact
 from benchyard.analysis.verdict.report import Report, worst_first
@@ -19,7 +21,7 @@ from benchyard.flows.github import (
 from benchyard.flows.session import Session
 from benchyard.model.config import Config
 from benchyard.model.run import digest
-from benchyard.render import markdown, words
+from benchyard.render import causes, markdown, words
 from benchyard.services.github.comments import CommitApi, PullRequestApi, PullState
 from benchyard.services.github.job import Job, PullRequest
 
@@ -60,6 +62,8 @@ def with_advice(report: Report, config: Config) -> Report:
         notes.append("A larger budget, or a quieter machine, would settle what is inconclusive.")
     if head.measurements and (unused := unused_rules(config, head.measurements)):
         notes.append(f"No benchmark matches these patterns in the settings: {', '.join(unused)}")
+    for item in unheeded(report.findings):
+        notes.append(f"{item.name} runs {item.slowdown:.1%} more instructions, but {item.reason}.")
     for rule in unused_limits(config, head.measurements):
         notes.append(
             f"The limit for {rule.pattern} in the settings holds nothing: no metric that it "
@@ -79,16 +83,15 @@ def announce(report: Report, failing: FailOptions, session: Session, *, is_gate:
     Unless this `is_gate`, a regression is only reported. A broken benchmark is red in any case.
     """
     log = session.log
+    report = _with_links(report, session.job)
     is_open = report.verdict == "inconclusive" or report.count("inconclusive") > 0
     has_regressed = is_gate and failing.fail_on_regression and report.verdict == "regressed"
     is_doubted = is_gate and failing.fail_on_inconclusive and is_open and not report.accepted_by
     remark = log.warning if is_gate else log.info
 
     if session.is_action:  # a terminal has the table
-        tell_of_regression = log.error if has_regressed else log.warning
-        regressed = [row for row in report.rows if row.verdict == "regressed"]
-        for row in regressed[:_MOST_REGRESSIONS_ANNOTATED]:
-            tell_of_regression(_sentence(row))
+        for each in list(annotations_of(report))[:_MOST_REGRESSIONS_ANNOTATED]:
+            log.annotate(each.text, each.file, each.line, is_error=has_regressed)
         missing = [row for row in report.rows if row.verdict == "missing"]
         for row in (report.suspects + missing)[:_MOST_DOUBTS_ANNOTATED]:
             log.warning(_sentence(row))
@@ -103,6 +106,34 @@ def announce(report: Report, failing: FailOptions, session: Session, *, is_gate:
 
     _set_outputs([report], session)
     return Judged(report, is_red=has_regressed or is_doubted or report.head.failed)
+
+
+def _with_links(report: Report, job: Job | None) -> Report:
+    commit = report.measured_commit or report.head.commit
+    if not (job and commit):
+        return report
+    sources = f"{job.server_url}/{job.repository}/blob/{commit}"
+    return replace(report, sources_url=sources, artifacts_url=f"{job.url}#artifacts")
+
+
+class Annotation(NamedTuple):
+    text: str
+    file: str | None = None
+    line: int | None = None
+
+
+def annotations_of(report: Report) -> Iterator[Annotation]:
+    """One for each benchmark that regressed, at the line of its cause if that is known."""
+    explanations = {each.name: each for each in report.explanations}
+    for row in report.rows:
+        if row.verdict != "regressed":
+            continue
+        explanation = explanations.get(row.name)
+        if explanation and (cause := explanation.first):
+            text = f"{_sentence(row)}. {causes.sentence(explanation)}"
+            yield Annotation(text, cause.file, cause.line)
+        else:
+            yield Annotation(_sentence(row))
 
 
 def _set_outputs(reports: Sequence[Report], session: Session) -> None:
@@ -165,7 +196,7 @@ class Publisher:
             return legs
         comment = StickyComment(
             name=self._name_of(reports[0]) if thread is None else digest("thread", thread),
-            text=self._text(worst_first(reports), job),
+            text=self._text(worst_first(leg.report for leg in legs), job),
             written_by=Attempt(job.run_id, job.attempt),
             is_wanted=is_wanted,
             head=job.pull.head,

@@ -118,6 +118,7 @@ def run_of(parts: Sequence[Results | Run], identity: IdentityOptions, session: S
             )
     is_aborted = any(run.outcome == "aborted" for run in runs)
     against = next((run.against for run in runs if run.against), None)
+    paired = [run for run in runs if run.against == against]
     return replace(
         runs[0],
         id=identity.run_id or digest(sorted(run.id for run in runs), len(results.measurements)),
@@ -132,7 +133,9 @@ def run_of(parts: Sequence[Results | Run], identity: IdentityOptions, session: S
         turn_seconds=max(run.turn_seconds or 0 for run in runs) or None,
         same_program=all(run.same_program for run in runs),
         dirty=any(run.dirty for run in runs),
-        rounds=tuple(turn for run in runs if run.against == against for turn in run.rounds),
+        rounds=tuple(turn for run in paired for turn in run.rounds),
+        counts=tuple({each.name: each for run in paired for each in run.counts}.values()),
+        explanations=tuple(each for run in paired for each in run.explanations),
     )
 
 

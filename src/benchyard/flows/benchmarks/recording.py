@@ -32,6 +32,13 @@ def run_file_path(output: str | None, session: Session) -> Path:
     return path
 
 
+def flame_graph_path(run_file: Path, session: Session) -> Path:
+    """Where the flame graph goes: beside the run file, unless that is a device."""
+    if (run_file.exists() and not run_file.is_file()) or run_file.is_relative_to("/dev"):
+        run_file = session.place_for(RUN_FILE)
+    return run_file.with_name(f"{run_file.stem}-flame-graph.html")
+
+
 def save(run: Run, path: Path, session: Session) -> None:
     """Writes the run file, and sets the outputs by which later steps find it."""
     write_run(run, path)

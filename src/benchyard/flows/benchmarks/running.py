@@ -9,8 +9,10 @@ from benchyard.analysis.verdict.report import Report
 from benchyard.errors import BAD_NEWS, OK, ServiceError
 from benchyard.flows.benchmarks import publishing
 from benchyard.flows.benchmarks.evidence import gather
+from benchyard.flows.benchmarks.examining import FLAME_GRAPH_OUTPUTS
 from benchyard.flows.benchmarks.measuring import Measurer
 from benchyard.flows.benchmarks.options import (
+    ExamineOptions,
     FailOptions,
     MeasureOptions,
     ReadOptions,
@@ -31,6 +33,7 @@ from benchyard.runner.bench import Bench
 OUTPUTS = {
     "run-file": "The run file, for `record` and `compare`.",
     **ARTIFACT_OUTPUTS,
+    **FLAME_GRAPH_OUTPUTS,
     "outcome": "`ok`, `partial`, `disturbed`, `broken` or `aborted`.",
     "raw-dir": "With `raw-dir`: that folder's full path.",
     "verdict": f"With `against`: {publishing.OUTPUTS['verdict']}",
@@ -42,6 +45,7 @@ class RunOptions:
     identity: IdentityOptions = group(IdentityOptions)
     reading: ReadOptions = group(ReadOptions)
     measuring: MeasureOptions = group(MeasureOptions)
+    examining: ExamineOptions = group(ExamineOptions)
     settings: SettingsOptions = group(SettingsOptions)
     failing: FailOptions = group(FailOptions)
     settle: str = settle_option()
@@ -76,7 +80,13 @@ def run_on(bench: Bench, options: RunOptions, session: Session) -> Measured | Ju
     config = load_settings(options.settings, session)
     store = session.open_store(options.store) if options.store else None
     measurer = Measurer(
-        options.measuring, options.reading, options.identity, options.settings, bench, session
+        options.measuring,
+        options.examining,
+        options.reading,
+        options.identity,
+        options.settings,
+        bench,
+        session,
     )
     run = measurer.measure(config)
     if run.against:

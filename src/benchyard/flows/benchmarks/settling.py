@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
+from benchyard.analysis.verdict.counts import measurement_of
 from benchyard.analysis.verdict.findings import Finding
 from benchyard.analysis.verdict.paired import PairedRounds, judge_rounds
 from benchyard.analysis.verdict.report import Report
@@ -41,7 +42,7 @@ def settle(
     base = evidence.base
     report = evidence.report(head, config)
     head = replace(head, repeat=measurer.repeat(base))
-    if budget := _budget_for(report, scope, measurer):
+    if budget := _budget_for(report, scope, measurer, config):
         if budget.only is None:
             count = len(report.rows) - report.count("missing")
         else:
@@ -51,34 +52,52 @@ def settle(
             f"running {base[:7]} and the head in turns"
         )
         try:
-            head = _in_turns(head, base, report, budget, measurer.programs.pairing(), config)
+            pairing = measurer.programs.pairing()
+            with pairing.trees(base) as trees:
+                paired, changed = _in_turns(head, base, report, budget, pairing, trees, config)
+                examiner = measurer.examiner(pairing, config)
+                paired = examiner.examine(
+                    paired, trees, changed, lambda run: evidence.report(run, config).findings
+                )
+            for warning in paired.warnings[len(head.warnings) :]:
+                session.log.warning(warning)
+            head = paired
         except BenchyardError as error:
             head = replace(head, doubt=f"{UNPROVEN}: {error}")
     save(head, measurer.path, session)
     return head
 
 
-def _budget_for(report: Report, scope: str, measurer: Measurer) -> Budget | None:
+def _budget_for(report: Report, scope: str, measurer: Measurer, config: Config) -> Budget | None:
     """Chooses the benchmarks to run in turns. Returns None if there are none."""
-    if scope == "none":
+    counts_all = measurer.examining.count == "always"
+    if scope == "none" and not counts_all:
         return None
     judged = [row for row in report.rows if row.basis not in ("none", "disturbed", "limit")]
     suspects = {row.name for row in judged if row.verdict == "regressed" or row.is_suspect}
     wanted = {row.name for row in judged if row.verdict in ("regressed", "inconclusive")}
     if scope == "all":
         wanted |= {name for name, item in report.uncleared.items() if item.basis != "disturbed"}
+    if scope == "all" and measurer.examining.count == "auto":
+        wanted |= {row.name for row in judged if _count_could_convict(row, config)}
     if scope == "all" and wanted:  # the turns take place anyway
         wanted |= {row.name for row in judged if _is_cleared_by_luck(row)}
     if measurer.has_overlay:
         wanted |= {row.name for row in report.rows if row.verdict == "new"}
     # A history that ends before the base cannot know what main has gained since.
-    needs_all = report.runs_missing or (scope == "all" and report.unmeasured_base)
+    needs_all = counts_all or report.runs_missing or (scope == "all" and report.unmeasured_base)
     if not (wanted or needs_all):
         return None
     budget = replace(measurer.budget, only=None if needs_all else wanted, first=suspects)
     if suspects or report.runs_missing:
         return budget
     return replace(budget, patience=_PATIENCE_WITHOUT_A_SUSPECT)
+
+
+def _count_could_convict(row: Finding, config: Config) -> bool:
+    """Whether a rule holds its instructions to less than history has ruled out for its time."""
+    policy = config.policy(measurement_of(row.name))
+    return row.unit == "s" and not policy.ignore and (row.could_hide or 0.0) > policy.threshold
 
 
 def _is_cleared_by_luck(row: Finding) -> bool:
@@ -89,39 +108,43 @@ def _is_cleared_by_luck(row: Finding) -> bool:
 
 
 def _in_turns(
-    head: Run, base: str, report: Report, budget: Budget, pairing: Pairing, config: Config
-) -> Run:
+    head: Run,
+    base: str,
+    report: Report,
+    budget: Budget,
+    pairing: Pairing,
+    trees: Mapping[str, Tree],
+    config: Config,
+) -> tuple[Run, frozenset[str]]:
+    """The head with its rounds, and the files in which it differs from the base."""
     turns = Turns(PairedRounds(config), budget, pairing.bench)
-    with pairing.trees(base) as trees:
-        seen = pairing.take(turns, trees)
-        rounds = turns.rounds
-        # A limit needs no base, and an exact number is the same in a long round.
-        red = {row.name for row in report.rows if _is_red_despite_noise(row)}
-        contested = red - _convicted(head, rounds, config)
-        if contested and pairing.workspace.is_brief and not seen.doubt:
-            long = _at_full_length(contested, trees, budget, pairing, config)
-            confirmed = _convicted(head, long, config) & contested
-            others = {item.name for turn in rounds for item in turn.base} - confirmed
-            rounds = [*_rounds_of(others, rounds), *_rounds_of(confirmed, long)]
+    seen = pairing.take(turns, trees)
+    rounds = turns.rounds
+    red = {row.name for row in report.rows if _is_red_despite_noise(row)}
+    contested = red - _convicted(head, rounds, config)
+    if contested and pairing.workspace.is_brief and not seen.doubt:
+        long = _at_full_length(contested, trees, budget, pairing, config)
+        confirmed = _convicted(head, long, config) & contested
+        others = {item.name for turn in rounds for item in turn.base} - confirmed
+        rounds = [*_rounds_of(others, rounds), *_rounds_of(confirmed, long)]
 
     new = [problem for problem in turns.head.problems if problem not in head.problems]
     said = [*turns.head.warnings, *(f"in the head's work tree, {problem}" for problem in new)]
     warnings = [warning for warning in said if warning not in head.warnings]
-    for warning in warnings:
-        pairing.session.log.warning(warning)
     head = replace(head, warnings=(*head.warnings, *warnings), doubt=seen.doubt)
-    if not rounds:
-        return head
-    return replace(
-        head,
-        against=base,
-        rounds=tuple(rounds),
-        turn_seconds=turns.seconds,
-        same_program=seen.same_program,
-    )
+    if rounds:
+        head = replace(
+            head,
+            against=base,
+            rounds=tuple(rounds),
+            turn_seconds=turns.seconds,
+            same_program=seen.same_program,
+        )
+    return head, seen.changed
 
 
 def _is_red_despite_noise(row: Finding) -> bool:
+    """Whether long rounds could say more. A limit needs no base, and an exact number no rounds."""
     return row.verdict == "regressed" and row.basis != "limit" and not row.is_exact
 
 

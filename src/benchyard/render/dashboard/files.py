@@ -5,11 +5,11 @@ import shutil
 import tempfile
 import time
 from importlib.resources import files
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from benchyard.errors import InputError
+from benchyard.render.plotly import plotly_script
 
 _OURS = '<meta name="generator" content="benchyard">'
 _FOLDER = "benchyard"
@@ -48,12 +48,7 @@ class Site:
         for asset in assets.iterdir():
             if asset.name != "index.html":
                 (self._draft / asset.name).write_bytes(asset.read_bytes())
-        spec = find_spec("plotly")
-        if not (spec and spec.origin):
-            raise InputError(
-                "the dashboard draws with plotly; install it with `pip install plotly`"
-            )
-        library = Path(spec.origin).parent / "package_data" / "plotly.min.js"
+        library = plotly_script()
         shutil.copyfile(library, self._draft / library.name)
         page = (assets / "index.html").read_text("utf-8").replace("STAMP", f"{time.time_ns():x}")
         index = self._draft.with_name("index.html")

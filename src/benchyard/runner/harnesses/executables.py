@@ -44,7 +44,7 @@ class Executables:
             if _is_executable(path):
                 is_twin = any(other.name == path.name and other != path for other in named)
                 name = "-".join(path.relative_to(folder).parts) if is_twin else path.name
-                programs.append(_Executable(path.absolute(), name, self))
+                programs.append(Executable(path.absolute(), name, self))
             elif not path.suffix and is_binary_program(path):
                 why = (
                     "it may not be executed; run `chmod +x` on it (artifacts lose that permission)"
@@ -62,13 +62,13 @@ class Executables:
 
     def _candidates(self, folder: Path) -> Iterator[Path]:
         if self.discover:
-            return _discovered(folder)
+            return discovered(folder)
         return (
             path for path in folder.iterdir() if self.pattern.match(path.name) and path.is_file()
         )
 
 
-class _Executable:
+class Executable:
     """One executable. Its name goes before its benchmarks', whatever else is run with it."""
 
     can_pause = False
@@ -77,7 +77,7 @@ class _Executable:
         self.name = name.removesuffix(".exe")
         self._settings = settings
         kind = DIALECTS[settings.dialect] if settings.dialect else dialect_of(program)
-        self._dialect = (kind or GoogleBenchmark)(program, settings.arguments)
+        self.dialect = (kind or GoogleBenchmark)(program, settings.arguments)
 
     def share(self, names: Collection[str]) -> set[str]:
         return {name for name in names if name.startswith(f"{self.name}/")}
@@ -87,16 +87,16 @@ class _Executable:
             workspace = replace(workspace, environment=briefly(workspace.environment))
         if only:
             own = [name.removeprefix(f"{self.name}/") for name in only]
-            if choice := self._dialect.naming(own, workspace):
+            if choice := self.dialect.naming(own, workspace):
                 return self._repeated(workspace, choice)
         pattern = self._settings.filter
-        choice = self._dialect.matching(pattern, workspace) if pattern else []
+        choice = self.dialect.matching(pattern, workspace) if pattern else []
         return Results() if choice is None else self._repeated(workspace, choice)
 
     def _repeated(self, workspace: Workspace, choice: list[str]) -> Results:
         """Runs the chosen benchmarks, and repeats them here if the harness cannot."""
         count = self._settings.repetitions or 1
-        repeating = self._dialect.repeating(count) if self._settings.repetitions else []
+        repeating = self.dialect.repeating(count) if self._settings.repetitions else []
         if repeating:
             return self._once(workspace, [*choice, *repeating])
         parts = [self._once(workspace, choice)]
@@ -105,7 +105,7 @@ class _Executable:
         return combined(parts)
 
     def _once(self, workspace: Workspace, more: list[str]) -> Results:
-        dialect = self._dialect
+        dialect = self.dialect
         name = self.name
         # A fresh folder, so that no file of an earlier run can be taken for this one's.
         with tempfile.TemporaryDirectory(prefix="benchyard-") as scratch:
@@ -140,7 +140,7 @@ def _is_executable(path: Path) -> bool:
     return os.access(path, os.X_OK) and not is_by_product
 
 
-def _discovered(folder: Path) -> Iterator[Path]:
+def discovered(folder: Path) -> Iterator[Path]:
     """The benchmark executables below a folder, except those of its dependencies."""
     os.scandir(folder).close()  # os.walk would pass over a folder that cannot be read
     for place, below, names in os.walk(folder):

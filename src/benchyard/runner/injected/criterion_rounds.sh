@@ -5,6 +5,7 @@ case " $* " in
   *" --bench "*) grep -q "Criterion.rs" "$1" || exec "$@" ;;
   *) exec "$@" ;;
 esac
+: > "${BENCHYARD_SEEN}criterion"
 flags=$BENCHYARD_CRITERION_FLAGS
 if grep -q 'criterion-0\.[0-3]\.' "$1"; then # before 0.4 it takes only whole seconds
   flags=$(echo "$flags" | sed 's/=0\.[0-9]*/=1/g')
@@ -15,4 +16,6 @@ for setting in $flags; do
     *) set -- "$@" "$setting" ;;
   esac
 done
-exec "$@" ${BENCHYARD_CRITERION_FILTER:+"$BENCHYARD_CRITERION_FILTER"}
+# The wrapper, if there is one, runs it under callgrind.
+exec ${BENCHYARD_CRITERION_WRAPPER:+"$BENCHYARD_CRITERION_WRAPPER"} "$@" \
+  ${BENCHYARD_CRITERION_FILTER:+"$BENCHYARD_CRITERION_FILTER"}

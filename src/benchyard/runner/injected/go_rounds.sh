@@ -19,4 +19,6 @@ if [ -n "$BENCHYARD_BRIEF" ]; then
   # many times as long as the sample takes. -v tells the reader that names now end in no count.
   [ -z "$BENCHYARD_ONE_CORE" ] || set -- -test.cpu=1 -test.v "$@"
 fi
-exec "$program" "$@" '-test.run=^$' ${BENCHYARD_GO_FILTER:+"-test.bench=$BENCHYARD_GO_FILTER"}
+# The wrapper, if there is one, runs it under callgrind or a sampler.
+exec ${BENCHYARD_GO_WRAPPER:+"$BENCHYARD_GO_WRAPPER"} "$program" "$@" '-test.run=^$' \
+  ${BENCHYARD_GO_FILTER:+"-test.bench=$BENCHYARD_GO_FILTER"}

@@ -119,6 +119,8 @@ def _pausing(make_runner: Callable[..., Any]) -> Callable[..., Any]:
 def pytest_runtest_call(item: Any) -> Iterator[None]:
     _pause(BETWEEN_BENCHMARKS)
     fixture: Any = getattr(item, "funcargs", {}).get("benchmark")
+    if hasattr(fixture, "_make_runner") and "BENCHYARD_SEEN" in os.environ:
+        open(os.environ["BENCHYARD_SEEN"] + "pytest-benchmark", "w").close()
     if PIPES and hasattr(fixture, "_make_runner"):
         fixture._make_runner = _pausing(fixture._make_runner)
     yield

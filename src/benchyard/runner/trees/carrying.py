@@ -19,7 +19,7 @@ from benchyard.runner.trees.moving import Move
 _BUILD_MARKS = ("CMakeCache.txt", "CACHEDIR.TAG", "build.ninja")
 _BUILT = re.compile(r"_?(cmake-)?build([-_].*)?|dist|target|out|bin|obj|.*\.(o|a|d|obj|class)")
 _OF_NO_USE = re.compile(
-    r"__pycache__|\.(pytest|mypy|ruff)_cache|\.[nt]ox|\.benchyard|benchyard-run.*\.jsonl"
+    r"__pycache__|\.(pytest|mypy|ruff)_cache|\.[nt]ox|\.benchyard|benchyard-run.*\.(jsonl|html)"
 )
 _LARGEST_COPY = 2 << 30
 _LARGEST_TEXT = 4 << 20  # larger files are not searched for the checkout's path

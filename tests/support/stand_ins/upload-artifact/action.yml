@@ -3,14 +3,20 @@ description: Copies to $ARTIFACTS. As upstream, a name that is taken fails.
 inputs:
   name: {description: As upstream.}
   path: {description: One file or folder.}
+outputs:
+  artifact-url:
+    description: As upstream.
+    value: ${{ steps.upload.outputs.url }}
 runs:
   using: composite
   steps:
-    - shell: bash
+    - id: upload
+      shell: bash
       run: |
         mkdir "$ARTIFACTS/$NAME"
         if [ -d "$SOURCE" ]; then SOURCE=$SOURCE/.; fi
         cp -r "$SOURCE" "$ARTIFACTS/$NAME/"
+        echo "url=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID/artifacts/1" >> "$GITHUB_OUTPUT"
       env:
         NAME: ${{ inputs.name }}
         SOURCE: ${{ inputs.path }}

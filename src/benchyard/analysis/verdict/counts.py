@@ -1,0 +1,107 @@
+"""Judges instruction counts, which are a second witness to time.
+
+A count can convict. It never clears a benchmark and never overrules time, since a sleep or a cache
+miss has the same count.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from statistics import median
+
+from benchyard.analysis.verdict.findings import Finding, Ruling, finding, within_threshold
+from benchyard.model.config import Config, Policy
+from benchyard.model.measurement import Measurement
+from benchyard.model.profile import INSTRUCTIONS, Count
+
+_MOST_COUNTS = 3  # of each side
+# Counts repeat if those of each side lie within this share of the rise, by how many there are.
+_SPREAD_SHARES = {2: 1 / 10, _MOST_COUNTS: 1 / 2}
+_ELSEWHERE = "its instruction count did not rise, so look to caches, branches or waiting"
+
+
+def measurement_of(name: str, value: float = 0.0) -> Measurement:
+    return Measurement(name, INSTRUCTIONS, INSTRUCTIONS, "lower", value, (value,))
+
+
+def policy_for(count: Count, config: Config) -> Policy:
+    """The settings for a count, with a threshold no smaller than the count can show."""
+    policy = config.policy(measurement_of(count.name))
+    return replace(policy, threshold=max(policy.threshold, count.least_threshold))
+
+
+def _rises(count: Count) -> list[float]:
+    return [head / base - 1 for base, head in zip(count.base, count.head, strict=False)]
+
+
+def _repeats(count: Count) -> bool:
+    rises = _rises(count)
+    spread = max(max(side) / min(side) - 1 for side in (count.base, count.head))
+    return len(rises) > 1 and spread <= min(rises) * _SPREAD_SHARES[min(len(rises), _MOST_COUNTS)]
+
+
+def _is_up(count: Count, policy: Policy) -> bool:
+    return not policy.ignore and min(_rises(count)) > policy.threshold
+
+
+def wants_recount(count: Count, config: Config) -> bool:
+    """Whether it is up, and has yet to show that this is no accident of one process."""
+    is_open = len(count.head) < _MOST_COUNTS and not _repeats(count)
+    return is_open and _is_up(count, policy_for(count, config))
+
+
+def times_of(findings: Iterable[Finding], name: str) -> list[Finding]:
+    """The findings on how long a benchmark takes, its main one first."""
+    return [item for item in findings if item.name == name and item.unit == "s"]
+
+
+def with_counts(found: Sequence[Finding], counts: Sequence[Count], config: Config) -> list[Finding]:
+    """The findings, with one more for each count."""
+    result = list(found)
+    for count in counts:
+        times = times_of(found, count.name)
+        policy = policy_for(count, config)
+        base = median(count.base)
+        head = measurement_of(count.name, median(count.head))
+        verdict, reason = _judge(count, policy, times)
+        rises = _rises(count)
+        judged = finding(head, policy, verdict, reason, "count", base)
+        result.append(replace(judged, low=min(rises), high=max(rises)))
+        if max(rises) <= count.least_threshold:
+            for item in times:
+                if item.verdict == "regressed" and item.basis != "limit":
+                    result[result.index(item)] = replace(
+                        item, reason=f"{item.reason}; {_ELSEWHERE}"
+                    )
+    return result
+
+
+def _judge(count: Count, policy: Policy, times: Sequence[Finding]) -> Ruling:
+    rises = _rises(count)
+    if policy.ignore:
+        return Ruling("unchanged", "not judged: ignored by a rule")
+    if max(rises) < -policy.threshold:
+        return Ruling("improved", "fewer instructions, which says nothing of time")
+    if max(rises) <= policy.threshold:
+        return Ruling("unchanged", f"{within_threshold(policy)}, which says nothing of time")
+    if _is_up(count, policy) and len(rises) == 1:
+        return Ruling("unchanged", "there was no time to count it again; raise count-budget")
+    if not (_is_up(count, policy) and _repeats(count)):
+        return Ruling("unchanged", "its count varies from run to run, as with random input")
+    if any(item.verdict == "regressed" for item in times):
+        return Ruling("regressed", "more instructions, and more time")
+    bounds = [item.could_hide for item in times if item.cleared and item.could_hide is not None]
+    if bounds and min(bounds) <= policy.threshold:
+        return Ruling("unchanged", f"its time is surely {within_threshold(policy)}")
+    return Ruling("regressed", "more instructions, and its time does not rule out a slowdown")
+
+
+def unheeded(findings: Iterable[Finding]) -> list[Finding]:
+    """The counts that rose beyond their threshold, and convict no one."""
+    return [
+        item
+        for item in findings
+        if item.basis == "count"
+        and item.verdict == "unchanged"
+        and item.slowdown > (item.threshold or 0.0)
+        and not item.reason.startswith("not judged")
+    ]

@@ -1,0 +1,120 @@
+"""What the probes of all harnesses have in common."""
+
+import shlex
+import tempfile
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+from benchyard.log import Log
+from benchyard.model.callgraph import Trace
+from benchyard.model.profile import Profile
+from benchyard.runner.process import Ended
+from benchyard.runner.shell import Script
+from benchyard.runner.workspace import Workspace
+
+if TYPE_CHECKING:
+    from benchyard.runner.instruments.callgrind import Callgrind
+    from benchyard.runner.instruments.samplers import Samplers
+
+OUT_OF_TIME = "the time for it ran out; raise count-budget"
+
+_LEAST_TIMEOUT = 0.001  # since 0 would mean no limit
+
+Traced = dict[str, Trace | str]
+"""For each benchmark, its trace or else why it has none."""
+Sampled = dict[str, Profile | str]
+"""For each benchmark, its profile or else why it has none."""
+
+
+class Probe(ABC):
+    """Runs the benchmarks of one program, on one side, under an instrument."""
+
+    @abstractmethod
+    def share(self, names: Collection[str]) -> set[str]:
+        """Those of these benchmarks that are its own."""
+
+    @abstractmethod
+    def trace(self, wanted: Mapping[str, float], callgrind: "Callgrind") -> Traced:
+        """Runs them under callgrind. Each comes with the seconds that an iteration takes."""
+
+    def sample(self, names: Sequence[str], samplers: "Samplers") -> Sampled:
+        """Runs them under a sampler. It is empty if this harness has none."""
+        return {}
+
+    def count_lines(self, names: Sequence[str], deadline: "Deadline") -> Sampled:
+        """Counts the lines that an interpreter runs for them. It is empty for native code."""
+        return {}
+
+
+@dataclass(frozen=True)
+class Deadline:
+    """A moment by which all programs must have ended."""
+
+    moment: float
+
+    @classmethod
+    def after(cls, seconds: float) -> "Deadline":
+        return cls(time.monotonic() + seconds)
+
+    @property
+    def left(self) -> float:
+        return max(self.moment - time.monotonic(), 0.0)
+
+    def run(
+        self, workspace: Workspace, program: Sequence[str] | Script, stdout: IO[bytes] | None = None
+    ) -> Ended:
+        """Runs a program in silence: its failure is ours to explain, and not the user's."""
+        timeout = max(self.left, _LEAST_TIMEOUT)
+        quiet = replace(workspace, timeout=timeout, echo=False, log=_Silence())
+        return quiet.run(program, "it", stdout)
+
+
+class _Silence(Log):
+    def info(self, text: str) -> None:
+        pass
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="benchyard-") as folder:
+        yield Path(folder)
+
+
+def write_script(path: Path, *lines: str) -> str:
+    """Writes a shell script that can be executed, and returns its path."""
+    path.write_text(
+        "\n".join(("#!/bin/sh", *lines, "")), encoding="utf-8", errors="surrogateescape"
+    )
+    path.chmod(0o755)
+    return str(path)
+
+
+def wrapping(start: Sequence[str], *more: str) -> str:
+    """A script's words that run its own arguments after `start`, and with `more` at their end."""
+    return f'{shlex.join(start)} "$@" {shlex.join(more)}'.strip()
+
+
+def filters_for(
+    names: Sequence[str], pattern_of: Callable[[Sequence[str]], str | None]
+) -> Iterator[tuple[Sequence[str], str]]:
+    """Splits the names until a filter for each part is short enough. Gives each with its filter."""
+    if pattern := pattern_of(names):
+        yield names, pattern
+    elif len(names) > 1:
+        yield from filters_for(names[: len(names) // 2], pattern_of)
+        yield from filters_for(names[len(names) // 2 :], pattern_of)
+
+
+def failure_of(ended: Ended) -> str | None:
+    """Why a program under an instrument did not end well, if it did not."""
+    if not ended.problem:
+        return None
+    if ended.problem.kind == "timeout":
+        return OUT_OF_TIME
+    last = next((line.strip() for line in reversed(ended.last_lines) if line.strip()), None)
+    return f"{ended.problem.message} ({last})" if last else ended.problem.message
