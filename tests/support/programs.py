@@ -61,6 +61,23 @@ def compile_tests(source, target):
     return target
 
 
+def cargo_project(benchmarks):
+    """The files of a crate with these Criterion benchmarks, built from the system's crates."""
+    need("cargo")
+    crates = Path("/usr/share/cargo/registry")
+    if not any(crates.glob("criterion-[0-9]*")):
+        missing("Criterion is not installed; run scripts/test")
+    return {
+        ".cargo/config.toml": '[source.crates-io]\nreplace-with = "local"\n'
+        f'[source.local]\ndirectory = "{crates}"\n',
+        "Cargo.toml": '[package]\nname = "work"\nversion = "1.0.0"\nedition = "2021"\n'
+        '[dev-dependencies]\ncriterion = "*"\n[[bench]]\nname = "all"\nharness = false\n'
+        "[profile.release]\nopt-level = 0\n",
+        "src/lib.rs": "",
+        "benches/all.rs": benchmarks,
+    }
+
+
 def clean_copy(target):
     """The project as a clone would have it, with any uncommitted work."""
     caches = (".git", ".venv", ".tools", ".*_cache", ".hypothesis", "__pycache__", "build", "dist")

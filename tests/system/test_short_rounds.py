@@ -12,11 +12,11 @@ from benchyard.analysis.stats import flip_chance
 from benchyard.model import runfile
 from benchyard.runner.go_rounds import starts_goroutines
 from support.cli import benchyard
-from support.programs import flags, missing, need, need_google_benchmark
+from support.programs import cargo_project, flags, need, need_google_benchmark
 
+TURNS_ALONE = ("--count", "never", "--explain", "never")
 # The first is ignored, and so it is decided from the start. The second is never decided.
 SETTINGS = 'threshold = "0.0001%"\n[[benchmark]]\npattern = "*irst*"\nignore = true\n'
-CRATES = Path("/usr/share/cargo/registry")
 
 
 @pytest.fixture
@@ -29,7 +29,9 @@ def turns(repo, tmp_path, monkeypatch):
     def run(files, *arguments):
         repo.commit({"benchyard.toml": SETTINGS, **files})
         notes.write_text("")
-        result = benchyard("run", *arguments, "--against", "HEAD", "--budget", "1h", code=None)
+        result = benchyard(
+            "run", *arguments, "--against", "HEAD", "--budget", "1h", *TURNS_ALONE, code=None
+        )
         run = runfile.decode(Path("benchyard-run.jsonl").read_text(), strict=True)
         assert not run.problems and not run.doubt, result.err
         return [len({m.name for m in turn.head}) for turn in run.rounds], notes.read_text().split()
@@ -140,20 +142,7 @@ criterion_main!(benches);
 
 
 def test_criterion(turns, tmp_path, monkeypatch):
-    need("cargo")
-    if not any(CRATES.glob("criterion-[0-9]*")):
-        missing("Criterion is not installed; run scripts/test")
-    sources = (
-        f'[source.crates-io]\nreplace-with = "local"\n[source.local]\ndirectory = "{CRATES}"\n'
-    )
-    files = {
-        ".cargo/config.toml": sources,
-        "Cargo.toml": '[package]\nname = "work"\nversion = "1.0.0"\nedition = "2021"\n'
-        '[dev-dependencies]\ncriterion = "*"\n[[bench]]\nname = "all"\nharness = false\n'
-        "[profile.release]\nopt-level = 0\n",
-        "src/lib.rs": "",
-        "benches/all.rs": CRITERION,
-    }
+    files = cargo_project(CRITERION)
     monkeypatch.setenv("CARGO_TARGET_DIR", f"{os.environ.get('BENCHYARD_CACHE', tmp_path)}/cargo")
     sizes, notes = turns(files, "--command", "cargo bench --offline 2>&1")
     assert sizes == [2, 2, 1, 1]

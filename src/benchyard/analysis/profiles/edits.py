@@ -11,7 +11,8 @@ Side = Literal["base", "head"]
 _WORD = re.compile(r"\w+")
 _NO_CODE = re.compile(r"\s*($|//|/\*|\*( |/|$)|#( |$))")
 _KEYWORD_DEFINITION = re.compile(r"\b(?:def|fn|func(?: ?\([^)]*\))?) +(\w+) ?[(\[<]")
-_OTHER_DEFINITION = re.compile(r"(~?\w+)\s*\(")
+# The first word before a bracket, unless it is an attribute or a macro before the function's type.
+_OTHER_DEFINITION = re.compile(r"(?<!\w)(?!__|decltype|alignas|[A-Z_]+\([^)]*\) +\w)(~?\w+)\s*\((?!\()")
 _STATEMENT = re.compile(r"\W*(if|elif|else|for|while|switch|match|with|return|catch|except|do)\b")
 _NEVER_A_DEFINITION = ("{", "}", ")", "#", "@", ":")
 
@@ -56,6 +57,10 @@ class Edit:
                 names += [name for line in old_code for name in _definitions_at(base, line)]
                 first = new_code[0] if new_code else min(new.start, len(head))
                 self.hunks.append(Hunk(old, new, tuple(dict.fromkeys(names)), first))
+
+    def has_line(self, line: int) -> bool:
+        """Whether a line of the head was edited, or follows lines that were removed."""
+        return any(line in hunk.head or line == hunk.line for hunk in self.hunks)
 
     def functions_at(self, line: int) -> list[str]:
         """The definitions that a line of the head lies in, innermost first."""

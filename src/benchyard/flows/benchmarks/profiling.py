@@ -1,19 +1,19 @@
 """Profiles benchmarks on both sides, and finds the causes of what they lost."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 
 from benchyard.analysis.profiles.causes import causes_of
-from benchyard.analysis.profiles.counting import middle_sample
 from benchyard.analysis.profiles.edits import Edit, Side
+from benchyard.analysis.profiles.places import Frames, places_in
 from benchyard.analysis.profiles.stacks import profile_of
 from benchyard.analysis.profiles.tidying import Sources, tidied
 from benchyard.flows.benchmarks.instruments import SIDES, Sides, TracePair
 from benchyard.formats.samplers import read_pprof, read_speedscope
 from benchyard.model.callgraph import Place, Trace
-from benchyard.model.profile import Compared, Explanation, Frame, Profile, Stack
+from benchyard.model.profile import Compared, Explanation, Profile, Stack
 from benchyard.runner.instruments.probe import OUT_OF_TIME, Deadline, Probe, Sampled
 from benchyard.runner.instruments.samplers import Samplers
 from benchyard.runner.instruments.symbols import frames_at
@@ -23,6 +23,7 @@ _LEAST_SAMPLE_SECONDS = 0.5
 _SAMPLING_SHARE = 1 / 3  # of the time that is left; the rest is for starting the programs
 _LARGEST_SOURCE = 1 << 20  # bytes; comparing larger ones takes too long
 _SYMBOL_SECONDS = 30
+_NOTHING, _NO_ONE_CAUSE, _A_CAUSE, _AT_AN_EDIT = range(4)
 
 
 @dataclass(frozen=True)
@@ -66,15 +67,21 @@ class Profiler:
             # Lines are exact where samples are too few, but say nothing of what a line costs.
             steps = [self._sample, self._count_lines, self._trace]
         for step in steps:
-            left = [each for each in suspects if not self._is_explained(each.name)]
+            left = [
+                each for each in suspects if self._strength(self.found.get(each.name)) < _AT_AN_EDIT
+            ]
             for suspect, base, head in step(left, deadline):
                 self._compare(suspect, base, head)
 
-    def _is_explained(self, name: str) -> bool:
-        if name not in self.found:
-            return False
-        cause = self.found[name].explanation.first
-        return bool(cause and cause.file in self._changed)
+    def _strength(self, compared: Compared | None) -> int:
+        """How much profiles show: nothing, no one cause, a cause, or one at an edited line."""
+        if compared is None:
+            return _NOTHING
+        cause = compared.explanation.first
+        if cause is None:
+            return _NO_ONE_CAUSE
+        edit = self._edit_of(cause.file) if cause.file in self._changed else None
+        return _AT_AN_EDIT if edit and edit.has_line(cause.line or 0) else _A_CAUSE
 
     def _compare(self, suspect: Suspect, base: Profile, head: Profile) -> None:
         """Keeps two profiles and their causes, unless another instrument has shown more."""
@@ -90,12 +97,9 @@ class Profiler:
         edits = {name: edit for name in sorted(files) if (edit := self._edit_of(name))}
         causes = causes_of(base, head, edits, suspect.slowdown)
         explanation = Explanation(suspect.name, head.measure, causes)
-        before = self.found.get(suspect.name)
-        is_better = explanation.first and (
-            not (before and before.explanation.first) or explanation.first.file in self._changed
-        )
-        if not before or is_better:
-            self.found[suspect.name] = Compared(explanation, base, head, suspect.slowdown)
+        compared = Compared(explanation, base, head, suspect.slowdown)
+        if self._strength(compared) > self._strength(self.found.get(suspect.name)):
+            self.found[suspect.name] = compared
 
     def _read_edit(self, name: str) -> Edit | None:
         paths = [self._sides.trees[side].top / name for side in ("base", "head")]
@@ -160,23 +164,14 @@ class Profiler:
     def _symbols(self, side: Side, traces: Sequence[Trace]) -> Callable[[Place], Stack]:
         """What gives the frames at any place in these traces."""
         sources = self._sources[side]
+        places = set(places_in(traces))
         addresses: dict[str, set[int]] = defaultdict(set)
-        for dump in (dump for trace in traces for dump in middle_sample(trace)):
-            for place in (*dump.own, *(call.place for call in dump.calls)):
-                if place.file:
-                    addresses[place.node.program].add(place.address)
+        for place in places:
+            addresses[place.node.program].add(place.address)
         deadline = Deadline.after(_SYMBOL_SECONDS)
         inlined = {
             program: frames_at(program, wanted, deadline)
             for program, wanted in addresses.items()
             if sources.has_program(program)
         }
-        return partial(_frames, inlined, sources)
-
-
-def _frames(inlined: Mapping[str, Mapping[int, Stack]], sources: Sources, place: Place) -> Stack:
-    node = place.node
-    if stack := inlined.get(node.program, {}).get(place.address):
-        # Callgrind has the outermost function's name with its scope.
-        return (stack[0]._replace(function=node.function), *stack[1:])
-    return (Frame(node.function, place.file, place.line, sources.has_program(node.program)),)
+        return Frames(places, inlined, sources).at

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,10 +19,10 @@ from typing import IO
 PR_SET_CHILD_SUBREAPER = 36
 LONGEST_ERRORS = 4000  # bytes of a failed run's standard error
 # Leaves a process that waits for a line on the shell's input, and then becomes the command.
-# A shell makes what it starts in the background ignore two signals, and `trap` undoes that.
-LAUNCHER = (
-    'exec 3<&0; (trap - INT QUIT; read -r _ <&3; exec "$@" 3<&- </dev/null) >/dev/null & echo $!'
-)
+# Without job control, a shell would make it ignore SIGINT. Only bash has that with no terminal.
+LAUNCHER = 'exec 3<&0; (read -r _ <&3; exec "$@" 3<&- </dev/null) >/dev/null & echo $!'
+BASH = shutil.which("bash")
+SHELL = [BASH, "-p", "-c", f"set -m; {LAUNCHER}"] if BASH else ["/bin/sh", "-c", LAUNCHER]
 
 
 def adopt_orphans() -> None:
@@ -36,7 +37,7 @@ def run_on_linux(argv: list[str], errors: IO[bytes]) -> tuple[int, dict[str, flo
     Linux starts a child's peak memory at that of its parent. Python's would hide any below 8 MB.
     """
     shell = subprocess.Popen(
-        ["/bin/sh", "-c", LAUNCHER, "sh", *argv],
+        [*SHELL, "sh", *argv],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=errors,
