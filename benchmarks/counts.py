@@ -1,7 +1,7 @@
 """How often instruction counts are right, what they cost, and how often the cause ranks first.
 
-Each trial is one `benchyard run --against` on a suite of staged.py, on a loaded machine. It has
-three rounds, which is too few for time to say anything, so the count alone decides.
+Each trial is one `benchyard run --against` on a suite of staged.py. It has three rounds, too few
+for time to say much, so the count decides. The languages run side by side, and load each other.
 """
 
 import argparse
@@ -12,12 +12,11 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from statistics import median
 
-from default_workflow import git, load
+from default_workflow import git
 from staged import CALLS, COUNT, LANGUAGES, WAYS, Change
 
 SLOWED_AT_ONCE = 4
@@ -71,7 +70,7 @@ def same_work(language, seed):
         bool(red - {"instructions"}),
         max(abs(c["change"]) for c in counts),
     )
-    print(seed, result, file=sys.stderr, flush=True)
+    print(language.source, seed, result, file=sys.stderr, flush=True)
     return result
 
 
@@ -89,7 +88,16 @@ def more_work(language, seed):
         names = [cause["function"] for cause in line.get("causes", ())]
         is_first = bool(names) and names[0].endswith(f"stage_{number}_{stage}")
         results.append((line["verdict"] == "regressed", is_first, bool(names) and not is_first))
-        said = (seed, number, stage, way, line["verdict"], f"{line['change']:+.2%}", is_first)
+        said = (
+            language.source,
+            seed,
+            number,
+            stage,
+            way,
+            line["verdict"],
+            f"{line['change']:+.2%}",
+            is_first,
+        )
         print(*said, line.get("causes", line["reason"]), file=sys.stderr, flush=True)
     return results, sum(line["verdict"] == "regressed" for line in counts.values())
 
@@ -109,9 +117,8 @@ def cpu_of_one_side(language):
 def measure(name, given):
     language = LANGUAGES[name]
     seeds = range(given.seed, given.seed + max(given.same, given.slower))
-    with ThreadPoolExecutor(given.at_once) as pool:
-        same = list(pool.map(partial(same_work, language), seeds[: given.same]))
-        slower = list(pool.map(partial(more_work, language), seeds[: given.slower]))
+    same = [same_work(language, seed) for seed in seeds[: given.same]]
+    slower = [more_work(language, seed) for seed in seeds[: given.slower]]
     if same:
         by_count, by_time, moves = zip(*same, strict=True)
         print(
@@ -127,8 +134,6 @@ def measure(name, given):
             f"work, {red} red; the slowed function first in {first}, and another in {wrong}; "
             f"{sum(others for _, others in slower)} other benchmarks red"
         )
-    if given.cpu:
-        print(f"{name}: {cpu_of_one_side(language):.1f} s of CPU to count one side")
     sys.stdout.flush()
 
 
@@ -139,12 +144,11 @@ def main():
     parser.add_argument("--slower", type=int, default=25, help="trials with four slowdowns each")
     parser.add_argument("--cpu", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--at-once", type=int, default=1, help="trials, which load each other")
-    parser.add_argument("--load", action=argparse.BooleanOptionalAction, default=True)
     given = parser.parse_args()
-    with load() if given.load else nullcontext():
-        for name in given.languages:
-            measure(name, given)
+    with ThreadPoolExecutor(len(given.languages)) as pool:
+        list(pool.map(partial(measure, given=given), given.languages))
+    for name in given.languages if given.cpu else ():
+        print(f"{name}: {cpu_of_one_side(LANGUAGES[name]):.1f} s of CPU to count one side")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-CXXFLAGS ?= -O2
+CXXFLAGS ?= -O2 -g
 
 all: $(patsubst %.cc,build/%,$(wildcard benchmark_*.cc))
 

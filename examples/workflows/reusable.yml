@@ -4,6 +4,6 @@ jobs:
   benchmark:
     uses: OWNER/benchyard/.github/workflows/benchmark.yml@v1
     with:
-      setup: sudo apt-get install -y libbenchmark-dev
+      setup: sudo apt-get update && sudo apt-get install -y libbenchmark-dev valgrind
       build: make
       directory: build

@@ -311,7 +311,7 @@ def test_a_plain_command_with_its_children(repo):
 def test_counting_keeps_to_its_time_and_says_what_it_left_out(repo):
     repo.commit(SETTINGS)
     hangs = 'hangs=[ -z "$GOMEMLIMIT" ] || sleep 600'
-    commands = ("--time", "slow=sleep 0.1", "--time", hangs)
+    commands = ("--time", "slow=head -c 50000000 /dev/zero | sha256sum", "--time", hangs)
     found = Compared(*commands, "--count-budget", "3s", code=0)
     assert "hangs" in found.warning("slow") and "raise count-budget" in found.warning("slow")
     assert found.counts == {}

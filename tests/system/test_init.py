@@ -88,7 +88,7 @@ def test_go_with_a_fork(project, act, github, go):
     event = project.propose(
         {"the lib/wait.go": code.replace("20", "90")}, source="stranger/widgets"
     )
-    (artifact,) = act.run(event, code=1, kind="read").artifacts.iterdir()
+    (artifact,) = act.run(event, code=1, kind="read").artifacts.glob("benchyard-*")
     assert github.comments == []
 
     head = event.payload["pull_request"]["head"]

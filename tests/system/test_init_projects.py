@@ -108,7 +108,8 @@ def test_dependencies_are_found(repo, files, said, unsaid):
     repo.write({**files, ".gitignore": ""})
     benchyard("init")
     (job,) = yaml.safe_load(WORKFLOW.read_text())["jobs"].values()
-    inputs = "\n".join(job["steps"][-1]["with"].values())
+    (step,) = (step for step in job["steps"] if "/benchyard@" in step.get("uses", ""))
+    inputs = "\n".join(step["with"].values())
     assert said in inputs and unsaid not in inputs
     subprocess.run([need("actionlint"), WORKFLOW], check=True)
 

@@ -81,8 +81,7 @@ def percentage(change: float) -> str:
 def interval(item: Finding) -> str:
     if item.low is None or item.high is None or max(item.high, item.could_hide or 0) > _NO_BOUND:
         return ""
-    low, high = f"{item.low:+.1%}", f"{item.high:+.1%}"
-    return "" if low == high else f"{low} to {high}"
+    return "" if item.basis == "count" else f"{item.low:+.1%} to {item.high:+.1%}"
 
 
 def paired_rounds(findings: Sequence[Finding]) -> str:

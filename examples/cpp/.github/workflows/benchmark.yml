@@ -5,6 +5,6 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v7
-      - run: sudo apt-get install -y libbenchmark-dev
+      - run: sudo apt-get update && sudo apt-get install -y libbenchmark-dev valgrind
       - uses: OWNER/benchyard@v1
         with: {build: make, directory: build}

@@ -12,7 +12,9 @@ _WORD = re.compile(r"\w+")
 _NO_CODE = re.compile(r"\s*($|//|/\*|\*( |/|$)|#( |$))")
 _KEYWORD_DEFINITION = re.compile(r"\b(?:def|fn|func(?: ?\([^)]*\))?) +(\w+) ?[(\[<]")
 # The first word before a bracket, unless it is an attribute or a macro before the function's type.
-_OTHER_DEFINITION = re.compile(r"(?<!\w)(?!__|decltype|alignas|[A-Z_]+\([^)]*\) +\w)(~?\w+)\s*\((?!\()")
+_OTHER_DEFINITION = re.compile(
+    r"(?<!\w)(?!__|decltype|alignas|[A-Z_]+\([^)]*\) +\w)(~?\w+)\s*\((?!\()"
+)
 _STATEMENT = re.compile(r"\W*(if|elif|else|for|while|switch|match|with|return|catch|except|do)\b")
 _NEVER_A_DEFINITION = ("{", "}", ")", "#", "@", ":")
 

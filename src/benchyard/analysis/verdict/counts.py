@@ -4,7 +4,8 @@ A count can convict. It never clears a benchmark and never overrules time, since
 miss has the same count.
 """
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from statistics import median
 
@@ -49,29 +50,31 @@ def wants_recount(count: Count, config: Config) -> bool:
     return is_open and _is_up(count, policy_for(count, config))
 
 
-def times_of(findings: Iterable[Finding], name: str) -> list[Finding]:
-    """The findings on how long a benchmark takes, its main one first."""
-    return [item for item in findings if item.name == name and item.unit == "s"]
+def times_by_name(findings: Iterable[Finding]) -> Mapping[str, list[Finding]]:
+    """The findings on how long each benchmark takes."""
+    times: dict[str, list[Finding]] = defaultdict(list)
+    for item in findings:
+        if item.unit == "s":
+            times[item.name].append(item)
+    return times
 
 
 def with_counts(found: Sequence[Finding], counts: Sequence[Count], config: Config) -> list[Finding]:
     """The findings, with one more for each count."""
-    result = list(found)
+    not_up = {count.name for count in counts if max(_rises(count)) <= count.least_threshold}
+    result = []
+    for item in found:
+        is_slower = item.verdict == "regressed" and item.unit == "s" and item.basis != "limit"
+        if is_slower and item.name in not_up:
+            item = replace(item, reason=f"{item.reason}; {_ELSEWHERE}")
+        result.append(item)
+    times = times_by_name(found)
     for count in counts:
-        times = times_of(found, count.name)
         policy = policy_for(count, config)
-        base = median(count.base)
         head = measurement_of(count.name, median(count.head))
-        verdict, reason = _judge(count, policy, times)
-        rises = _rises(count)
-        judged = finding(head, policy, verdict, reason, "count", base)
-        result.append(replace(judged, low=min(rises), high=max(rises)))
-        if max(rises) <= count.least_threshold:
-            for item in times:
-                if item.verdict == "regressed" and item.basis != "limit":
-                    result[result.index(item)] = replace(
-                        item, reason=f"{item.reason}; {_ELSEWHERE}"
-                    )
+        verdict, reason = _judge(count, policy, times[count.name])
+        judged = finding(head, policy, verdict, reason, "count", median(count.base))
+        result.append(replace(judged, low=min(_rises(count)), high=max(_rises(count))))
     return result
 
 

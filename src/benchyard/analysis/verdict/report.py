@@ -136,7 +136,7 @@ class Report:
             return "broken"
         if regressed:
             return "accepted"
-        nothing_judged = all(item.basis == "none" for item in self.findings)
+        nothing_judged = all(item.basis in ("none", "count") for item in self.findings)
         if self.count("inconclusive") or nothing_judged or self.head.doubt:
             return "inconclusive"
         return "improved" if self.count("improved") else "unchanged"

@@ -4,10 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchyard.analysis.verdict.counts import measurement_of, times_of
+from benchyard.analysis.verdict.counts import measurement_of, times_by_name
 from benchyard.analysis.verdict.findings import Finding
 from benchyard.analysis.verdict.paired import PairedRounds
-from benchyard.errors import InputError
+from benchyard.environment import IS_WINDOWS
+from benchyard.errors import BenchyardError, InputError
 from benchyard.files import write_whole
 from benchyard.flows.benchmarks.counting import count_sides
 from benchyard.flows.benchmarks.instruments import Sides, by_cause
@@ -15,7 +16,7 @@ from benchyard.flows.benchmarks.options import ExamineOptions
 from benchyard.flows.benchmarks.pairing import Pairing
 from benchyard.flows.benchmarks.profiling import Profiler, Suspect
 from benchyard.model.config import Config
-from benchyard.model.profile import INSTRUCTIONS
+from benchyard.model.profile import INSTRUCTIONS, Compared
 from benchyard.model.run import Run
 from benchyard.render.flame_graph import flame_graph
 from benchyard.render.words import plural
@@ -57,7 +58,7 @@ class Examiner:
         self, run: Run, trees: Mapping[str, Tree], changed: frozenset[str], judge: Judge
     ) -> Run:
         """`changed` are the files in which the sides differ. `judge` gives a run's findings."""
-        if not run.rounds:
+        if IS_WINDOWS or not run.rounds:
             return run
         # A GPU's work is not the processor's, so there it takes `always`.
         on = ("always",) if self.pairing.bench.is_gpu else ("always", "auto")
@@ -66,12 +67,16 @@ class Examiner:
             self._say("Instructions are not counted on a GPU; count: always counts the host's.")
         if not (counts or explains):
             return run
-        sides = Sides(self.pairing.harness, trees, run.rounds)
-        valgrind = find_valgrind(self.pairing.workspace.environment)
-        if counts and sides.timed:
-            run = self._counted(run, sides, valgrind, judge)
-        if explains:
-            run = self._explained(run, sides, Profiler(sides, changed, valgrind), judge)
+        try:
+            sides = Sides(self.pairing.harness, trees, run.rounds)
+            valgrind = find_valgrind(self.pairing.workspace.environment)
+            if counts and sides.timed:
+                run = self._counted(run, sides, valgrind, judge)
+            if explains:
+                run = self._explained(run, sides, Profiler(sides, changed, valgrind), judge)
+        except (BenchyardError, OSError, ValueError, EOFError) as error:
+            # As from a full disk, or a profile that was cut off. The rounds still give a verdict.
+            return _with_warnings(run, [f"Counting or profiling was given up: {error}"])
         return run
 
     def _say(self, text: str) -> None:
@@ -106,13 +111,14 @@ class Examiner:
         self, run: Run, trees: Mapping[str, Tree], findings: Sequence[Finding]
     ) -> Run:
         """Times some more what only a count convicts. More instructions may take no more time."""
+        times = times_by_name(findings)
         names = {
             item.name
             for item in findings
             if item.basis == "count"
             and item.verdict == "regressed"
-            and any(_is_undecided(time) for time in times_of(findings, item.name))
-            and not any(time.verdict == "regressed" for time in times_of(findings, item.name))
+            and any(_is_undecided(time) for time in times[item.name])
+            and not any(time.verdict == "regressed" for time in times[item.name])
         }
         if not names or self.budget.rounds or run.doubt:
             return run
@@ -125,7 +131,8 @@ class Examiner:
         workspaces = {side: tree.workspace for side, tree in trees.items()}
         turns.build(self.pairing.harness, None, workspaces)
         turns.take(workspaces)
-        return replace(run, rounds=(*run.rounds, *turns.rounds))
+        in_all = (run.turn_seconds or 0.0) + turns.seconds
+        return replace(run, rounds=(*run.rounds, *turns.rounds), turn_seconds=in_all)
 
     def _explained(self, run: Run, sides: Sides, profiler: Profiler, judge: Judge) -> Run:
         findings = judge(run)
@@ -151,11 +158,18 @@ class Examiner:
             for line in by_cause(needs, "profiled"):
                 self._say(line)
         compared = [profiler.found[name] for name in names if name in profiler.found]
-        if compared:
-            write_whole(self.flame_graph, flame_graph(compared).encode(errors="replace"))
-            self._say(f"Wrote {self.flame_graph}")
-            self.pairing.session.set_output("flame-graph", str(self.flame_graph))
-        return replace(run, explanations=tuple(each.explanation for each in compared))
+        run = replace(run, explanations=tuple(each.explanation for each in compared))
+        return self._drawn(run, compared) if compared else run
+
+    def _drawn(self, run: Run, compared: Sequence[Compared]) -> Run:
+        try:
+            page = flame_graph(compared)
+        except (InputError, SystemExit):  # an action's launcher exits if it cannot install Plotly
+            return _with_warnings(run, ["There is no flame graph, as Plotly is not installed."])
+        write_whole(self.flame_graph, page.encode(errors="replace"))
+        self._say(f"Wrote {self.flame_graph}")
+        self.pairing.session.set_output("flame-graph", str(self.flame_graph))
+        return run
 
 
 def _is_undecided(item: Finding) -> bool:

@@ -1,12 +1,12 @@
 """Base and head in their work trees, ready to be run under an instrument."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from statistics import median
 
 from benchyard.analysis.profiles.edits import Side
 from benchyard.formats.callgrind import read_dumps
 from benchyard.model.callgraph import Trace
+from benchyard.model.measurement import Measurement, pooled
 from benchyard.model.run import Round
 from benchyard.render.words import plural
 from benchyard.runner.instruments.callgrind import Callgrind, Detail
@@ -17,9 +17,7 @@ from benchyard.runner.workspace import Harness
 
 SIDES: tuple[Side, ...] = ("head", "base")
 
-# To guess what a benchmark costs under callgrind: how much slower it runs, and how often.
-_SLOWER = 60
-_RUNS = 3
+_SLOWER = 60  # times as long, at most, is what code takes under callgrind
 _NAMES_SHOWN = 3
 _ALIKE_FROM = 100  # iterations; with fewer, the first one weighs on their mean
 
@@ -37,6 +35,7 @@ class Sides:
         self, harness: Harness, trees: Mapping[str, Tree], rounds: Sequence[Round]
     ) -> None:
         self.trees = trees
+        self.log = trees["head"].workspace.log
         self.timed = _seconds_of(rounds)
         """The seconds that an iteration of each takes, whatever its harness."""
         self.probes = {
@@ -68,7 +67,7 @@ class Sides:
         traces: dict[Side, dict[str, Trace]] = {"base": {}, "head": {}}
         left = self._fitting(names, seconds / 2)
         for side in SIDES:
-            callgrind = Callgrind(valgrind, read_dumps, deadlines[side], detail, seed)
+            callgrind = Callgrind(valgrind, read_dumps, deadlines[side], self.log, detail, seed)
             for name, trace in self._trace(side, left, callgrind).items():
                 if isinstance(trace, Trace):
                     traces[side][name] = trace
@@ -84,7 +83,7 @@ class Sides:
         """Those that one side should get through in this time."""
         fitting = []
         for name in names:
-            cost = self.timed[name] * _SLOWER * _RUNS
+            cost = self.timed[name] * _SLOWER * self.probes["head"][name].runs(name)
             if cost <= seconds:
                 seconds -= cost
                 fitting.append(name)
@@ -105,15 +104,19 @@ def _paired(base: Trace, head: Trace) -> TracePair | str:
 
 
 def _seconds_of(rounds: Sequence[Round]) -> dict[str, float]:
-    """The main time of each benchmark that both sides have, on the slower side."""
-    sides: list[dict[str, list[float]]] = [{}, {}]
-    for turn in rounds:
-        for values, items in zip(sides, (turn.base, turn.head), strict=True):
-            mains = {item.name: item.value for item in reversed(items) if item.unit == "s"}
-            for name in reversed(mains):
-                values.setdefault(name, []).append(mains[name])
-    base, head = sides
-    return {name: max(median(base[name]), median(head[name])) for name in head if name in base}
+    """The time of each benchmark that both sides have, on the slower side."""
+    base = _seconds_in(item for turn in rounds for item in turn.base)
+    head = _seconds_in(item for turn in rounds for item in turn.head)
+    return {name: max(base[name], head[name]) for name in head if name in base}
+
+
+def _seconds_in(measurements: Iterable[Measurement]) -> dict[str, float]:
+    """Each benchmark's CPU time if it has one, since waiting gets no slower; or else its time."""
+    found: dict[str, float] = {}
+    for item in pooled(measurements):
+        if item.unit == "s" and (item.name not in found or item.metric == "cpu_time"):
+            found[item.name] = item.value
+    return found
 
 
 def by_cause(faults: Mapping[str, str], verb: str) -> list[str]:

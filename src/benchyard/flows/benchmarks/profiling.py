@@ -114,7 +114,7 @@ class Profiler:
         seconds = max(min(room / len(suspects), _MOST_SAMPLE_SECONDS), _LEAST_SAMPLE_SECONDS)
         fitting = round(room / seconds)
         self._faults |= {each.name: OUT_OF_TIME for each in suspects[fitting:]}
-        samplers = Samplers(read_speedscope, read_pprof, deadline, seconds)
+        samplers = Samplers(read_speedscope, read_pprof, deadline, seconds, self._sides.log)
         yield from self._both(
             suspects[:fitting], lambda probe, names: probe.sample(names, samplers)
         )

@@ -102,7 +102,8 @@ def _harness(options: MeasureOptions) -> Harness:
     if options.results or options.filter or options.arguments:
         raise InputError(
             "results, filter and arguments are for a command or a directory, and neither is "
-            "given. time and size measure by themselves, and need none of them."
+            "given. time and size measure by themselves; to read an earlier step's results too, "
+            "use a second step with a suite of its own."
         )
     return Several(None, plain)
 

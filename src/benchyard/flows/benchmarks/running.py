@@ -98,6 +98,8 @@ def run_on(bench: Bench, options: RunOptions, session: Session) -> Measured | Ju
         except ServiceError as error:
             raise ServiceError(f"{error}\nThe run is not lost: it is in {measurer.path}.") from None
         run = settle(run, evidence, measurer, options.settle, config, session)
+    if options.examining.count == "always" and not (run.rounds or run.doubt or session.is_action):
+        session.log.warning("Instructions are counted only against a base; add --against.")
     # In a workflow the verdict comes from a later step, which must still get its turn.
     is_gate = options.failing.fail_on_regression and not session.is_action
     past = past_their_limits(run, config)

@@ -77,6 +77,7 @@ class Executable:
         self.name = name.removesuffix(".exe")
         self._settings = settings
         kind = DIALECTS[settings.dialect] if settings.dialect else dialect_of(program)
+        self.is_recognised = kind is not None
         self.dialect = (kind or GoogleBenchmark)(program, settings.arguments)
 
     def share(self, names: Collection[str]) -> set[str]:

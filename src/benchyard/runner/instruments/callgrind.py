@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
+from benchyard.log import Log
 from benchyard.model.callgraph import Dump
 from benchyard.runner.instruments.probe import OUT_OF_TIME, Deadline, failure_of
 from benchyard.runner.process import Ended
@@ -70,6 +71,7 @@ class Callgrind:
     read: Callable[[Path, Callable[[str], bool]], list[Dump]]
     """Reads a file's dumps, with costs only for the triggers that are wanted."""
     deadline: Deadline
+    log: Log
     detail: Detail = "count"
     seed: int = 0
     """Of Python's hashes. A recount takes another, as one can favour a side."""
@@ -95,7 +97,7 @@ class Callgrind:
 
     def fault(self, folder: Path, ended: Ended, otherwise: str) -> str:
         """Why a run did not give the dumps that were expected of it."""
-        failure = failure_of(ended)
+        failure = failure_of(ended, self.log)
         if failure == OUT_OF_TIME:
             return failure
         logs = _texts(sorted(folder.glob("log.*")))

@@ -37,6 +37,9 @@ class CriterionProbe(Probe):
     def share(self, names: Collection[str]) -> set[str]:
         return set(names)
 
+    def runs(self, name: str) -> int:
+        return 1
+
     def trace(self, wanted: Mapping[str, float], callgrind: Callgrind) -> Traced:
         found: Traced = {}
         for part, _ in filters_for(list(wanted), partial(any_of, is_posix=False)):
@@ -59,7 +62,7 @@ class CriterionProbe(Probe):
                     found |= traces
                 elif len(tested) > 1:
                     tangled += tested
-            fault = callgrind.fault(folder, ended, _NO_DUMPS)
+            fault = "" if found.keys() >= set(names) else callgrind.fault(folder, ended, _NO_DUMPS)
         for name in tangled:  # some read the clock themselves, so each needs a process of its own
             if name in names and len(names) > 1 and not ended.problem:
                 found |= self._trace([name], callgrind)

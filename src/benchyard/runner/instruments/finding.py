@@ -40,8 +40,10 @@ def probes_for(
 def _probes(program: Program, workspace: Workspace) -> Iterator[Probe]:
     if isinstance(program, Timed):
         yield PlainProbe(program, workspace)
-    elif isinstance(program, Executable) and isinstance(program.dialect, GoogleBenchmark):
+    elif isinstance(program, Executable):
         dialect = program.dialect
+        if not (program.is_recognised and isinstance(dialect, GoogleBenchmark)):
+            return
         yield GoogleBenchmarkProbe(
             workspace, dialect.program, dialect.arguments, f"{program.name}/"
         )

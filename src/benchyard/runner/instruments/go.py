@@ -100,7 +100,7 @@ class GoProbe(Probe):
             line += f" -test.cpuprofile={shlex.quote(str(folder))}/profile.$$"
             environment[_WRAPPER] = write_script(folder / "wrapper", _if_it_has([name], line))
             ended = self.command.run(environment, samplers.deadline)
-            if failure := failure_of(ended):
+            if failure := failure_of(ended, samplers.log):
                 return failure
             profiles = [samplers.read_pprof(path) for path in folder.glob("profile.*")]
         # Another package may have a benchmark of the same name.

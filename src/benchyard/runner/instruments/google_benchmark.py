@@ -21,7 +21,8 @@ _PAUSE = "--dump-before=benchmark::State::PauseTiming()"
 _FINISH = "--dump-before=benchmark::State::FinishKeepRunning()"
 _REPORT = "--dump-before=benchmark::JSONReporter::ReportRuns"
 # The first repetition pays for what is done only once, and the last is taken.
-_ONE_ITERATION = ("--benchmark_min_time=0", "--benchmark_repetitions=3")
+_REPETITIONS = 3
+_ONE_ITERATION = ("--benchmark_min_time=0", f"--benchmark_repetitions={_REPETITIONS}")
 _FIELD = re.compile(r'^ +"(name|run_name|run_type|iterations|error_occurred|skipped)": (.*?),?$')
 _THREADS = re.compile(r"/threads:(?!1$)\d+$")
 _NO_DUMPS = (
@@ -46,6 +47,9 @@ class GoogleBenchmarkProbe(Probe):
         if self.listed is None:
             return own
         return {name for name in own if name.removeprefix(self.prefix) in self.listed}
+
+    def runs(self, name: str) -> int:
+        return _REPETITIONS * (_fixed_iterations(name) or 1)
 
     def trace(self, wanted: Mapping[str, float], callgrind: Callgrind) -> Traced:
         found: Traced = {}
@@ -92,6 +96,12 @@ class GoogleBenchmarkProbe(Probe):
             return {name: traces.get(name, fault) for name in names}
 
 
+def _fixed_iterations(name: str) -> int | None:
+    """The iterations that a benchmark's own code asks for."""
+    found = re.search(r"/iterations:(\d+)", name)
+    return int(found[1]) if found else None
+
+
 def _is_a_flag(variable: str) -> bool:
     """Whether the harness reads it. Some would change the order or the number of runs."""
     return variable.startswith(("BENCHMARK_ENABLE_RANDOM", "BENCHMARK_MIN_", "BENCHMARK_DRY_RUN"))
@@ -134,6 +144,5 @@ def _reported(path: Path) -> dict[str, int]:
         elif row.get("run_type") != "aggregate" and isinstance(iterations, int):
             found[name] = iterations
         elif str(row["name"]).endswith("_mean"):  # with ReportAggregatesOnly, there is no other
-            fixed = re.search(r"/iterations:(\d+)", name)
-            found.setdefault(name, int(fixed[1]) if fixed else int("/min_time:" not in name))
+            found.setdefault(name, 0 if "/min_time:" in name else _fixed_iterations(name) or 1)
     return found

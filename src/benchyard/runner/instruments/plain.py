@@ -8,7 +8,7 @@ from benchyard.model.callgraph import Trace
 from benchyard.runner.harnesses.timed import Repeats, Timed, stopwatch
 from benchyard.runner.instruments.callgrind import Callgrind
 from benchyard.runner.instruments.probe import Probe, Sampled, Traced, scratch_folder
-from benchyard.runner.instruments.samplers import NO_PY_SPY, Samplers, py_spy_fault
+from benchyard.runner.instruments.samplers import NO_PY_SPY, Samplers
 from benchyard.runner.workspace import Workspace
 
 # A child starts with its parent's counts, which a dump sets back to nothing.
@@ -24,6 +24,9 @@ class PlainProbe(Probe):
 
     def share(self, names: Collection[str]) -> set[str]:
         return self.timed.share(names)
+
+    def runs(self, name: str) -> int:
+        return 1
 
     def trace(self, wanted: Mapping[str, float], callgrind: Callgrind) -> Traced:
         with scratch_folder() as folder, self.timed.argv(self.workspace) as argv:
@@ -50,14 +53,14 @@ class PlainProbe(Probe):
             words = [*py_spy, f"--output={out}", "--", *repeated]
             ended = samplers.deadline.run(self._as_it_is, words)
             if not (out.exists() and out.stat().st_size):
-                return {name: py_spy_fault(ended)}
+                return {name: samplers.py_spy_fault(ended)}
             profile = samplers.read_speedscope(out)
         costs = {
             stack: count
             for stack, count in profile.costs.items()
             if not any(frame.file.endswith(_STOPWATCH) for frame in stack)
         }
-        return {name: replace(profile, costs=costs) if costs else py_spy_fault(ended)}
+        return {name: replace(profile, costs=costs) if costs else samplers.py_spy_fault(ended)}
 
     @property
     def _as_it_is(self) -> Workspace:

@@ -42,6 +42,10 @@ class Probe(ABC):
     def trace(self, wanted: Mapping[str, float], callgrind: "Callgrind") -> Traced:
         """Runs them under callgrind. Each comes with the seconds that an iteration takes."""
 
+    def runs(self, name: str) -> int:
+        """How often `trace` runs a slow benchmark."""
+        return 2
+
     def sample(self, names: Sequence[str], samplers: "Samplers") -> Sampled:
         """Runs them under a sampler. It is empty if this harness has none."""
         return {}
@@ -110,11 +114,15 @@ def filters_for(
         yield from filters_for(names[len(names) // 2 :], pattern_of)
 
 
-def failure_of(ended: Ended) -> str | None:
-    """Why a program under an instrument did not end well, if it did not."""
+def failure_of(ended: Ended, log: Log) -> str | None:
+    """Why a program under an instrument did not end well, if it did not.
+
+    Its last lines go to the log alone, where the runner masks secrets.
+    """
     if not ended.problem:
         return None
     if ended.problem.kind == "timeout":
         return OUT_OF_TIME
-    last = next((line.strip() for line in reversed(ended.last_lines) if line.strip()), None)
-    return f"{ended.problem.message} ({last})" if last else ended.problem.message
+    if ended.last_lines:
+        log.info("\n".join(ended.last_lines))
+    return ended.problem.message

@@ -23,7 +23,7 @@ from benchyard.runner.instruments.probe import (
     wrapping,
     write_script,
 )
-from benchyard.runner.instruments.samplers import NO_PY_SPY, Samplers, py_spy_fault
+from benchyard.runner.instruments.samplers import NO_PY_SPY, Samplers
 from benchyard.runner.pacing import pytest_plugin
 from benchyard.runner.process import Ended
 
@@ -83,11 +83,15 @@ class PytestProbe(Probe):
                         if frame.file in markers.values():
                             own = costs[frame.file]
                             own[stack[depth + 1 :]] = own.get(stack[depth + 1 :], 0) + count
-            fault = _unknown_version(folder) or py_spy_fault(ended)
-        return {
-            name: Profile("time", costs[marker]) if marker in costs else fault
-            for name, marker in markers.items()
-        }
+            found: Sampled = {
+                name: Profile("time", costs[marker])
+                for name, marker in markers.items()
+                if marker in costs
+            }
+            if len(found) < len(names):
+                fault = _unknown_version(folder) or samplers.py_spy_fault(ended)
+                found = {name: found.get(name, fault) for name in names}
+            return found
 
     def count_lines(self, names: Sequence[str], deadline: Deadline) -> Sampled:
         found: Sampled = {}

@@ -10,8 +10,9 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
+from benchyard.log import Log
 from benchyard.model.profile import Profile
-from benchyard.runner.instruments.probe import Deadline, failure_of
+from benchyard.runner.instruments.probe import OUT_OF_TIME, Deadline, failure_of
 from benchyard.runner.process import Ended
 
 NO_PY_SPY = "py-spy is not installed"
@@ -35,6 +36,7 @@ class Samplers:
     read_pprof: Callable[[Path], Profile]
     deadline: Deadline
     seconds: float
+    log: Log
 
     def py_spy(self, *flags: str) -> list[str] | None:
         """Its command line, which `--output FILE -- COMMAND` completes. None if it is absent."""
@@ -53,10 +55,9 @@ class Samplers:
             *flags,
         ]
 
-
-def py_spy_fault(ended: Ended) -> str:
-    """Why py-spy has no samples of a benchmark."""
-    errors = [line.strip() for line in ended.last_lines if line.startswith(("Error", "Permission"))]
-    if errors:
-        return f"py-spy failed ({errors[0]})"
-    return failure_of(ended) or "py-spy took no sample of it"
+    def py_spy_fault(self, ended: Ended) -> str:
+        """Why py-spy has no samples of a benchmark."""
+        failure = failure_of(ended, self.log)
+        if failure == OUT_OF_TIME:
+            return failure
+        return f"under py-spy, {failure}" if failure else "py-spy took no sample of it"
