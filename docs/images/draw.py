@@ -14,6 +14,7 @@ from markdown_it import MarkdownIt  # noqa: E402
 
 from benchyard.model import runfile  # noqa: E402
 from benchyard.model.profile import Cause, Compared, Explanation, Frame, Profile  # noqa: E402
+from benchyard.model.run import Round  # noqa: E402
 from benchyard.render.dashboard.links import page_of  # noqa: E402
 from benchyard.render.flame_graph import flame_graph  # noqa: E402
 from support import stores  # noqa: E402
@@ -37,7 +38,14 @@ EXPLANATION = Explanation("sort/random/65536", "instructions", (CAUSE,))
 def comment():
     levels = {**stores.LEVELS, "sort/random/65536": lambda _: 0.0052}
     head = stores.benchmark_run(80, "linux-x64", random.Random(1), levels)
-    head = replace(head, commit=sha("head"), explanations=(EXPLANATION,))
+    dice = random.Random(2)
+    sides = (stores.LEVELS, levels)
+    rounds = tuple(
+        Round(*(stores.benchmark_run(80, "linux-x64", dice, each).measurements for each in sides))
+        for _ in range(14)
+    )
+    turns = {"against": sha(79), "rounds": rounds, "explanations": (EXPLANATION,)}
+    head = replace(head, commit=sha("head"), **turns)
     Path("run.jsonl").write_bytes(runfile.encode(head))
     inputs = {"results": "run.jsonl", "store": "store", "base": sha(79)}
     summary = action("compare", None, **inputs).summary

@@ -165,6 +165,7 @@ def test_comments_and_indentation_are_no_edit():
         ("<work::Tree<T> as core::fmt::Debug>::fmt::h0123456789abcdef", "work::Tree::fmt"),
         ("work::sum::{{closure}}", "work::sum"),
         ("<listcomp>", "<listcomp>"),
+        ("Tree.walk.<locals>.visit.<locals>.<genexpr>", "Tree.walk.visit"),
     ],
 )
 def test_names(spelled, plain):

@@ -6,6 +6,7 @@ from functools import lru_cache
 _OPERATOR = re.compile(r"\boperator(\(\)|\[\]|[-+*/%^&|~!=<>,]+| new(\[\])?| delete(\[\])?)")
 _HIDDEN_OPERATOR = "\0"
 _GO_RECEIVER = re.compile(r"\.\(\*?([^()]*)\)")
+_PYTHON_PART = re.compile(r"\.<\w+>")  # as in outer.<locals>.<lambda>
 _RUST_IMPL = re.compile(r"^([^<>]+?)( as [^<>]+)?>")
 _BRACKETS = re.compile(r"<[^<>]*>|\([^()]*\)|\[[^\[\]]*\]")
 # A closure, which is named after the function that it is written in, and a compiler's endings.
@@ -24,7 +25,7 @@ def plain_name(function: str) -> str:
         return function
     operators = [found[0] for found in _OPERATOR.finditer(function)]
     name = _OPERATOR.sub(_HIDDEN_OPERATOR, function).replace("(anonymous namespace)::", "")
-    name = _GO_RECEIVER.sub(r".\1", name)
+    name = _PYTHON_PART.sub("", _GO_RECEIVER.sub(r".\1", name))
     if name.startswith("<"):  # as in Rust's <Type<T> as Trait>::method
         name = _RUST_IMPL.sub(r"\1", _without_brackets(name[1:]))
     name = _without_brackets(name)

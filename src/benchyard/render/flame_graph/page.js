@@ -50,7 +50,8 @@ function draw() {
 
   const depths = [];
   for (const box of boxes) depths.push(box.parent === null ? 0 : depths[box.parent] + 1);
-  const largest = boxes.reduce((most, box) => Math.max(most, Math.abs(change(box))), LEAST_FULL_COLOUR);
+  const sizes = boxes.map((box) => Math.abs(change(box)));
+  const largest = sizes.reduce((a, b) => Math.max(a, b), LEAST_FULL_COLOUR);
   const trace = {
     type: "icicle",
     ids: boxes.map((_, n) => `${n}`),
@@ -71,6 +72,7 @@ function draw() {
     height: ROW_PIXELS * (depths.reduce((a, b) => Math.max(a, b)) + 1) + 10,
     margin: {l: 0, r: 0, t: 5, b: 5},
     font: {family: "ui-monospace, monospace", size: 12},
+    uniformtext: {minsize: 10, mode: "hide"},
   };
   Plotly.newPlot("graph", [trace], layout, {responsive: true, displayModeBar: false});
 }

@@ -169,7 +169,8 @@ class LineCounter:
         if frame is None or frame not in self.above:
             return ()
         code = frame.f_code
-        return (*self.above[frame], (code.co_name, code.co_filename, frame.f_lineno or 0))
+        name = getattr(code, "co_qualname", code.co_name)
+        return (*self.above[frame], (name, code.co_filename, frame.f_lineno or 0))
 
     def trace(self, frame: FrameType, event: str, argument: Any) -> Any:
         if event == "call":
