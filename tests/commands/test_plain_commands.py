@@ -120,6 +120,31 @@ def test_a_file_that_an_earlier_step_built_proves_nothing(repo):
     assert found == {("build/app", "size"): "inconclusive"} and "earlier step" in run_file().doubt
 
 
+def test_nor_does_it_when_the_other_benchmarks_run_their_own_code(repo):
+    repo.commit({"app.py": "1", "times": results_text({"own": 1})})
+    repo.write({"app.py": "2", "build/bundle": "built"})
+    flags = ("--command", "cat app.py >&2; cat times", "--size", "build/bundle")
+    found = verdicts(*flags, "--against", "main", code=0)
+    assert found["build/bundle", "size"] == "inconclusive"
+    assert "the size of build/bundle, which an earlier step built" in run_file().doubt
+
+
+def test_a_tracked_file_is_its_own_whatever_else_changed(repo):
+    repo.commit({"logo": "x", "app.py": "1"})
+    repo.write({"app.py": "2"})
+    assert verdicts("--size", "logo", "--against", "main", code=0) == {
+        ("logo", "size"): "unchanged"
+    }
+
+
+@pytest.mark.parametrize(
+    "rule", ['pattern = "data"\nlimit = "1K"', 'pattern = "./data"\nlimit = 1']
+)
+def test_a_limit_that_holds_nothing_is_said(repo, rule):
+    repo.write({"data": "x" * 2000, "benchyard.toml": f"[[benchmark]]\n{rule}"})
+    assert "holds nothing" in benchyard("run", "--size", "./data").err
+
+
 def test_a_limit_needs_no_base(repo):
     repo.commit({"data": "x" * 2000, "benchyard.toml": '[[benchmark]]\npattern="*"\nlimit="1 KiB"'})
     assert (

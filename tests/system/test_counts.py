@@ -93,6 +93,32 @@ def test_google_benchmark_behind_a_command_and_with_no_debug_information(repo):
     assert found.cause("BM_Checksum/2000") == ("Checksum", "library.h", 8)
 
 
+UNSTEADY = """#include <cstdlib>
+#include <random>
+void BM_Rand(benchmark::State& state) {
+  std::vector<unsigned> numbers(2000 + rand() % 2000, 7);
+  for (auto _ : state) benchmark::DoNotOptimize(state.range(0) ? Checksum(numbers) : numbers[0]);
+}
+BENCHMARK(BM_Rand)->Arg(0)->Arg(1);
+void BM_Dice(benchmark::State& state) {
+  int steps = std::random_device()() % 2 ? 1000 : 2000;
+  for (auto _ : state) for (int i = 0; i < steps; ++i) benchmark::ClobberMemory();
+}
+BENCHMARK(BM_Dice)->DenseRange(1, 6);
+BENCHMARK_MAIN();
+"""
+
+
+def test_input_that_depends_on_the_others_convicts_and_random_input_does_not(repo):
+    need_google_benchmark()
+    repo.commit({**CPP, **SETTINGS, "main.cc": MAIN + UNSTEADY})
+    repo.write({"library.h": SLOWER_LIBRARY})
+    found = Compared(*NATIVE, "--explain", "never", code=1)
+    red = {name for name, line in found.counts.items() if line["verdict"] == "regressed"}
+    assert {CHECKSUM, "benchmark_a/BM_Rand/1"} <= red
+    assert len(red) <= 3  # chance convicts one of the six less than once in a hundred runs
+
+
 def before_main(code):
     """A program that runs this code first, but only under valgrind."""
     start = f'int early = [] {{ if (getenv("GOMEMLIMIT")) {{ {code}; }} return 0; }}();\n'

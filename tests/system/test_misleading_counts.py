@@ -5,7 +5,7 @@ import pytest
 from support.counting import COMPILE, Compared
 from support.programs import need, need_google_benchmark
 
-ELSEWHERE = "look to caches, branches or waiting"
+ELSEWHERE = "caches, branches or waiting"
 
 MAIN = """#include <benchmark/benchmark.h>
 #include <unistd.h>

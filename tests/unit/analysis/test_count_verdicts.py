@@ -5,7 +5,7 @@ import random
 import pytest
 
 from benchyard.analysis.profiles.counting import count_of, least_threshold, uses_threads
-from benchyard.analysis.verdict.counts import unheeded, wants_recount
+from benchyard.analysis.verdict.counts import RECOUNTS, is_up, unheeded
 from benchyard.analysis.verdict.judge import judge_run, unused_rules
 from benchyard.analysis.verdict.report import Report
 from benchyard.model.callgraph import Call, Dump, Node, Place, Trace
@@ -70,25 +70,27 @@ def test_a_count_that_does_not_repeat_convicts_no_one(rises):
     assert report(count(*rises), noise=NOISY).verdict != "regressed"
 
 
-def test_a_rise_is_counted_again_until_it_repeats():
-    wanted = [(0.1,), (0.1, 0.12)]
-    settled = [(0.01,), (0.1, 0.1), (0.1, 0.0), (0.1, 0.12, 0.11)]
-    assert all(wants_recount(count(*rises), Config()) for rises in wanted)
-    assert not any(wants_recount(count(*rises), Config()) for rises in settled)
-    assert report(count(0.1, 0.12, 0.11), noise=NOISY).verdict == "regressed"
+def test_two_recounts_must_agree_closely_and_three_roughly():
+    verdicts = {(0.1, 0.1): "regressed", (0.1, 0.12): "unchanged", (0.1, 0.12, 0.11): "regressed"}
+    assert {rises: report(count(*rises), noise=NOISY).verdict for rises in verdicts} == verdicts
 
 
-def test_random_input_seldom_convicts():
+def test_a_count_needs_no_recount_if_time_convicts():
+    assert report(count(0.2), time=1.2).findings[-1].verdict == "regressed"
+
+
+@pytest.mark.parametrize(
+    "draw", [lambda dice: dice.lognormvariate(0, 0.05), lambda dice: dice.choice((1, 2))]
+)
+def test_random_input_seldom_convicts(draw):
     dice = random.Random(1)
     red = 0
-    for _ in range(1000):
-        counted = Count("b", (), (), 0.005)
-        while not counted.head or wants_recount(counted, Config()):
-            base, head = (1000 * dice.lognormvariate(0, 0.05) for _ in range(2))
-            counted = Count("b", (*counted.base, base), (*counted.head, head), 0.005)
-        run = make_run(values={"b": 1}, counts=(counted,))
-        red += judge_run(run, Config())[-1].verdict == "regressed"
-    assert red <= 5
+    for _ in range(2000):
+        base, head = (tuple(1000 * draw(dice) for _ in range(1 + RECOUNTS)) for _ in range(2))
+        if is_up(Count("b", base[:1], head[:1], 0.005), Config()):
+            run = make_run(values={"b": 1}, counts=(Count("b", base[1:], head[1:], 0.005),))
+            red += judge_run(run, Config())[-1].verdict == "regressed"
+    assert red <= 2000 * 0.01
 
 
 def test_no_threshold_is_below_what_the_harness_can_show():

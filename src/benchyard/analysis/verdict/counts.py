@@ -14,10 +14,13 @@ from benchyard.model.config import Config, Policy
 from benchyard.model.measurement import Measurement
 from benchyard.model.profile import INSTRUCTIONS, Count
 
-_MOST_COUNTS = 3  # of each side
-# Counts repeat if those of each side lie within this share of the rise, by how many there are.
-_SPREAD_SHARES = {2: 1 / 10, _MOST_COUNTS: 1 / 2}
-_ELSEWHERE = "its instruction count did not rise, so look to caches, branches or waiting"
+RECOUNTS = 3
+"""How often a count that rose is taken again. The recounts take its place."""
+
+# Recounts repeat if those of each side lie within this share of the rise, by how many there was
+# time for.
+_SPREAD_SHARES = {2: 1 / 10, RECOUNTS: 1 / 2}
+_ELSEWHERE = "its count did not rise, so look to allocation, caches, branches or waiting"
 
 
 def measurement_of(name: str, value: float = 0.0) -> Measurement:
@@ -37,17 +40,16 @@ def _rises(count: Count) -> list[float]:
 def _repeats(count: Count) -> bool:
     rises = _rises(count)
     spread = max(max(side) / min(side) - 1 for side in (count.base, count.head))
-    return len(rises) > 1 and spread <= min(rises) * _SPREAD_SHARES[min(len(rises), _MOST_COUNTS)]
+    return len(rises) > 1 and spread <= min(rises) * _SPREAD_SHARES[min(len(rises), RECOUNTS)]
 
 
 def _is_up(count: Count, policy: Policy) -> bool:
     return not policy.ignore and min(_rises(count)) > policy.threshold
 
 
-def wants_recount(count: Count, config: Config) -> bool:
-    """Whether it is up, and has yet to show that this is no accident of one process."""
-    is_open = len(count.head) < _MOST_COUNTS and not _repeats(count)
-    return is_open and _is_up(count, policy_for(count, config))
+def is_up(count: Count, config: Config) -> bool:
+    """Whether the head has had more instructions every time, by more than the threshold."""
+    return _is_up(count, policy_for(count, config))
 
 
 def times_by_name(findings: Iterable[Finding]) -> Mapping[str, list[Finding]]:
@@ -86,12 +88,12 @@ def _judge(count: Count, policy: Policy, times: Sequence[Finding]) -> Ruling:
         return Ruling("improved", "fewer instructions, which says nothing of time")
     if max(rises) <= policy.threshold:
         return Ruling("unchanged", f"{within_threshold(policy)}, which says nothing of time")
+    if _is_up(count, policy) and any(item.verdict == "regressed" for item in times):
+        return Ruling("regressed", "more instructions, and more time")
     if _is_up(count, policy) and len(rises) == 1:
         return Ruling("unchanged", "there was no time to count it again; raise count-budget")
     if not (_is_up(count, policy) and _repeats(count)):
         return Ruling("unchanged", "its count varies from run to run, as with random input")
-    if any(item.verdict == "regressed" for item in times):
-        return Ruling("regressed", "more instructions, and more time")
     bounds = [item.could_hide for item in times if item.cleared and item.could_hide is not None]
     if bounds and min(bounds) <= policy.threshold:
         return Ruling("unchanged", f"its time is surely {within_threshold(policy)}")

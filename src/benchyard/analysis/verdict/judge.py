@@ -262,12 +262,12 @@ def unused_rules(config: Config, measurements: Iterable[Measurement]) -> list[st
 
 
 def unused_limits(config: Config, measurements: Sequence[Measurement]) -> list[Rule]:
-    """The rules that match, but whose limit is in a unit that none of their series has."""
+    """The rules whose limit holds no series, as they match none that has its unit."""
     found = []
     for rule in config.rules:
         units = {item.unit for item in measurements if rule.covers(item)}
         limit = rule.limit
-        if limit and units and all(limit.in_unit(unit) is None for unit in units):
+        if limit and measurements and all(limit.in_unit(unit) is None for unit in units):
             found.append(rule)
     return found
 

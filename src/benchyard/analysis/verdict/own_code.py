@@ -91,6 +91,16 @@ def doubt_about(changed: Collection[str], sides: Sequence[Use], script: str) -> 
     return None
 
 
+def doubt_about_sizes(files: Collection[str], sides: Sequence[Use]) -> Doubt | None:
+    """Why both sides may have taken the size of one and the same file."""
+    for side in sides:
+        if shared := sorted(side.prebuilt.intersection(files)):
+            cause = f"both sides took the size of {shared[0]}, which an earlier step built"
+            remedy = "Move the steps that build it into the action's inputs, as in"
+            return Doubt(f"{cause}. {remedy}:\n  {usual_build(side.sources)}", is_total=False)
+    return None
+
+
 def is_same_program(changed: Collection[str], sides: Sequence[Use]) -> bool:
     """Whether only docs and the like changed, and both sides were seen to use none of them."""
     if not (changed and all(_PROSE.fullmatch(name) for name in changed)):

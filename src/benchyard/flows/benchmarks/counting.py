@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from benchyard.analysis.profiles.counting import count_of, least_threshold, uses_threads
-from benchyard.analysis.verdict.counts import wants_recount
-from benchyard.flows.benchmarks.instruments import Sides, TracePair, by_cause
-from benchyard.log import Log
+from benchyard.analysis.verdict.counts import RECOUNTS, is_up
+from benchyard.flows.benchmarks.instruments import Sides, TracePair
 from benchyard.model.config import Config
 from benchyard.model.profile import Count
 from benchyard.render.words import plural
@@ -16,42 +14,47 @@ from benchyard.runner.instruments.probe import Deadline
 _FIRST_SHARE = 2 / 3  # of the time is for the first count. The rest is kept for recounts.
 
 
-class Counted(NamedTuple):
-    counts: tuple[Count, ...]
-    warnings: list[str]
-    """What was left out, and why."""
+class Counter:
+    """Counts within so many seconds in all."""
 
+    def __init__(self, sides: Sides, valgrind: str, seconds: float) -> None:
+        self._sides = sides
+        self._valgrind = valgrind
+        self._deadline = Deadline.after(seconds)
+        self.counts: dict[str, Count] = {}
+        self.faults: dict[str, str] = {}
+        """Why each of the others has no count."""
 
-def count_sides(
-    sides: Sides, names: Sequence[str], valgrind: str, seconds: float, config: Config, log: Log
-) -> Counted:
-    """Counts these benchmarks within so many seconds, the first ones for sure."""
-    deadline = Deadline.after(seconds)
-    log.info(f"Counting the instructions of {plural(len(names), 'benchmark')} on both sides")
-    counts: dict[str, Count] = {}
-    faults: dict[str, str] = {}
-    for name, pair in sides.trace(names, valgrind, seconds * _FIRST_SHARE, "count").items():
-        count = _count(name, pair)
-        if isinstance(count, Count):
-            counts[name] = count
-        else:
-            faults[name] = count
-
-    seed = 0
-    again = [name for name, count in counts.items() if wants_recount(count, config)]
-    while again:
-        seed += 1
-        log.info(f"Counting {plural(len(again), 'benchmark')} again, whose count rose")
-        traced = sides.trace(again, valgrind, deadline.left, "count", seed)
-        again = []
-        for name, pair in traced.items():
+    def count(self, names: Sequence[str]) -> None:
+        """Counts these benchmarks once, the first ones for sure."""
+        self._sides.log.info(f"Counting the instructions of {plural(len(names), 'benchmark')}")
+        seconds = self._deadline.left * _FIRST_SHARE
+        for name, pair in self._sides.trace(names, self._valgrind, seconds, "count").items():
             count = _count(name, pair)
             if isinstance(count, Count):
-                old = counts[name]
-                counts[name] = replace(old, base=old.base + count.base, head=old.head + count.head)
-                if wants_recount(counts[name], config):
-                    again.append(name)
-    return Counted(tuple(counts.values()), by_cause(faults, "counted"))
+                self.counts[name] = count
+            else:
+                self.faults[name] = count
+
+    def recount(self, names: Sequence[str], config: Config) -> None:
+        """Counts again those that rose, for as long as any still does.
+
+        Every recount runs the same benchmarks, since what one does can depend on those before it.
+        For that reason too, the first count is not compared with them.
+        """
+        names = [name for name in names if name in self.counts and is_up(self.counts[name], config)]
+        recounts: dict[str, Count] = {}
+        for seed in range(1, RECOUNTS + 1):
+            if not any(is_up(self.counts[name], config) for name in names):
+                return
+            self._sides.log.info(f"Counting {plural(len(names), 'benchmark')} again")
+            traced = self._sides.trace(names, self._valgrind, self._deadline.left, "count", seed)
+            for name, pair in traced.items():
+                count = _count(name, pair)
+                if isinstance(count, Count):
+                    if old := recounts.get(name):
+                        count = replace(old, base=old.base + count.base, head=old.head + count.head)
+                    self.counts[name] = recounts[name] = count
 
 
 def _count(name: str, pair: TracePair | str) -> Count | str:

@@ -10,7 +10,7 @@ from benchyard.analysis.verdict.paired import PairedRounds
 from benchyard.environment import IS_WINDOWS
 from benchyard.errors import BenchyardError, InputError
 from benchyard.files import write_whole
-from benchyard.flows.benchmarks.counting import count_sides
+from benchyard.flows.benchmarks.counting import Counter
 from benchyard.flows.benchmarks.instruments import Sides, by_cause
 from benchyard.flows.benchmarks.options import ExamineOptions
 from benchyard.flows.benchmarks.pairing import Pairing
@@ -83,10 +83,11 @@ class Examiner:
         self.pairing.session.log.info(text)
 
     def _counted(self, run: Run, sides: Sides, valgrind: str | None, judge: Judge) -> Run:
+        findings = judge(run)
         taken = {item.name for item in run.measurements if item.metric == INSTRUCTIONS}
         wanted = [
             name
-            for name in _worst_first(sides, judge(run))
+            for name in _worst_first(sides, findings)
             if name not in taken and not self.config.policy(measurement_of(name)).ignore
         ]
         names = [name for name in wanted if sides.knows(name)]
@@ -102,9 +103,12 @@ class Examiner:
         if not valgrind:
             self._say(f"Instructions are not counted: {_NEEDS_VALGRIND}.")
             return run
-        log = self.pairing.session.log
-        counted = count_sides(sides, names, valgrind, self.options.count_budget, self.config, log)
-        run = _with_warnings(replace(run, counts=counted.counts), counted.warnings)
+        counter = Counter(sides, valgrind, self.options.count_budget)
+        counter.count(names)
+        slower = _regressed(findings)  # time has said all that a recount could
+        counter.recount([name for name in names if name not in slower], self.config)
+        run = replace(run, counts=tuple(counter.counts.values()))
+        run = _with_warnings(run, by_cause(counter.faults, "counted"))
         return self._with_the_last_word(run, sides.trees, judge(run))
 
     def _with_the_last_word(
@@ -138,7 +142,7 @@ class Examiner:
         findings = judge(run)
         names = _worst_first(sides, findings)
         if self.options.explain == "auto":
-            red = {item.name for item in findings if item.verdict == "regressed" and item.is_work}
+            red = _regressed(findings)
             names = [name for name in names if name in red]
         suspects = [_suspect(name, findings) for name in names if sides.knows(name)]
         if suspects:
@@ -170,6 +174,11 @@ class Examiner:
         self._say(f"Wrote {self.flame_graph}")
         self.pairing.session.set_output("flame-graph", str(self.flame_graph))
         return run
+
+
+def _regressed(findings: Sequence[Finding]) -> set[str]:
+    """The benchmarks that regressed in time or instructions."""
+    return {item.name for item in findings if item.verdict == "regressed" and item.is_work}
 
 
 def _is_undecided(item: Finding) -> bool:

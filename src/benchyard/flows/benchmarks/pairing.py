@@ -1,12 +1,22 @@
 """Gives base and head a work tree each, runs them in turns, and checks what each side ran."""
 
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from pathlib import Path
 
-from benchyard.analysis.verdict.own_code import doubt_about, is_same_program, usual_build
+from benchyard.analysis.verdict.own_code import (
+    Doubt,
+    doubt_about,
+    doubt_about_sizes,
+    is_same_program,
+    usual_build,
+)
 from benchyard.files import matching, split_patterns
 from benchyard.flows.session import Session
+from benchyard.model.measurement import Measurement
+from benchyard.model.use import Use
 from benchyard.runner.bench import Bench
 from benchyard.runner.trees.carrying import leftovers
 from benchyard.runner.trees.reads import Witness
@@ -70,8 +80,16 @@ class Pairing:
         witness = Witness(trees)
         script = f"{self.build or ''}\n{self.command}"
 
+        def doubt(uses: Sequence[Use]) -> Doubt | None:
+            measured = turns.head.measurements
+            sized = _sized_files(measured, trees["head"])
+            if found := doubt_about_sizes(sized, uses):
+                return found
+            is_sizes_alone = len(sized) == len(measured)  # then no code has run
+            return None if is_sizes_alone else doubt_about(witness.changed, uses, script)
+
         def is_futile() -> bool:
-            found = doubt_about(witness.changed, witness.uses(), script)
+            found = doubt(witness.uses())
             return bool(found and found.is_total)
 
         turns.build(self.harness, self.build, workspaces)
@@ -80,7 +98,7 @@ class Pairing:
         if not turns.rounds:
             return Seen(doubt=self._why_no_rounds(turns, trees["head"]))
         uses = witness.uses()
-        if found := doubt_about(witness.changed, uses, script):
+        if found := doubt(uses):
             return Seen(doubt=f"{UNPROVEN}: {found.message}", changed=witness.changed)
         return Seen(same_program=is_same_program(witness.changed, uses), changed=witness.changed)
 
@@ -97,3 +115,11 @@ class Pairing:
             f"{UNPROVEN}: {cause}. If the base is broken, mend it. If this change adds the "
             "benchmarks, give the base their files too:\n  overlay: THE BENCHMARKS' FOLDER"
         )
+
+
+def _sized_files(measurements: Sequence[Measurement], tree: Tree) -> list[str]:
+    """The files whose size was measured, named from the top of the tree."""
+    paths = (tree.workspace.folder / item.name for item in measurements if item.is_size)
+    return [
+        Path(os.path.relpath(path, tree.top)).as_posix() for path in paths if os.path.isfile(path)
+    ]

@@ -19,7 +19,7 @@ from benchyard.flows.github import (
     keep_comment,
 )
 from benchyard.flows.session import Session
-from benchyard.model.config import Config
+from benchyard.model.config import Config, Rule
 from benchyard.model.run import digest
 from benchyard.render import causes, markdown, words
 from benchyard.services.github.comments import CommitApi, PullRequestApi, PullState
@@ -64,17 +64,20 @@ def with_advice(report: Report, config: Config) -> Report:
         notes.append(f"No benchmark matches these patterns in the settings: {', '.join(unused)}")
     for item in unheeded(report.findings):
         notes.append(f"{item.name} runs {item.slowdown:.1%} more instructions, but {item.reason}.")
-    for rule in unused_limits(config, head.measurements):
-        notes.append(
-            f"The limit for {rule.pattern} in the settings holds nothing: no metric that it "
-            "matches has such a unit."
-        )
+    notes += map(about_an_unused_limit, unused_limits(config, head.measurements))
     if varying := varying_exact(head, config):
         notes.append(
             f"{varying[0].name} ({varying[0].metric}) counts as exact, but varied within one run. "
             "If that is noise, give it a rule with exact = false."
         )
     return replace(report, notes=tuple(notes), dashboard=config.dashboard)
+
+
+def about_an_unused_limit(rule: Rule) -> str:
+    return (
+        f"The limit for {rule.pattern} in the settings holds nothing: the rule matches no metric "
+        'with such a unit. Write one such as "5 MiB" or "20 ms".'
+    )
 
 
 def announce(report: Report, failing: FailOptions, session: Session, *, is_gate: bool) -> Judged:

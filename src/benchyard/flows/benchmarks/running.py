@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from benchyard.analysis.verdict.judge import judge_run, past_their_limits
+from benchyard.analysis.verdict.judge import judge_run, past_their_limits, unused_limits
 from benchyard.analysis.verdict.report import Report
 from benchyard.errors import BAD_NEWS, OK, ServiceError
 from benchyard.flows.benchmarks import publishing
@@ -100,6 +100,8 @@ def run_on(bench: Bench, options: RunOptions, session: Session) -> Measured | Ju
         run = settle(run, evidence, measurer, options.settle, config, session)
     if options.examining.count == "always" and not (run.rounds or run.doubt or session.is_action):
         session.log.warning("Instructions are counted only against a base; add --against.")
+    for rule in unused_limits(config, run.measurements):
+        session.log.warning(publishing.about_an_unused_limit(rule))
     # In a workflow the verdict comes from a later step, which must still get its turn.
     is_gate = options.failing.fail_on_regression and not session.is_action
     past = past_their_limits(run, config)

@@ -76,6 +76,10 @@ class Callgrind:
     seed: int = 0
     """Of Python's hashes. A recount takes another, as one can favour a side."""
 
+    @property
+    def is_recount(self) -> bool:
+        return self.seed > 0
+
     def words(self, folder: Path, *flags: str) -> list[str]:
         """The words to put before a command, so that callgrind writes into `folder`."""
         place = str(folder).replace("%", "%%")

@@ -10,7 +10,14 @@ from pathlib import Path
 from benchyard.files import is_binary_program
 from benchyard.model.callgraph import Dump, Trace
 from benchyard.runner.instruments.callgrind import Callgrind
-from benchyard.runner.instruments.probe import Probe, Traced, filters_for, scratch_folder
+from benchyard.runner.instruments.probe import (
+    QUICK_SECONDS,
+    RECOUNTED_CALLS,
+    Probe,
+    Traced,
+    filters_for,
+    scratch_folder,
+)
 from benchyard.runner.pacing import any_of
 from benchyard.runner.workspace import Workspace
 
@@ -20,9 +27,7 @@ _STARTS = tuple(
 _PAUSE = "--dump-before=benchmark::State::PauseTiming()"
 _FINISH = "--dump-before=benchmark::State::FinishKeepRunning()"
 _REPORT = "--dump-before=benchmark::JSONReporter::ReportRuns"
-# The first repetition pays for what is done only once, and the last is taken.
-_REPETITIONS = 3
-_ONE_ITERATION = ("--benchmark_min_time=0", f"--benchmark_repetitions={_REPETITIONS}")
+_WARM_UPS = 2  # repetitions; the first pays for what is done only once
 _FIELD = re.compile(r'^ +"(name|run_name|run_type|iterations|error_occurred|skipped)": (.*?),?$')
 _THREADS = re.compile(r"/threads:(?!1$)\d+$")
 _NO_DUMPS = (
@@ -49,7 +54,7 @@ class GoogleBenchmarkProbe(Probe):
         return {name for name in own if name.removeprefix(self.prefix) in self.listed}
 
     def runs(self, name: str) -> int:
-        return _REPETITIONS * (_fixed_iterations(name) or 1)
+        return (_WARM_UPS + 1) * (_fixed_iterations(name) or 1)
 
     def trace(self, wanted: Mapping[str, float], callgrind: Callgrind) -> Traced:
         found: Traced = {}
@@ -59,13 +64,21 @@ class GoogleBenchmarkProbe(Probe):
                 found[name] = "it runs threads, which valgrind runs one at a time"
             else:
                 names.append(name.removeprefix(self.prefix))
+        are_quick = all(
+            seconds * (_fixed_iterations(name) or 1) < QUICK_SECONDS
+            for name, seconds in wanted.items()
+        )
+        counted = RECOUNTED_CALLS if callgrind.is_recount and are_quick else 1
         if names:
             for part, pattern in filters_for(names, partial(any_of, is_posix=True)):
-                traced = self._trace(part, pattern, callgrind)
+                traced = self._trace(part, pattern, counted, callgrind)
                 found |= {self.prefix + name: traced[name] for name in part}
         return found
 
-    def _trace(self, names: Sequence[str], pattern: str, callgrind: Callgrind) -> Traced:
+    def _trace(
+        self, names: Sequence[str], pattern: str, counted: int, callgrind: Callgrind
+    ) -> Traced:
+        """Runs one iteration in each repetition, and keeps the last `counted` of those."""
         with scratch_folder() as folder:
             flags = [*_STARTS, _PAUSE, _FINISH, f"{_REPORT}*"]
             if not is_binary_program(self.program):  # a script that starts the real one
@@ -75,7 +88,8 @@ class GoogleBenchmarkProbe(Probe):
                 *callgrind.words(folder, *flags),
                 str(self.program),
                 *(word for word in self.arguments if not word.startswith("--benchmark_")),
-                *_ONE_ITERATION,
+                "--benchmark_min_time=0",
+                f"--benchmark_repetitions={_WARM_UPS + counted}",
                 f"--benchmark_filter={pattern}",
                 f"--benchmark_out={report}",
                 "--benchmark_out_format=json",
@@ -83,15 +97,20 @@ class GoogleBenchmarkProbe(Probe):
             own = {k: v for k, v in self.workspace.environment.items() if not _is_a_flag(k)}
             ended = callgrind.deadline.run(replace(self.workspace, environment=own), argv)
             processes = callgrind.dumps(folder, lambda trigger: trigger in (_PAUSE, _FINISH))
-            runs = max((list(_last_runs(each)) for each in processes.values()), key=len, default=[])
+            runs = max(
+                (list(_repetitions(each)) for each in processes.values()), key=len, default=[]
+            )
             reported = _reported(report)
             # A program that was stopped may have ended a benchmark that it has not reported.
             is_aligned = len(runs) == len(reported) or (ended.problem and len(runs) > len(reported))
             traces = {}
             if is_aligned:
-                for (name, iterations), dumps in zip(reported.items(), runs, strict=False):
+                for (name, iterations), each in zip(reported.items(), runs, strict=False):
+                    # With a time or a number of its own, its earlier runs may be of another length.
+                    last = each[-counted:] if len(each) == _WARM_UPS + counted else each[-1:]
                     if iterations:
-                        traces[name] = Trace([dumps], iterations)
+                        dumps = [dump for run in last for dump in run]
+                        traces[name] = Trace([dumps], iterations * len(last))
             fault = "" if traces.keys() >= set(names) else callgrind.fault(folder, ended, _NO_DUMPS)
             return {name: traces.get(name, fault) for name in names}
 
@@ -107,20 +126,21 @@ def _is_a_flag(variable: str) -> bool:
     return variable.startswith(("BENCHMARK_ENABLE_RANDOM", "BENCHMARK_MIN_", "BENCHMARK_DRY_RUN"))
 
 
-def _last_runs(dumps: Sequence[Dump]) -> Iterator[list[Dump]]:
-    """For each benchmark, the dumps of its last repetition during which the timer ran."""
+def _repetitions(dumps: Sequence[Dump]) -> Iterator[list[list[Dump]]]:
+    """For each benchmark and each of its runs, the dumps during which the timer ran."""
+    runs: list[list[Dump]] = []
     run: list[Dump] = []
-    last = None
     is_timing = False
     for dump in dumps:
         if is_timing and dump.trigger in (_PAUSE, _FINISH):
             run.append(dump)
         is_timing = dump.trigger in _STARTS
         if dump.trigger == _FINISH:
-            last, run = run, []
-        elif dump.trigger.startswith(_REPORT) and last is not None:
-            yield last
-            last = None
+            runs.append(run)
+            run = []
+        elif dump.trigger.startswith(_REPORT) and runs:
+            yield runs
+            runs = []
 
 
 def _reported(path: Path) -> dict[str, int]:

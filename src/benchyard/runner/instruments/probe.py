@@ -23,6 +23,11 @@ if TYPE_CHECKING:
 
 OUT_OF_TIME = "the time for it ran out; raise count-budget"
 
+QUICK_SECONDS = 0.002
+"""A benchmark that takes less can be run several times under callgrind."""
+RECOUNTED_CALLS = 8
+"""A recount of a quick one is the mean of so many, which chance seldom makes the same twice."""
+
 _LEAST_TIMEOUT = 0.001  # since 0 would mean no limit
 
 Traced = dict[str, Trace | str]

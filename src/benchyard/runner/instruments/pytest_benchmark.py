@@ -15,6 +15,8 @@ from benchyard.model.profile import Frame, Profile, Stack
 from benchyard.runner.instruments.callgrind import Callgrind
 from benchyard.runner.instruments.hooked import Hooked
 from benchyard.runner.instruments.probe import (
+    QUICK_SECONDS,
+    RECOUNTED_CALLS,
     Deadline,
     Probe,
     Sampled,
@@ -30,9 +32,9 @@ from benchyard.runner.process import Ended
 # The plugin calls these two functions of the C library around each call that counts.
 _ZERO = "--zero-before=getpgrp"
 _DUMP = "--dump-before=getsid"
-_QUICK_SECONDS = 0.002
 # The calls to warm up with, as the interpreter adapts its code, and the calls to count.
 _IF_QUICK = (10, 3)
+_IF_QUICK_AGAIN = (10, RECOUNTED_CALLS)
 _IF_SLOW = (1, 1)
 _NO_DUMPS = "callgrind wrote no dumps, as pytest-benchmark's fixture did not call it"
 _MARKER = "<benchyard {}>"
@@ -46,22 +48,28 @@ class PytestProbe(Probe):
         return {name for name in names if "::" in name}
 
     def trace(self, wanted: Mapping[str, float], callgrind: Callgrind) -> Traced:
-        calls = {n: _IF_QUICK if s < _QUICK_SECONDS else _IF_SLOW for n, s in wanted.items()}
+        if_quick = _IF_QUICK_AGAIN if callgrind.is_recount else _IF_QUICK
+        calls = {n: if_quick if s < QUICK_SECONDS else _IF_SLOW for n, s in wanted.items()}
         starts_late = platform.machine() == "x86_64"  # only there can the plugin switch it on
         with scratch_folder() as folder:
             flags = [_ZERO, _DUMP, *(["--instr-atstart=no"] if starts_late else [])]
             line = f"exec {wrapping(callgrind.words(folder, *flags))}"
             plan = {"calls": calls, "starts_late": starts_late}
             ended = self._run(list(wanted), line, plan, folder, callgrind.deadline)
-            samples: dict[str, list[list[Dump]]] = defaultdict(list)
+            samples: dict[str, list[Dump]] = defaultdict(list)
             for process, dumps in callgrind.dumps(folder, _DUMP.__eq__).items():
                 counted = [dump for dump in dumps if dump.trigger == _DUMP]
                 noted = _noted(folder / f"notes.{process}")
                 # A call that was stopped may have its dump and no note.
                 if len(counted) - len(noted) in (0, 1 if ended.problem else 0):
                     for name, dump in zip(noted, counted, strict=False):
-                        samples[name].append([dump])
-            found: Traced = {name: Trace(samples[name]) for name in wanted if name in samples}
+                        samples[name].append(dump)
+            found: Traced = {
+                name: Trace([each], len(each))
+                if callgrind.is_recount
+                else Trace([[d] for d in each])
+                for name, each in samples.items()
+            }
             if len(found) < len(wanted):
                 fault = _unknown_version(folder) or callgrind.fault(folder, ended, _NO_DUMPS)
                 found = {name: found.get(name, fault) for name in wanted}
