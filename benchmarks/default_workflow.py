@@ -127,6 +127,7 @@ def job(folder, harness, store, budget, base=None):
         event |= {"number": 1, "pull_request": {"number": 1, **sides}}
     (scratch / "event").write_text(json.dumps(event))
     inputs = {**harness.inputs, "store": store, "budget": budget, "output": scratch / "run"}
+    inputs |= {"count": "never", "explain": "never"}  # counts.py measures those
     env = {
         **os.environ,
         **{f"INPUT_{name.upper()}": str(value) for name, value in inputs.items()},

@@ -36,6 +36,8 @@ jobs:
         uses: ./
         with:
           command: python examples/python/bench.py
+          time: start-up=python -S -c pass
+          size: examples/python/words.py
           store: ${{ env.STORE }}
           record: always
           comment: never

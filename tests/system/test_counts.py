@@ -334,6 +334,19 @@ def test_a_plain_command_with_its_children(repo):
     assert found.cause("alone") == found.cause("twice") == ("total", "tool.c", 4)
 
 
+def test_a_plain_command_in_python_is_sampled_below_the_top_of_the_repository(repo, monkeypatch):
+    script = (
+        "def main():\n    rows = list(map(str, range(150_000)))\n    print(rows[0])\n\n\nmain()\n"
+    )
+    repo.commit({"the app/app.py": script})
+    slower = script.replace("    print", "    rows = sorted(rows * 8, key=str.lower)\n    print")
+    repo.write({"the app/app.py": slower})
+    monkeypatch.chdir("the app")
+    monkeypatch.setattr("benchyard.flows.benchmarks.profiling._MOST_SAMPLE_SECONDS", 1.5)
+    found = Compared("--time", "app=python -S app.py", "--count", "never", rounds=8, code=1)
+    assert found.cause("app") == ("main", "the app/app.py", 3)
+
+
 def test_counting_keeps_to_its_time_and_says_what_it_left_out(repo):
     repo.commit(SETTINGS)
     hangs = 'hangs=[ -z "$GOMEMLIMIT" ] || sleep 600'

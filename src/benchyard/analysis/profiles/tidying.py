@@ -10,8 +10,10 @@ from posixpath import normpath
 from benchyard.analysis.profiles.names import plain_name
 from benchyard.model.profile import Frame, Profile, Stack
 
-# The last frames of a harness before the benchmark's own function.
-_HARNESS = re.compile(r"benchmark::internal::\w+::Run|testing\.B\.runN|criterion::bencher::")
+# The last frames of a harness or of the C library before the benchmark's own function.
+_HARNESS = re.compile(
+    r"benchmark::internal::\w+::Run|testing\.B\.runN|criterion::bencher::|\(below main\)"
+)
 _LIBRARY = re.compile(
     r"(std|__gnu_cxx|core|alloc|benchmark|criterion)::|_|0x|\(|operator (new|del)"
 )

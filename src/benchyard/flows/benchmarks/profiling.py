@@ -1,5 +1,6 @@
 """Profiles benchmarks on both sides, and finds the causes of what they lost."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -23,6 +24,9 @@ _LEAST_SAMPLE_SECONDS = 0.5
 _SAMPLING_SHARE = 1 / 3  # of the time that is left; the rest is for starting the programs
 _LARGEST_SOURCE = 1 << 20  # bytes; comparing larger ones takes too long
 _SYMBOL_SECONDS = 30
+_NATIVE_SOURCE = re.compile(
+    r"\.([ch](pp|xx|\+\+)?|cc|hh|inl|ipp|tcc|rs|go|s|pyx|pxd|zig|f90)$", re.I
+)
 _NOTHING, _NO_ONE_CAUSE, _A_CAUSE, _AT_AN_EDIT = range(4)
 
 
@@ -62,14 +66,15 @@ class Profiler:
     def profile(self, suspects: Sequence[Suspect], seconds: float) -> None:
         """Profiles them within so many seconds, the first ones for sure."""
         deadline = Deadline.after(seconds)
-        steps = [self._trace, self._sample]
-        if any(name.endswith(".py") for name in self._changed):  # callgrind sees no Python
-            # Lines are exact where samples are too few, but say nothing of what a line costs.
-            steps = [self._sample, self._count_lines, self._trace]
+        # Lines are exact where samples are too few, but say nothing of what a line costs.
+        steps = [self._sample, self._count_lines, self._trace]
+        has_native = any(map(_NATIVE_SOURCE.search, self._changed))
+        if has_native and not any(name.endswith(".py") for name in self._changed):
+            steps = [self._trace, self._sample, self._count_lines]
         for step in steps:
-            left = [
-                each for each in suspects if self._strength(self.found.get(each.name)) < _AT_AN_EDIT
-            ]
+            # Callgrind sees only the interpreter, and slowly, unless compiled code has changed.
+            enough = _NO_ONE_CAUSE if step == self._trace and not has_native else _AT_AN_EDIT
+            left = [each for each in suspects if self._strength(self.found.get(each.name)) < enough]
             for suspect, base, head in step(left, deadline):
                 self._compare(suspect, base, head)
 
@@ -158,6 +163,9 @@ class Profiler:
             base_frames = self._symbols("base", [pair.base for pair in pairs.values()])
             head_frames = self._symbols("head", [pair.head for pair in pairs.values()])
             for name, pair in pairs.items():
+                if not deadline.left:
+                    self._faults.setdefault(name, OUT_OF_TIME)
+                    continue
                 base = profile_of(pair.base, detail, base_frames)
                 yield group[name], base, profile_of(pair.head, detail, head_frames)
 
@@ -174,4 +182,4 @@ class Profiler:
             for program, wanted in addresses.items()
             if sources.has_program(program)
         }
-        return Frames(places, inlined, sources).at
+        return cache(Frames(places, inlined, sources).at)

@@ -1,6 +1,5 @@
 """A plain command under callgrind or py-spy, with all that it starts."""
 
-import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -40,8 +39,6 @@ class PlainProbe(Probe):
 
     def sample(self, names: Sequence[str], samplers: Samplers) -> Sampled:
         """Samples whatever Python the command runs. It is empty if that is none."""
-        if not self._runs_python():
-            return {}
         name = self.timed.name
         py_spy = samplers.py_spy("--subprocesses")
         if not py_spy:
@@ -60,14 +57,9 @@ class PlainProbe(Probe):
             for stack, count in profile.costs.items()
             if not any(frame.file.endswith(_STOPWATCH) for frame in stack)
         }
-        return {name: replace(profile, costs=costs) if costs else samplers.py_spy_fault(ended)}
+        return {name: replace(profile, costs=costs)} if costs else {}
 
     @property
     def _as_it_is(self) -> Workspace:
         """The workspace for a command line that is made for it already."""
         return replace(self.workspace, move=None)
-
-    def _runs_python(self) -> bool:
-        """Whether a Python has run in this work tree. Each notes what it imported."""
-        notes = self.workspace.environment.get("BENCHYARD_IMPORTS")
-        return bool(notes and os.listdir(notes))
