@@ -1,6 +1,7 @@
 """A count of instructions as a second witness to time."""
 
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -73,6 +74,12 @@ def test_a_count_that_does_not_repeat_convicts_no_one(rises):
 def test_two_recounts_must_agree_closely_and_three_roughly():
     verdicts = {(0.1, 0.1): "regressed", (0.1, 0.12): "unchanged", (0.1, 0.12, 0.11): "regressed"}
     assert {rises: report(count(*rises), noise=NOISY).verdict for rises in verdicts} == verdicts
+
+
+def test_three_lucky_rounds_do_not_outweigh_a_count():
+    judged = report(count(0.1, 0.1))
+    few = judge_run(replace(judged.head, rounds=judged.head.rounds[:3]), Config())
+    assert judged.verdict == "unchanged" and few[0].cleared and few[1].verdict == "regressed"
 
 
 def test_a_count_needs_no_recount_if_time_convicts():

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from statistics import median
 
+from benchyard.analysis.verdict.estimates import ENOUGH_ROUNDS
 from benchyard.analysis.verdict.findings import Finding, Ruling, finding, within_threshold
 from benchyard.model.config import Config, Policy
 from benchyard.model.measurement import Measurement
@@ -94,10 +95,16 @@ def _judge(count: Count, policy: Policy, times: Sequence[Finding]) -> Ruling:
         return Ruling("unchanged", "there was no time to count it again; raise count-budget")
     if not (_is_up(count, policy) and _repeats(count)):
         return Ruling("unchanged", "its count varies from run to run, as with random input")
-    bounds = [item.could_hide for item in times if item.cleared and item.could_hide is not None]
-    if bounds and min(bounds) <= policy.threshold:
+    if any(is_surely_within(item, policy.threshold) for item in times):
         return Ruling("unchanged", f"its time is surely {within_threshold(policy)}")
     return Ruling("regressed", "more instructions, and its time does not rule out a slowdown")
+
+
+def is_surely_within(time: Finding, threshold: float) -> bool:
+    """Whether a time outweighs a count that rose. A few rounds can be narrow by luck."""
+    if time.basis == "paired" and time.rounds < ENOUGH_ROUNDS:
+        return False
+    return time.cleared and time.could_hide is not None and time.could_hide <= threshold
 
 
 def unheeded(findings: Iterable[Finding]) -> list[Finding]:

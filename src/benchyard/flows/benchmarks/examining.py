@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchyard.analysis.verdict.counts import measurement_of, times_by_name
+from benchyard.analysis.verdict.counts import is_surely_within, measurement_of, times_by_name
 from benchyard.analysis.verdict.findings import Finding
 from benchyard.analysis.verdict.paired import PairedRounds
 from benchyard.environment import IS_WINDOWS
@@ -182,7 +182,7 @@ def _regressed(findings: Sequence[Finding]) -> set[str]:
 
 
 def _is_undecided(item: Finding) -> bool:
-    return item.basis == "paired" and not item.cleared
+    return item.basis == "paired" and not is_surely_within(item, item.threshold or 0.0)
 
 
 def _with_warnings(run: Run, warnings: Sequence[str]) -> Run:
