@@ -91,8 +91,8 @@ class Config:
                     ignore = rule.ignore
                 if rule.exact is not None:
                     exact = rule.exact
-                if rule.limit and rule.limit.in_unit(item.unit) is not None:
-                    limit = rule.limit.in_unit(item.unit)
+                if rule.limit and (converted := rule.limit.in_unit(item.unit)) is not None:
+                    limit = converted
                 better = rule.better or better
         return Policy(threshold, ignore, better, exact, limit)
 

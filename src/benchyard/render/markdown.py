@@ -92,10 +92,10 @@ def linked(label: str, dashboard: str | None, suite: str, name: str) -> str:
 def _place(sources_url: str | None, cause: Cause) -> str:
     """A cause's file and line, which lead to that line if the files have an address."""
     label = code(causes.place_of(cause))
-    parts = (cause.file or "").split("/")
-    if not sources_url or ".." in parts or len(cause.file or "") > _LONGEST_TEXT:
+    file = cause.file or ""
+    if not sources_url or ".." in file.split("/") or len(file) > _LONGEST_TEXT:
         return label
-    path = quote("/".join(parts), errors="replace")
+    path = quote(file, errors="replace")
     return f"[{label}]({sources_url}/{path}{f'#L{cause.line}' if cause.line else ''})"
 
 

@@ -51,6 +51,8 @@ def cost_of(dump: Dump) -> float:
 
 def middle_sample(trace: Trace) -> Sequence[Dump]:
     """The sample whose cost is the median."""
+    if len(trace.samples) == 1:
+        return trace.samples[0]
     costs = [sum(map(cost_of, dumps)) for dumps in trace.samples]
     return trace.samples[costs.index(median_low(costs))]
 

@@ -274,6 +274,8 @@ def unused_limits(config: Config, measurements: Sequence[Measurement]) -> list[R
 
 def past_their_limits(head: Run, config: Config) -> list[Finding]:
     """The findings that are red with no base at all."""
+    if not any(rule.limit for rule in config.rules):
+        return []
     return [item for item in judge_run(head, config) if item.basis == "limit"]
 
 

@@ -9,7 +9,7 @@ from benchyard.flows.benchmarks.instruments import Sides, TracePair
 from benchyard.model.config import Config
 from benchyard.model.profile import Count
 from benchyard.render.words import plural
-from benchyard.runner.instruments.probe import Deadline
+from benchyard.runner.instruments.probe import RUNS_THREADS, Deadline
 
 _FIRST_SHARE = 2 / 3  # of the time is for the first count. The rest is kept for recounts.
 
@@ -62,7 +62,7 @@ def _count(name: str, pair: TracePair | str) -> Count | str:
     if isinstance(pair, str):
         return pair
     if uses_threads(pair.base) or uses_threads(pair.head):
-        return "it runs threads, which valgrind runs one at a time"
+        return RUNS_THREADS
     base, head = count_of(pair.base), count_of(pair.head)
     if min(base, head) <= 0:
         return "callgrind saw none of its instructions"

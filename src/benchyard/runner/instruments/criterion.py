@@ -15,6 +15,7 @@ from benchyard.runner.instruments.probe import (
     Traced,
     filters_for,
     scratch_folder,
+    with_a_fault_for_the_rest,
     wrapping,
     write_script,
 )
@@ -62,11 +63,13 @@ class CriterionProbe(Probe):
                     found |= traces
                 elif len(tested) > 1:
                     tangled += tested
-            fault = "" if found.keys() >= set(names) else callgrind.fault(folder, ended, _NO_DUMPS)
+            found = with_a_fault_for_the_rest(
+                found, names, lambda: callgrind.fault(folder, ended, _NO_DUMPS)
+            )
         for name in tangled:  # some read the clock themselves, so each needs a process of its own
             if name in names and len(names) > 1 and not ended.problem:
                 found |= self._trace([name], callgrind)
-        return {name: found.get(name, fault) for name in names}
+        return found
 
 
 def _is_a_read(trigger: str) -> bool:

@@ -20,12 +20,14 @@ from benchyard.runner.go_rounds import GO_NAME
 from benchyard.runner.instruments.callgrind import Callgrind
 from benchyard.runner.instruments.hooked import Hooked
 from benchyard.runner.instruments.probe import (
+    QUICK_SECONDS,
     Probe,
     Sampled,
     Traced,
     failure_of,
     filters_for,
     scratch_folder,
+    with_a_fault_for_the_rest,
     wrapping,
     write_script,
 )
@@ -40,7 +42,7 @@ _STOP = "Client Request: stop "
 _ONCE = ("-test.count=1", "-test.timeout=0")
 # The iterations for a benchmark of which one takes less than so many seconds. Many even out the
 # random seeds of maps.
-_ITERATIONS = ((20e-6, 100), (2e-3, 10), (float("inf"), 1))
+_ITERATIONS = ((20e-6, 100), (QUICK_SECONDS, 10), (float("inf"), 1))
 _STRIPPED = "its test program has no symbols; add -s=false to the command's -ldflags"
 _NO_DUMPS = "callgrind wrote no dumps for it, as happens to a benchmark that -cpu runs several ways"
 
@@ -85,10 +87,9 @@ class GoProbe(Probe):
             for name, count in iterations.items():
                 if timed := runs.get((name, count)):
                     found[name] = Trace([timed], count) if _has_names(timed) else _STRIPPED
-            if len(found) < len(wanted):
-                fault = callgrind.fault(folder, ended, _NO_DUMPS)
-                found = {name: found.get(name, fault) for name in wanted}
-            return found
+            return with_a_fault_for_the_rest(
+                found, wanted, lambda: callgrind.fault(folder, ended, _NO_DUMPS)
+            )
 
     def sample(self, names: Sequence[str], samplers: Samplers) -> Sampled:
         return {name: self._sample(name, samplers) for name in names}

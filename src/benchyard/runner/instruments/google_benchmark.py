@@ -13,10 +13,12 @@ from benchyard.runner.instruments.callgrind import Callgrind
 from benchyard.runner.instruments.probe import (
     QUICK_SECONDS,
     RECOUNTED_CALLS,
+    RUNS_THREADS,
     Probe,
     Traced,
     filters_for,
     scratch_folder,
+    with_a_fault_for_the_rest,
 )
 from benchyard.runner.pacing import any_of
 from benchyard.runner.workspace import Workspace
@@ -61,7 +63,7 @@ class GoogleBenchmarkProbe(Probe):
         names = []
         for name in wanted:
             if _THREADS.search(name):
-                found[name] = "it runs threads, which valgrind runs one at a time"
+                found[name] = RUNS_THREADS
             else:
                 names.append(name.removeprefix(self.prefix))
         are_quick = all(
@@ -111,8 +113,9 @@ class GoogleBenchmarkProbe(Probe):
                     if iterations:
                         dumps = [dump for run in last for dump in run]
                         traces[name] = Trace([dumps], iterations * len(last))
-            fault = "" if traces.keys() >= set(names) else callgrind.fault(folder, ended, _NO_DUMPS)
-            return {name: traces.get(name, fault) for name in names}
+            return with_a_fault_for_the_rest(
+                traces, names, lambda: callgrind.fault(folder, ended, _NO_DUMPS)
+            )
 
 
 def _fixed_iterations(name: str) -> int | None:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, TypeVar
 
 from benchyard.log import Log
 from benchyard.model.callgraph import Trace
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from benchyard.runner.instruments.samplers import Samplers
 
 OUT_OF_TIME = "the time for it ran out; raise count-budget"
+RUNS_THREADS = "it runs threads, which valgrind runs one at a time"
 
 QUICK_SECONDS = 0.002
 """A benchmark that takes less can be run several times under callgrind."""
@@ -30,6 +31,7 @@ RECOUNTED_CALLS = 8
 
 _LEAST_TIMEOUT = 0.001  # since 0 would mean no limit
 
+T = TypeVar("T")
 Traced = dict[str, Trace | str]
 """For each benchmark, its trace or else why it has none."""
 Sampled = dict[str, Profile | str]
@@ -117,6 +119,14 @@ def filters_for(
     elif len(names) > 1:
         yield from filters_for(names[: len(names) // 2], pattern_of)
         yield from filters_for(names[len(names) // 2 :], pattern_of)
+
+
+def with_a_fault_for_the_rest(
+    found: Mapping[str, T | str], names: Collection[str], fault: Callable[[], str]
+) -> dict[str, T | str]:
+    """What was found for each name. `fault` is asked once, and only if some have nothing."""
+    why = fault() if any(name not in found for name in names) else ""
+    return {name: found.get(name, why) for name in names}
 
 
 def failure_of(ended: Ended, log: Log) -> str | None:

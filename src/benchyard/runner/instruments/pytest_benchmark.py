@@ -22,6 +22,7 @@ from benchyard.runner.instruments.probe import (
     Sampled,
     Traced,
     scratch_folder,
+    with_a_fault_for_the_rest,
     wrapping,
     write_script,
 )
@@ -70,10 +71,11 @@ class PytestProbe(Probe):
                 else Trace([[d] for d in each])
                 for name, each in samples.items()
             }
-            if len(found) < len(wanted):
-                fault = _unknown_version(folder) or callgrind.fault(folder, ended, _NO_DUMPS)
-                found = {name: found.get(name, fault) for name in wanted}
-            return found
+            return with_a_fault_for_the_rest(
+                found,
+                wanted,
+                lambda: _unknown_version(folder) or callgrind.fault(folder, ended, _NO_DUMPS),
+            )
 
     def sample(self, names: Sequence[str], samplers: Samplers) -> Sampled:
         py_spy = samplers.py_spy()
@@ -96,10 +98,9 @@ class PytestProbe(Probe):
                 for name, marker in markers.items()
                 if marker in costs
             }
-            if len(found) < len(names):
-                fault = _unknown_version(folder) or samplers.py_spy_fault(ended)
-                found = {name: found.get(name, fault) for name in names}
-            return found
+            return with_a_fault_for_the_rest(
+                found, names, lambda: _unknown_version(folder) or samplers.py_spy_fault(ended)
+            )
 
     def count_lines(self, names: Sequence[str], deadline: Deadline) -> Sampled:
         found: Sampled = {}
