@@ -1,6 +1,7 @@
 """What `fetch` leaves beside the reports, so that `tests` knows whose they are."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from benchyard.model.measurement import Problem
@@ -44,7 +45,19 @@ class Part:
 
 
 @dataclass(frozen=True)
+class JobEnd:
+    """How one of the run's jobs ended when it last ran."""
+
+    name: str
+    conclusion: str
+    """GitHub's word. A job that was skipped after another had failed is `held back`."""
+    slots: Sequence[str] = ()
+    """Those of the parts that it uploaded, as far as that is known."""
+
+
+@dataclass(frozen=True)
 class Fetched:
     run: WorkflowRun
     parts: tuple[Part, ...]
     problems: tuple[Problem, ...]
+    jobs: tuple[JobEnd, ...] = ()

@@ -13,7 +13,7 @@ from typing import IO
 from benchyard.archives import ArchiveError, Limits, entries_of, open_zip
 from benchyard.errors import InputError
 from benchyard.files import label_of, matching, split_patterns
-from benchyard.model.fetched import MANIFEST, Fetched, Part, WorkflowRun, attempt_in
+from benchyard.model.fetched import MANIFEST, Fetched, JobEnd, Part, WorkflowRun, attempt_in
 from benchyard.model.measurement import Problem
 
 _ENDINGS = (".xml", ".trx", ".json", ".jsonl", ".ndjson", ".tap", ".out", ".junit", ".zip")
@@ -68,6 +68,8 @@ class ReportFiles:
     problems: list[Problem] = field(default_factory=list)
     run: WorkflowRun | None = None
     """The workflow run that `fetch` took them from."""
+    jobs: Sequence[JobEnd] = ()
+    """The jobs of that run."""
     patterns: Sequence[str] = ()
     """Where they were looked for."""
 
@@ -99,6 +101,7 @@ def find_reports(
         if folder := _fetched_folder(here / pattern):
             fetched = _manifest(folder / MANIFEST)
             found.run = fetched.run
+            found.jobs = fetched.jobs
             found.problems += fetched.problems
             for part in fetched.parts:
                 for path in matching(str(folder / part.folder), here):
@@ -167,6 +170,7 @@ def _manifest(path: Path) -> Fetched:
         found = json.loads(path.read_bytes())
         parts = tuple(Part(**part) for part in found["parts"])
         problems = tuple(Problem(**problem) for problem in found["problems"])
-        return Fetched(WorkflowRun(**found["run"]), parts, problems)
+        jobs = tuple(JobEnd(**job) for job in found.get("jobs", ()))
+        return Fetched(WorkflowRun(**found["run"]), parts, problems, jobs)
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged ({error}); fetch the run again") from None
