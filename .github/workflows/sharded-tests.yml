@@ -82,9 +82,17 @@ on:
         type: number
         default: 256
       suite:
-        description: Name of this run's history and comment.
+        description: Name of this run's history and comment. With `default`, it follows from the workflow and the tasks.
         type: string
         default: default
+      fail-on:
+        description: any, or new to let pass a test that fails in the same way on the base.
+        type: string
+        default: any
+      fail-on-flaky:
+        description: Fail also for a failure that history knows as a flake.
+        type: boolean
+        default: true
       report-runs-on:
         description: The runner that records and comments, in the same form.
         type: string
@@ -238,7 +246,9 @@ jobs:
           bundles: ${{ inputs.bundles }}
           plan: ${{ inputs.plan }}
           reuse: ${{ inputs.reuse }}
-          suite: ${{ inputs.suite }}
+          suite: ${{ inputs.suite != 'default' && inputs.suite || '' }}
+          fail-on: ${{ inputs.fail-on }}
+          fail-on-flaky: ${{ inputs.fail-on-flaky }}
           store: ${{ inputs.store }}
 
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0

@@ -35,8 +35,12 @@ on:
         description: Entries with one name in a suite are attempts.
         type: boolean
         default: false
+      fail-on:
+        description: any, or new to let pass a test that fails in the same way on the base.
+        type: string
+        default: any
       fail-on-flaky:
-        description: Fail also for a test that history knows to be flaky.
+        description: Fail also for a failure that history knows as a flake.
         type: boolean
         default: true
       runs-on:
@@ -97,8 +101,12 @@ on:
 jobs:
   stats: # zizmor: ignore[excessive-permissions]
     name: Test statistics
-    # A run that was cancelled or never began has no reports to miss.
-    if: ${{ !contains(fromJSON('["cancelled", "skipped", "action_required"]'), github.event.workflow_run.conclusion) }}
+    # A run that never began has no reports to miss. GitHub calls one cancelled also when a job timed
+    # out, so that is reported on wherever a merge depends on it.
+    if: >-
+      ${{ !contains(fromJSON('["skipped", "action_required"]'), github.event.workflow_run.conclusion)
+      && (github.event.workflow_run.conclusion != 'cancelled'
+      || contains(fromJSON('["pull_request", "pull_request_target", "merge_group"]'), github.event.workflow_run.event)) }}
     runs-on: ${{ (startsWith(inputs.runs-on, '[') || startsWith(inputs.runs-on, '{')) && fromJSON(inputs.runs-on) || inputs.runs-on }}
     outputs:
       failed: ${{ steps.tests.outputs.failed }}
@@ -149,6 +157,7 @@ jobs:
           pair: ${{ inputs.pair }}
           s3: ${{ inputs.s3 }}
           max-fork-size: ${{ inputs.max-fork-size }}
+          skip-superseded: true
 
       - id: tests
         if: ${{ !cancelled() && steps.fetch.outputs.path != '' }}
@@ -169,4 +178,5 @@ jobs:
           comment: ${{ inputs.comment }}
           config: ${{ inputs.config }}
           merge-repeats: ${{ inputs.merge-repeats }}
+          fail-on: ${{ inputs.fail-on }}
           fail-on-flaky: ${{ inputs.fail-on-flaky }}

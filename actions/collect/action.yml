@@ -49,7 +49,7 @@ inputs:
     description: "How many stored runs make the history."
     default: "30"
   merge-repeats:
-    description: "Entries with one name in a suite are attempts, as Gradle and gotestsum write them."
+    description: "Entries with one name in a suite are attempts, as Gradle writes them."
     default: "false"
   check-run:
     description: "Create a check run, with annotations."
@@ -57,6 +57,10 @@ inputs:
   max-report-size:
     description: "The largest report to read."
     default: "4GiB"
+  fail-on:
+    description: "Fail for `any` failed test, or only for `new` ones: not for one that fails in the same way on the base. By default as in the plan, or `any`."
+  fail-on-flaky:
+    description: "Fail also for a failure that history knows as a flake. By default as in the plan, or true."
   show:
     description: "Print the output of `all` shards, the `failed` ones, or `none`."
     default: "all"
@@ -99,6 +103,12 @@ outputs:
   new-failures:
     description: "How many of the failures are new against the base."
     value: ${{ steps.benchyard.outputs.new-failures }}
+  quarantined:
+    description: "How many of the failures are quarantined."
+    value: ${{ steps.benchyard.outputs.quarantined }}
+  suite:
+    description: "The suite, which the check run has in its name."
+    value: ${{ steps.benchyard.outputs.suite }}
   key:
     description: "The run's key in the store, if it was recorded."
     value: ${{ steps.benchyard.outputs.key }}
@@ -132,6 +142,8 @@ runs:
         INPUT_MERGE_REPEATS: ${{ inputs.merge-repeats }}
         INPUT_CHECK_RUN: ${{ inputs.check-run }}
         INPUT_MAX_REPORT_SIZE: ${{ inputs.max-report-size }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_FAIL_ON_FLAKY: ${{ inputs.fail-on-flaky }}
         INPUT_SHOW: ${{ inputs.show }}
         INPUT_DECORATE: ${{ inputs.decorate }}
         INPUT_PLAN: ${{ inputs.plan }}

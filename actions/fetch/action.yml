@@ -45,6 +45,9 @@ inputs:
     default: "true"
   out:
     description: "Each run gets a folder in this one. By default `benchyard-reports`."
+  skip-superseded:
+    description: "Fetch nothing of a cancelled run whose pull request has moved on, and set no `path`."
+    default: "false"
   max-fork-size:
     description: "The most that an artifact of a fork may unpack to."
     default: "16MiB"
@@ -83,5 +86,6 @@ runs:
         INPUT_PAIR: ${{ inputs.pair }}
         INPUT_ALL_ATTEMPTS: ${{ inputs.all-attempts }}
         INPUT_OUT: ${{ inputs.out }}
+        INPUT_SKIP_SUPERSEDED: ${{ inputs.skip-superseded }}
         INPUT_MAX_FORK_SIZE: ${{ inputs.max-fork-size }}
         INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}

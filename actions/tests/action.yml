@@ -11,7 +11,7 @@ inputs:
     description: "Where test runs are kept, as for benchmarks. Without it the CLI keeps none."
     default: "git:benchyard-data"
   suite:
-    description: "Name of this set of benchmarks or tests, which has a history and a comment of its own. By default the job's matrix values, or `default`."
+    description: "Name of this set of tests, which has a history, a comment and a check of its own. By default the workflow, job and matrix values; on a laptop, `default`."
   github-token:
     description: "For the comment, the label, a git store and commits that the checkout lacks."
     default: "${{ github.token }}"
@@ -49,7 +49,7 @@ inputs:
     description: "How many stored runs make the history."
     default: "30"
   merge-repeats:
-    description: "Entries with one name in a suite are attempts, as Gradle and gotestsum write them."
+    description: "Entries with one name in a suite are attempts, as Gradle writes them."
     default: "false"
   check-run:
     description: "Create a check run, with annotations."
@@ -67,15 +67,24 @@ inputs:
   history:
     description: "Instead of reading reports, list the failing, flakiest and slowest tests."
     default: "false"
+  issues:
+    description: "As `history`, and keep a GitHub issue for each flaky or long-failing test."
+    default: "false"
+  label:
+    description: "The label of those issues."
+    default: "benchyard"
   baseline:
     description: "With `candidate`: set two configurations side by side."
   candidate:
     description: "A configuration of `fetch`, or a folder's name."
+  fail-on:
+    description: "Fail for `any` failed test, or only for `new` ones: not for one that fails in the same way on the base."
+    default: "any"
   fail-on-failure:
     description: "Fail when a test failed or a report is not whole."
     default: "true"
   fail-on-flaky:
-    description: "Fail also for a test that history knows to be flaky."
+    description: "Fail also for a failure that history knows as a flake."
     default: "true"
   allow-empty:
     description: "A report with no tests, or none at all, is no error."
@@ -100,6 +109,12 @@ outputs:
   new-failures:
     description: "How many of the failures are new against the base."
     value: ${{ steps.benchyard.outputs.new-failures }}
+  quarantined:
+    description: "How many of the failures are quarantined."
+    value: ${{ steps.benchyard.outputs.quarantined }}
+  suite:
+    description: "The suite, which the check run has in its name."
+    value: ${{ steps.benchyard.outputs.suite }}
   key:
     description: "The run's key in the store, if it was recorded."
     value: ${{ steps.benchyard.outputs.key }}
@@ -137,8 +152,11 @@ runs:
         INPUT_CLICKHOUSE: ${{ inputs.clickhouse }}
         INPUT_PATHS: ${{ inputs.paths }}
         INPUT_HISTORY: ${{ inputs.history }}
+        INPUT_ISSUES: ${{ inputs.issues }}
+        INPUT_LABEL: ${{ inputs.label }}
         INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_CANDIDATE: ${{ inputs.candidate }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_FAIL_ON_FAILURE: ${{ inputs.fail-on-failure }}
         INPUT_FAIL_ON_FLAKY: ${{ inputs.fail-on-flaky }}
         INPUT_ALLOW_EMPTY: ${{ inputs.allow-empty }}

@@ -49,7 +49,7 @@ inputs:
     description: "How many stored runs make the history."
     default: "30"
   merge-repeats:
-    description: "Entries with one name in a suite are attempts, as Gradle and gotestsum write them."
+    description: "Entries with one name in a suite are attempts, as Gradle writes them."
     default: "false"
   check-run:
     description: "Create a check run, with annotations."
@@ -57,6 +57,10 @@ inputs:
   max-report-size:
     description: "The largest report to read."
     default: "4GiB"
+  fail-on:
+    description: "Fail for `any` failed test, or only for `new` ones: not for one that fails in the same way on the base. By default as in the plan, or `any`."
+  fail-on-flaky:
+    description: "Fail also for a failure that history knows as a flake. By default as in the plan, or true."
   show:
     description: "Print the output of `all` shards, the `failed` ones, or `none`."
     default: "all"
@@ -91,6 +95,10 @@ outputs:
     description: "How many were skipped."
   new-failures:
     description: "How many of the failures are new against the base."
+  quarantined:
+    description: "How many of the failures are quarantined."
+  suite:
+    description: "The suite, which the check run has in its name."
   key:
     description: "The run's key in the store, if it was recorded."
   comment-url:

@@ -45,6 +45,9 @@ inputs:
     default: "true"
   out:
     description: "Each run gets a folder in this one. By default `benchyard-reports`."
+  skip-superseded:
+    description: "Fetch nothing of a cancelled run whose pull request has moved on, and set no `path`."
+    default: "false"
   max-fork-size:
     description: "The most that an artifact of a fork may unpack to."
     default: "16MiB"

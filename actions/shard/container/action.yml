@@ -13,7 +13,7 @@ inputs:
     description: "Where test runs are kept, for their durations. Without it the CLI uses none."
     default: "git:benchyard-data"
   suite:
-    description: "Name of this run's history and comment. By default `default`."
+    description: "Name of this run's history and comment. By default it follows from the workflow and the tasks; on a laptop it is `default`."
   github-token:
     description: "For the comment, the label, a git store and commits that the checkout lacks."
     default: "${{ github.token }}"
@@ -56,12 +56,20 @@ inputs:
   matrix:
     description: "The job's matrix values, as JSON."
     default: "${{ toJSON(matrix) }}"
+  config:
+    description: "The settings file. By default `benchyard.toml`, here or at the top of the checkout."
   max-archive-size:
     description: "The most that one archive may unpack to."
     default: "20GiB"
   max-archive-entries:
     description: "The most files in one archive."
     default: "1000000"
+  fail-on:
+    description: "Fail for `any` failed test, or only for `new` ones: not for one that fails in the same way on the base."
+    default: "any"
+  fail-on-flaky:
+    description: "Fail also for a failure that history knows as a flake."
+    default: "true"
   tasks:
     description: "Several tasks as TOML or JSON, or a file of it: a table for each, with the options of one task as its keys."
   files:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from benchyard.analysis.order import place
+from benchyard.analysis.testruns.flakiness import troubled
 from benchyard.errors import ServiceError
 from benchyard.flows.commits import branch_line
 from benchyard.flows.dashboard.building import Overview, SiteBuilder
@@ -21,6 +22,7 @@ from benchyard.flows.stores import (
     store_option,
 )
 from benchyard.flows.testruns import tables as test_tables
+from benchyard.flows.testruns.history import watching
 from benchyard.model.run import StoredRun
 from benchyard.render.dashboard.files import Site
 from benchyard.render.words import plural
@@ -100,7 +102,8 @@ def execute(options: Options, session: Session) -> Built:
         for suite, runs in by_suite(TestStore(store.backend).listing()).items():
             line = branch_line(options.branch, runs, session.repository)
             newest = place(runs, line).runs[-options.test_runs :]
-            builder.add_tests(suite, test_tables.read(tables.narrow((), newest), newest))
+            read = test_tables.read(tables.narrow((), newest), newest)
+            builder.add_tests(suite, watching(read, troubled(read), store))
         builder.add_first_page(options.title, options.repository_url)
         path = site.finish()
     session.set_output("path", options.out)

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from benchyard.analysis.testruns.artifacts import Choice, Rules, choose
+from benchyard.analysis.testruns.jobs import unexplained
+from benchyard.analysis.testruns.uploaders import job_ends
 from benchyard.archives import Limits
 from benchyard.errors import BAD_NEWS, OK, SERVICE_FAILED, InputError
 from benchyard.flows.archives import ArchiveOptions
@@ -15,8 +17,9 @@ from benchyard.flows.options import boolean, group, lines, option, optional, reg
 from benchyard.flows.session import Outcome, Session
 from benchyard.flows.testruns.downloading import download_all, write_manifest
 from benchyard.flows.testruns.fetching import Listing, SourceOptions, Sources
+from benchyard.flows.testruns.identity import is_superseded
 from benchyard.log import inert
-from benchyard.model.fetched import Fetched, WorkflowRun
+from benchyard.model.fetched import Fetched, JobEnd, WorkflowRun
 from benchyard.model.measurement import Problem
 from benchyard.render.words import plural
 
@@ -75,6 +78,12 @@ class Options:
     out: str | None = optional(
         str, "Each run gets a folder in this one. By default `benchyard-reports`.", metavar="DIR"
     )
+    skip_superseded: bool = option(
+        boolean,
+        "false",
+        "Fetch nothing of a cancelled run whose pull request has moved on, and set no `path`.",
+        only="action",
+    )
     max_fork_size: int = option(
         size, "16MiB", "The most that an artifact of a fork may unpack to.", metavar="SIZE"
     )
@@ -108,11 +117,18 @@ class Downloaded(Outcome):
         return inert(f"{plural(len(self.fetched.parts), 'artifact')} in {self.folder}")
 
 
-def execute(options: Options, session: Session) -> Downloaded:
+class Superseded(Outcome):
+    def text(self) -> str:
+        return "The run was cancelled, and its pull request has moved on, so nothing is fetched."
+
+
+def execute(options: Options, session: Session) -> Downloaded | Superseded:
     with closing(Sources(options.source, session)) as sources:
         listing = sources.listed()
         run = listing.run
-        choice = _choose(listing, options)
+        if options.skip_superseded and is_superseded(run, session):
+            return Superseded()
+        choice, jobs = _choose(listing, options)
         for warning in choice.warnings:
             session.log.warning(warning)
         folder = _make_folder(run, options.out, session)
@@ -123,7 +139,7 @@ def execute(options: Options, session: Session) -> Downloaded:
             )
         downloads = download_all(choice.wanted, sources, folder, limits, session.log)
 
-    fetched = Fetched(run, tuple(downloads.parts), (*choice.problems, *downloads.problems))
+    fetched = Fetched(run, tuple(downloads.parts), (*choice.problems, *downloads.problems), jobs)
     for problem in fetched.problems:
         session.log.error(str(problem))
     write_manifest(fetched, folder)
@@ -132,8 +148,11 @@ def execute(options: Options, session: Session) -> Downloaded:
     return Downloaded(folder, fetched)
 
 
-def _choose(listing: Listing, options: Options) -> Choice:
-    """Chooses the artifacts that the options ask for. It is a problem if there are none."""
+def _choose(listing: Listing, options: Options) -> tuple[Choice, tuple[JobEnd, ...]]:
+    """Chooses the artifacts that the options ask for, and says how the jobs ended.
+
+    It is a problem if there are no artifacts, or if a job died whose sibling has some.
+    """
     artifacts = listing.artifacts
     named = [artifact for artifact in artifacts if artifact.name.startswith(options.prefix or "")]
     patterns = [part.strip() for line in options.pattern for part in line.split(",")]
@@ -143,7 +162,11 @@ def _choose(listing: Listing, options: Options) -> Choice:
         some = ", ".join(sorted({artifact.name for artifact in artifacts})[:_MOST_NAMED]) or "none"
         why = f"no artifact was chosen; the run has {len(artifacts)}, such as: {some}"
         choice.problems.append(Problem("nothing", f"run {listing.run.id}", why))
-    return choice
+    jobs = job_ends(listing.jobs, choice.wanted, listing.run.attempt, rules)
+    named_already = {problem.subject for problem in choice.problems}
+    silent = {job.name for job in jobs if not job.slots} - named_already
+    choice.problems += [each for each in unexplained(jobs, ()).problems if each.subject in silent]
+    return choice, tuple(jobs)
 
 
 def _make_folder(run: WorkflowRun, out: str | None, session: Session) -> Path:

@@ -18,8 +18,8 @@ from benchyard.flows.stores import (
     load_config,
     store_option,
 )
-from benchyard.model.config import matches
 from benchyard.model.measurement import Measurement
+from benchyard.model.patterns import matches
 from benchyard.model.run import StoredRun, iso
 from benchyard.render import terminal
 from benchyard.runner.machine import default_machine

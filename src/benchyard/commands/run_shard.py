@@ -66,7 +66,7 @@ class Ran(Outcome):
 
     @property
     def exit_code(self) -> int:
-        return OK if self.result.status == "passed" else BAD_NEWS
+        return BAD_NEWS if self.result.fails_its_job else OK
 
     def json_lines(self) -> Iterator[dict[str, Any]]:
         yield render.as_json(self.shard, self.result)

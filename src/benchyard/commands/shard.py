@@ -10,13 +10,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from benchyard.analysis.testruns.gate import Gate
 from benchyard.errors import InputError
 from benchyard.files import write_whole
 from benchyard.flows.identity import DEFAULT_SUITE
 from benchyard.flows.options import at_least, boolean, group, names, option, optional
 from benchyard.flows.session import Outcome, Session
 from benchyard.flows.shards.collecting import CollectOptions, collect, wait_and_collect
+from benchyard.flows.shards.excusing import with_excuses
 from benchyard.flows.shards.local import run_locally
+from benchyard.flows.shards.naming import job_label, stored_suite
 from benchyard.flows.shards.outcome import Collected
 from benchyard.flows.shards.planning import PlanOptions, plan_tasks, store_bundle, with_reuse
 from benchyard.flows.shards.remote import RemoteOptions, api_of, trigger
@@ -24,7 +27,8 @@ from benchyard.flows.shards.results import open_shard_store
 from benchyard.flows.shards.running import Setting
 from benchyard.flows.shards.tasks import TaskOptions, tasks_in
 from benchyard.flows.stores import ACTION_STORE
-from benchyard.model.shards import PLAN_FILE, Plan, Task, encode
+from benchyard.flows.testruns.options import FAIL_ON_FLAKY_HELP, FAIL_ON_HELP
+from benchyard.model.shards import PLAN_FILE, Plan, encode
 from benchyard.render import markdown, terminal
 from benchyard.render import shards as render
 from benchyard.runner.shards.bundle import unpack
@@ -47,15 +51,21 @@ class Options:
     task: TaskOptions = group(TaskOptions)
     collecting: CollectOptions = group(
         CollectOptions,
-        in_the_action=("store", "suite", "matrix", "max-archive-size", "max-archive-entries"),
+        in_the_action=(
+            *("store", "suite", "matrix", "config", "fail-on", "fail-on-flaky"),
+            *("max-archive-size", "max-archive-entries"),
+        ),
         changes={
             "store": {
                 "help": "Where test runs are kept, for their durations. "
                 "Without it the CLI uses none."
             },
             "suite": {
-                "help": f"Name of this run's history and comment. By default `{DEFAULT_SUITE}`."
+                "help": "Name of this run's history and comment. By default it follows from the "
+                f"workflow and the tasks; on a laptop it is `{DEFAULT_SUITE}`."
             },
+            "fail-on": {"help": FAIL_ON_HELP, "default": "any"},
+            "fail-on-flaky": {"help": FAIL_ON_FLAKY_HELP, "default": "true"},
         },
     )
     planning: PlanOptions = group(PlanOptions)
@@ -124,21 +134,41 @@ def execute(options: Options, session: Session) -> Planned | Collected:
         plan = shared.plan(options.plan.lower())
         return _written(plan, _plan_folder(options.output, session), session)
 
-    reporting = options.collecting.reporting
-    durations = reporting.store or (ACTION_STORE if session.is_action else None)
-    wishes = tasks_in(options.planning.tasks, options.task)
-    tasks = plan_tasks(wishes, durations, reporting.identity.suite_name, session)
+    draft = _draft(options, session)
     if options.local:
-        return _local(options, tasks, shared, session)
+        return _local(options, draft, shared, session)
     if is_sent and shared:
-        return _sent(options, tasks, shared, session)
+        return _sent(options, draft, shared, session)
     folder = _plan_folder(options.output, session)
     if shared:
-        plan = _plan(options, tasks, shared, session, folder)
+        plan = _plan(options, draft, shared, session, folder)
         plan = replace(plan, bundles=_absolute(shared.address))
     else:  # the files travel with the plan
-        plan = _plan(options, tasks, open_shard_store(str(folder), session), session, folder)
+        plan = _plan(options, draft, open_shard_store(str(folder), session), session, folder)
     return _written(plan, folder, session)
+
+
+def _draft(options: Options, session: Session) -> Plan:
+    """Makes the plan, as yet without its files."""
+    reporting = options.collecting.reporting
+    identity = reporting.identity
+    address = reporting.store or (ACTION_STORE if session.is_action else None)
+    wishes = tasks_in(options.planning.tasks, options.task)
+    job = None
+    if session.job and not identity.suite:
+        job = job_label(wishes, options.planning.reuse_key, identity.matrix, session.job)
+    suite = stored_suite(job, identity, address, session)
+    nanoseconds = time.time_ns()
+    plan = Plan(
+        name=identity.suite_name,
+        made=nanoseconds // 10**9,
+        salt=str(nanoseconds),
+        tasks=plan_tasks(wishes, address, suite, session),
+        commit=session.repository.resolve("HEAD"),
+        is_fork=bool(session.job and session.job.is_fork),
+        job=job,
+    )
+    return with_excuses(plan, options.collecting.gate(Gate()), address, suite, reporting, session)
 
 
 def _shared_store(options: Options, session: Session) -> ShardStore | None:
@@ -175,14 +205,15 @@ def _plan_folder(output: str | None, session: Session) -> Path:
 
 def _plan(
     options: Options,
-    tasks: tuple[Task, ...],
+    draft: Plan,
     store: ShardStore | None,
     session: Session,
     own_folder: Path | None = None,
 ) -> Plan:
-    """Makes the plan. With a store, the files are packed into it, except our own folders."""
+    """Finishes the plan. With a store, the files are packed into it, except our own folders."""
     planning = options.planning
     reporting = options.collecting.reporting
+    tasks = draft.tasks
     bundle = None
     if store:
         ours = (own_folder, options.output, reporting.store, planning.bundles)
@@ -195,16 +226,7 @@ def _plan(
             with_reuse(task, bundle, planning.reuse_key, store, local=options.local)
             for task in tasks
         )
-    nanoseconds = time.time_ns()
-    return Plan(
-        name=reporting.identity.suite_name,
-        made=nanoseconds // 10**9,
-        salt=str(nanoseconds),
-        tasks=tasks,
-        bundle=bundle,
-        commit=session.repository.resolve("HEAD"),
-        is_fork=bool(session.job and session.job.is_fork),
-    )
+    return replace(draft, tasks=tasks, bundle=bundle)
 
 
 def _written(plan: Plan, folder: Path, session: Session) -> Planned:
@@ -219,12 +241,10 @@ def _written(plan: Plan, folder: Path, session: Session) -> Planned:
     return done
 
 
-def _local(
-    options: Options, tasks: tuple[Task, ...], store: ShardStore | None, session: Session
-) -> Collected:
+def _local(options: Options, draft: Plan, store: ShardStore | None, session: Session) -> Collected:
     """Runs all shards on this machine, and collects them."""
     has_files = options.planning.files or options.planning.bundle
-    if not has_files and any(task.reports for task in tasks) and options.jobs != 1:
+    if not has_files and any(task.reports for task in draft.tasks) and options.jobs != 1:
         raise InputError(
             "shards in one folder would take each other's reports. Give --files, so that each "
             "has its own folder, or write the reports to $BENCHYARD_REPORTS."
@@ -233,7 +253,7 @@ def _local(
         scratch = Path(name)
         if has_files and not store:
             store = open_shard_store(str(scratch / "bundles"), session)
-        plan = _plan(options, tasks, store if has_files else None, session, scratch)
+        plan = _plan(options, draft, store if has_files else None, session, scratch)
         fill = None
         if plan.bundle and store:
             limits = options.collecting.reporting.archives.limits
@@ -245,13 +265,13 @@ def _local(
 
 
 def _sent(
-    options: Options, tasks: tuple[Task, ...], store: ShardStore, session: Session
+    options: Options, draft: Plan, store: ShardStore, session: Session
 ) -> Planned | Collected:
     """Starts the shards on the repository's runners, and collects them if `--wait` is given."""
     if not (options.planning.files or options.planning.bundle):
         raise InputError("name what to send with --files; `--files .` sends this whole folder")
     api = api_of(options.remote, session)
-    plan = _plan(options, tasks, store, session)
+    plan = _plan(options, draft, store, session)
     plan = replace(plan, bundles=_absolute(store.address), is_remote=True)
     if plan.shards:
         trigger(plan, store, api, options.ref)

@@ -1,28 +1,31 @@
 """Read test reports, keep them, and say which failures are new and which are flaky."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
-from benchyard.analysis.testruns.flakiness import flakiness, slowest, streaks
+from benchyard.analysis.testruns.issues import Tracked, keys_to_watch
 from benchyard.errors import InputError
 from benchyard.flows.commits import named_base, runs_up_to, tip_of
+from benchyard.flows.github import github_of, repository_option
+from benchyard.flows.identity import DEFAULT_SUITE
 from benchyard.flows.options import boolean, group, lines, option, optional
-from benchyard.flows.session import Outcome, Session
+from benchyard.flows.session import Session
 from benchyard.flows.stores import ClickHouseOptions, existing_store, is_history, load_config
 from benchyard.flows.testruns import reporting, tables
 from benchyard.flows.testruns.finding import find_reports
-from benchyard.flows.testruns.history import read_runs
+from benchyard.flows.testruns.history import read_runs, watching
+from benchyard.flows.testruns.issues import IssueKeeper
 from benchyard.flows.testruns.options import FailOptions, ReportOptions
-from benchyard.flows.testruns.outcome import Tested, key_as_json
+from benchyard.flows.testruns.outcome import Tested
 from benchyard.flows.testruns.reporting import Sides, report
-from benchyard.model.cases import TestRun, title_of
-from benchyard.render import markdown, terminal, words
+from benchyard.flows.testruns.statistics import Statistics, SuiteHistory
+from benchyard.model.run import StoredRun
+from benchyard.services.github.api import Forbidden
 from benchyard.store.testruns import TestStore
 
 OUTPUTS = reporting.OUTPUTS
 
-_MOST_SHOWN = 20
+_OUT_OF_USE = 30 * 24 * 3600  # seconds by which a suite's newest run lags behind another's
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +44,13 @@ class Options:
         "false",
         "Instead of reading reports, list the failing, flakiest and slowest tests.",
     )
+    issues: bool = option(
+        boolean,
+        "false",
+        "As `history`, and keep a GitHub issue for each flaky or long-failing test.",
+    )
+    label: str = option(str, "benchyard", "The label of those issues.")
+    repository: str | None = repository_option()
     baseline: str | None = optional(
         str, "With `candidate`: set two configurations side by side.", metavar="NAME"
     )
@@ -50,69 +60,19 @@ class Options:
     failing: FailOptions = group(FailOptions)
 
 
-class _Table(NamedTuple):
-    columns: tuple[str, str]
-    rows: list[tuple[str, str]]
-
-
-@dataclass(frozen=True)
-class Statistics(Outcome):
-    """What `--history` answers."""
-
-    runs: Sequence[TestRun]
-
-    def json_lines(self) -> Iterator[dict[str, Any]]:
-        flaky = flakiness(self.runs).most_common()
-        yield {
-            "runs": len(self.runs),
-            "flakiest": [{**key_as_json(key), "runs": count} for key, count in flaky],
-            "slowest": [
-                {**key_as_json(key), "seconds": seconds} for key, seconds in slowest(self.runs)
-            ],
-            "failing": [
-                {**key_as_json(s.key), "since": s.since, "last_good": s.last_good, "runs": s.runs}
-                for s in streaks(self.runs)
-            ],
-        }
-
-    def _tables(self) -> Iterator[_Table]:
-        """The tables that have rows, each cut to the first few."""
-        failing = [
-            (title_of(streak.key), streak.since[:12] + ("" if streak.last_good else " or earlier"))
-            for streak in streaks(self.runs)
-        ]
-        flaky = [
-            (title_of(key), f"{count} of {len(self.runs)}")
-            for key, count in flakiness(self.runs).most_common()
-        ]
-        slow = [(title_of(key), words.amount(seconds, "s")) for key, seconds in slowest(self.runs)]
-        for columns, rows in (
-            _Table(("failing", "since"), failing),
-            _Table(("flakiest", "runs"), flaky),
-            _Table(("slowest", "time"), slow),
-        ):
-            shown = rows[:_MOST_SHOWN]
-            if len(rows) > _MOST_SHOWN:
-                shown.append((f"and {len(rows) - _MOST_SHOWN} more", ""))
-            if shown:
-                yield _Table(columns, shown)
-
-    def text(self) -> str:
-        parts = [terminal.table(*table) for table in self._tables()]
-        return "\n\n".join((*parts, f"From the last {words.plural(len(self.runs), 'run')}"))
-
-    def summary(self) -> str:
-        return "\n".join(markdown.table(*table) for table in self._tables())
-
-
 def execute(options: Options, session: Session) -> Tested | Statistics:
+    if options.issues and options.paths:
+        raise InputError("issues are kept from history, in a job of their own; name no reports")
+    if options.issues:
+        return _with_issues(options, session)
     if options.history:
-        return _statistics(options.reporting, options.clickhouse, session)
+        suites, _ = _histories(options, (), session)
+        return Statistics(suites)
     if not options.paths:
         raise InputError("name the reports: files, folders, globs or zip archives")
     sides = _sides(options.baseline, options.candidate)
     files = find_reports(options.paths, options.reporting.archives.limits, sides or ())
-    return report(files, options.reporting, options.failing, session, sides)
+    return report(files, options.reporting, options.failing, session, sides=sides)
 
 
 def _sides(baseline: str | None, candidate: str | None) -> Sides | None:
@@ -123,28 +83,69 @@ def _sides(baseline: str | None, candidate: str | None) -> Sides | None:
     return Sides(baseline, candidate)
 
 
-def _statistics(
-    options: ReportOptions, clickhouse: ClickHouseOptions, session: Session
-) -> Statistics:
-    config = load_config(options.config, session)
-    if server := clickhouse.server:
+def _with_issues(options: Options, session: Session) -> Statistics:
+    github = github_of(options.repository, session)
+    try:
+        keeper = IssueKeeper(github, options.label, options.reporting.identity.suite, session)
+        suites, has_others = _histories(options, keeper.tracked, session)
+        urls = keeper.keep({each.suite: each.runs for each in suites}, has_others=has_others)
+    except Forbidden as error:
+        raise InputError(f"{error}. Give the job\n  permissions:\n    issues: write") from None
+    return Statistics(suites, urls)
+
+
+def _histories(
+    options: Options, tracked: Sequence[Tracked], session: Session
+) -> tuple[list[SuiteHistory], bool]:
+    """Reads the suites that are asked for. Also says whether the store has more than one."""
+    reading = options.reporting
+    config = load_config(reading.config, session)
+    if server := options.clickhouse.server:
         address = server.url
         listed = tables.listing(server, address)
     else:
-        store = existing_store(options.store, session)
+        store = existing_store(reading.store, session)
         address = store.address
         listed = TestStore(store.backend).listing()
+    by_suite: dict[str, list[StoredRun]] = {}
+    for run in listed:
+        if is_history(run, config):
+            by_suite.setdefault(run.suite, []).append(run)
 
-    suite = options.identity.suite_name
+    wanted = _wanted(options, by_suite)
+    if not wanted:
+        suites = ", ".join(sorted({run.suite for run in listed})) or "none"
+        suite = reading.identity.suite_name
+        raise InputError(f"{address} has no test history of suite {suite}. Its suites: {suites}.")
+    found = []
+    for suite in wanted:
+        entries = _newest(by_suite[suite], reading, session)
+        if server:
+            runs = tables.read(server, entries)
+            runs = tables.watching(server, entries, runs)
+        else:
+            runs = read_runs(store, entries, session)
+            runs = watching(runs, keys_to_watch(runs, tracked), store)
+        found.append(SuiteHistory(suite, runs))
+    return found, len(by_suite) > 1
+
+
+def _wanted(options: Options, by_suite: dict[str, list[StoredRun]]) -> list[str]:
+    """The suite that is named; else, for `history`, the default one; else all that are in use."""
+    identity = options.reporting.identity
+    if identity.suite:
+        return [identity.suite] if identity.suite in by_suite else []
+    times = {suite: max(run.commit_time for run in runs) for suite, runs in by_suite.items()}
+    in_use = [suite for suite in sorted(times) if times[suite] > max(times.values()) - _OUT_OF_USE]
+    usual = identity.matrix or DEFAULT_SUITE
+    return [usual] if usual in in_use and not options.issues else in_use
+
+
+def _newest(runs: Sequence[StoredRun], options: ReportOptions, session: Session) -> list[StoredRun]:
     repository = session.repository
-    history = [run for run in listed if run.suite == suite and is_history(run, config)]
     if options.history.base:
-        tip: str | None = named_base(options.history.base, history, repository)
+        tip: str | None = named_base(options.history.base, runs, repository)
     else:
         tip = tip_of(options.identity.branch, repository)
-    runs = runs_up_to(tip, history, repository) or runs_up_to(None, history, repository)
-    if not runs:
-        suites = ", ".join(sorted({run.suite for run in listed})) or "none"
-        raise InputError(f"{address} has no test history of suite {suite}. Its suites: {suites}.")
-    runs = runs[-options.history.last :]
-    return Statistics(tables.read(server, runs) if server else read_runs(store, runs, session))
+    ordered = runs_up_to(tip, runs, repository) or runs_up_to(None, runs, repository)
+    return ordered[-options.history.last :]

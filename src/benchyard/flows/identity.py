@@ -34,7 +34,11 @@ def matrix_label(text: str) -> str:
         values = json.loads(text)
     except ValueError:
         raise ValueError("pass the matrix through toJSON()") from None
-    label = flat(values) if values else ""
+    return shortened(flat(values) if values else "")
+
+
+def shortened(label: str) -> str:
+    """A label of bounded length, which stays different from others."""
     if len(label) <= _LONGEST_LABEL:
         return label
     ending = f"-{digest(label)}"

@@ -86,9 +86,14 @@ def existing_store(address: str | None, session: Session) -> Store:
     return store
 
 
+def config_path(path: str | None, session: Session) -> Path | None:
+    """The settings file that was named, or else the default one if there is one."""
+    return Path(path) if path else _here_or_at_top(CONFIG_FILE, session)
+
+
 def load_config(path: str | None, session: Session, threshold: float | None = None) -> Config:
     """Reads the settings in this file, or else in the default one if there is one."""
-    file = Path(path) if path else _here_or_at_top(CONFIG_FILE, session)
+    file = config_path(path, session)
     try:
         config = read_config(file.read_bytes(), str(file)) if file else Config()
     except OSError as error:

@@ -3,12 +3,14 @@
 import json
 import math
 import re
+from datetime import date
 from typing import Any
 
 from benchyard.errors import InputError
 from benchyard.formats.reader import FormatError
 from benchyard.formats.text import decode
 from benchyard.model.config import DEFAULT_THRESHOLD, Config, Limit, Rule, percent
+from benchyard.model.quarantine import Quarantine
 from benchyard.model.schema import violation
 from benchyard.model.toml import tomllib
 
@@ -27,7 +29,7 @@ def read_toml(data: bytes, label: str, *, or_json: bool = False) -> dict[str, An
 
 
 def read_config(data: bytes, label: str) -> Config:
-    table = read_toml(data, label)
+    table = json.loads(json.dumps(read_toml(data, label), default=str))  # JSON has no dates
     if fault := violation("config", table):
         raise InputError(f"{label}: {fault}")
     for part in (table, *table.get("benchmark", ())):
@@ -40,7 +42,18 @@ def read_config(data: bytes, label: str) -> Config:
         branches=tuple(table.get("branches", ())),
         dashboard=table.get("dashboard"),
         rules=tuple(Rule(**rule) for rule in table.get("benchmark", ())),
+        quarantine=tuple(_quarantine(entry, label) for entry in table.get("quarantine", ())),
     )
+
+
+def _quarantine(entry: dict[str, str], label: str) -> Quarantine:
+    """Reads an entry that holds to the schema. A time of day is left out."""
+    test = entry["test"].strip()
+    try:
+        until = date.fromisoformat(entry["until"][: len("2027-03-31")])
+    except ValueError as error:
+        raise InputError(f"{label}: `until` of {test} is no date ({error})") from None
+    return Quarantine(test, until, entry["reason"], entry.get("suite", "*"))
 
 
 def _limit(given: float | str, label: str) -> Limit:

@@ -64,7 +64,11 @@ class Counts:
 
     @property
     def tests(self) -> int:
-        return self.passed + self.skipped + self.flaky + self.failed
+        return self.ran + self.skipped
+
+    @property
+    def ran(self) -> int:
+        return self.passed + self.flaky + self.failed
 
 
 class Group(NamedTuple):
@@ -76,7 +80,10 @@ class Group(NamedTuple):
 
 @dataclass(frozen=True)
 class TestRun:
-    """All of a run but its ordinary cases. `notable` are the failed, flaky and slowest tests."""
+    """All of a run but its ordinary cases.
+
+    `notable` are the failed, flaky and slowest tests and, unless all are stored, the skipped ones.
+    """
 
     id: str
     suite: str
@@ -91,6 +98,26 @@ class TestRun:
     url: str | None = None
     has_cases: bool = False
     """Every case is stored too, in an object of its own."""
+    owner: str | None = None
+    """The workflow, job and matrix values that it is of, if the user named no suite."""
+    reporters: tuple[str, ...] = ()
+    """The jobs whose artifacts it was read from."""
+    uploads: int = 0
+    """How many artifacts those were."""
+    watched: tuple[TestCase, ...] | None = None
+    """All its cases of the tests that were looked up, if any were. This is not stored."""
 
     def having(self, status: int) -> list[TestCase]:
         return [case for case in self.notable if case.status == status]
+
+    @property
+    def names_all_that_ran(self) -> bool:
+        """Whether it is so small that every test which ran is notable."""
+        return sum(case.status != SKIPPED for case in self.notable) >= self.counts.ran
+
+    @property
+    def all_groups(self) -> set[tuple[str, str]] | None:
+        """The configuration and name of each group, or None if it does not name them all."""
+        named = {(each.config, each.group) for each in self.groups}
+        is_whole = sum(each.tests for each in self.groups) == self.counts.tests
+        return named if is_whole and named != {("", "")} else None

@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 
 from benchyard.model.measurement import Better, Measurement
+from benchyard.model.patterns import matches
+from benchyard.model.quarantine import Quarantine
 from benchyard.model.run import Ref
 from benchyard.model.units import conversion, in_seconds, seconds_per
 
@@ -17,11 +18,6 @@ def percent(text: str) -> float:
     if not match:
         raise ValueError("write a percentage with its sign, such as 5%")
     return float(match[1].replace(",", ".")) / 100
-
-
-def matches(pattern: str, name: str) -> bool:
-    """Whether a name fits a pattern of `*` and `?`. Brackets are plain, as in `test_sort[10]`."""
-    return fnmatchcase(name, pattern.replace("[", "[[]"))
 
 
 @dataclass(frozen=True)
@@ -75,6 +71,7 @@ class Config:
     branches: tuple[str, ...] = ()
     rules: tuple[Rule, ...] = ()
     dashboard: str | None = None
+    quarantine: tuple[Quarantine, ...] = ()
 
     def policy(self, item: Measurement) -> Policy:
         """The settings for a series. A later rule wins over an earlier one, setting by setting."""

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from benchyard.model.measurement import Problem
 
 MANIFEST = "benchyard-fetch.json"
+HELD_BACK = "held back"
+"""The conclusion of a job that was skipped after another had failed."""
 
 _ATTEMPT = re.compile(r"(?<![A-Za-z\d])runattempt(\d{1,4})(?![A-Za-z\d])")
 
@@ -50,9 +52,11 @@ class JobEnd:
 
     name: str
     conclusion: str
-    """GitHub's word. A job that was skipped after another had failed is `held back`."""
+    """GitHub's word, or `HELD_BACK`."""
     slots: Sequence[str] = ()
-    """Those of the parts that it uploaded, as far as that is known."""
+    """Those of the parts that it may have uploaded. If that is unclear, several jobs have one."""
+    steps: str = ""
+    """A digest of its steps' names, which is the same all over a matrix."""
 
 
 @dataclass(frozen=True)

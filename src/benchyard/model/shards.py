@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
+from benchyard.model.quarantine import names_test
 from benchyard.model.run import Hardware, digest
 from benchyard.model.runfile import FORMAT_VERSION, MARKER, parse_row
 from benchyard.model.schema import violation
@@ -98,6 +99,20 @@ class Plan:
     commit: str | None = None
     is_fork: bool = False
     is_remote: bool = False
+    job: str | None = None
+    """What stands for its job in the default name of its tests' suite, if the user gave no name."""
+    fail_on: Literal["any", "new"] = "any"
+    fail_on_flaky: bool = True
+    excusable: tuple[str, ...] = ()
+    """The keys of the tests whose failure history may excuse."""
+    quarantine: tuple[str, ...] = ()
+    """The patterns of the tests that are quarantined."""
+
+    def may_excuse(self, task: Task, key: str) -> bool:
+        """Whether `collect` may let a failure of this test pass."""
+        group, _, name = key.partition("::")
+        test = task.name, group, name
+        return key in self.excusable or any(names_test(each, test) for each in self.quarantine)
 
     @cached_property
     def row(self) -> dict[str, Any]:
@@ -142,6 +157,14 @@ class ShardResult:
     runner: str = ""
     hardware: Hardware = Hardware()
     url: str | None = None
+    doubt: str = ""
+    """Why its failed tests may not be all that is wrong."""
+    is_excusable: bool = False
+    """It failed only for tests that `collect` may let pass, so its job did not fail."""
+
+    @property
+    def fails_its_job(self) -> bool:
+        return self.status != "passed" and not self.is_excusable
 
 
 def encode(value: Plan | ShardResult) -> bytes:
@@ -164,7 +187,7 @@ def decode_plan(data: bytes) -> Plan:
     try:
         stated_id = row.pop("id")
         tasks = tuple(Task(**_with_tuples(task)) for task in row["tasks"])
-        plan = Plan(**{**row, "tasks": tasks})
+        plan = Plan(**{**_with_tuples(row), "tasks": tasks})
     except (KeyError, TypeError, AttributeError) as error:
         raise ValueError(f"a field is missing or unknown ({error})") from None
     vars(plan)["row"] = row  # where `cached_property` keeps it

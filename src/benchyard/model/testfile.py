@@ -4,6 +4,7 @@ A run is two objects: its summary, which is all that history needs, and its case
 """
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from json.encoder import encode_basestring_ascii as quoted
 from typing import Any
@@ -14,6 +15,7 @@ from benchyard.model.run import Ref, from_iso, iso
 from benchyard.model.runfile import FORMAT_VERSION, MARKER, RunFileError, parse_row
 
 _COUNTS = tuple(vars(Counts()))
+_FETCHED_ID = re.compile(r"\d+-\d+")
 
 
 def _line(run: TestRun, **row: Any) -> str:
@@ -30,8 +32,15 @@ def _line(run: TestRun, **row: Any) -> str:
 
 
 def _header(run: TestRun, rows: int) -> str:
+    origin = {"owner": run.owner, "reporters": run.reporters, "uploads": run.uploads}
     return _line(
-        run, row="tests", rows=rows + 1, url=run.url, has_cases=run.has_cases, **vars(run.counts)
+        run,
+        row="tests",
+        rows=rows + 1,
+        url=run.url,
+        has_cases=run.has_cases,
+        **vars(run.counts),
+        **{name: value for name, value in origin.items() if value},
     )
 
 
@@ -66,7 +75,19 @@ def encode_cases(run: TestRun, batches: Iterable[tuple[str, str, list[Case]]]) -
 
 def _detail_fields(detail: Detail) -> str:
     message, text, file, line = detail
+    if file and not (message or text):
+        return f',"file":{quoted(file)},"line":{line}'
     return f',"message":{quoted(message)},"text":{quoted(text)},"file":{quoted(file)},"line":{line}'
+
+
+def cases_named(lines: Iterable[str], names: Iterable[str]) -> Iterator[TestCase]:
+    """The cases with these names among the lines of `encode_cases`. No other line is parsed."""
+    wanted = set(map(quoted, names))
+    for number, line in enumerate(lines, 1):
+        _, _, from_the_name = line.partition(',"name":')
+        name, _, _ = from_the_name.partition(',"status":')
+        if name in wanted:
+            yield case_in(parse_row(line, number))
 
 
 def rows_in(lines: Iterable[str]) -> Iterator[dict[str, Any]]:
@@ -89,12 +110,15 @@ def case_in(row: dict[str, Any]) -> TestCase:
 
 def decode_summary(rows: Iterable[dict[str, Any]]) -> TestRun:
     header, *body = rows
+    notable = tuple(case_in(row) for row in body if row["row"] == "notable")
+    # A fetched run that does not name its reporters has at least some as its cases' sources.
+    sources = {case.source for case in notable} if _FETCHED_ID.fullmatch(header["run_id"]) else ()
     return TestRun(
         id=header["run_id"],
         suite=header["suite"],
         outcome=header["outcome"],
         counts=Counts(*(header[name] for name in _COUNTS)),
-        notable=tuple(case_in(row) for row in body if row["row"] == "notable"),
+        notable=notable,
         groups=tuple(
             Group(row["config"], row["group"], row["tests"], row["seconds"])
             for row in body
@@ -108,4 +132,7 @@ def decode_summary(rows: Iterable[dict[str, Any]]) -> TestRun:
         ref=Ref(header["ref_kind"], header["ref"]),
         url=header.get("url"),
         has_cases=header["has_cases"],
+        owner=header.get("owner"),
+        reporters=tuple(header.get("reporters") or sorted(sources)),
+        uploads=header.get("uploads", len(sources)),
     )

@@ -31,6 +31,8 @@ def _reason(result: ShardResult) -> str:
     notes = []
     if result.message:
         notes.append(result.message)
+    elif result.is_excusable:
+        notes.append("a test failed that may be excused")
     elif result.status == "failed":
         notes.append("a test failed")
     if result.tries > 1:
@@ -71,6 +73,8 @@ def table(found: Account) -> str:
 
 def _verdict(found: Account, is_red: bool) -> str:
     total = plural(len(found.entries), "shard")
+    if found.failed and not is_red:
+        return f"{total} passed, apart from excused failures in {len(found.failed)}"
     if failed := found.failed:
         names = ", ".join(
             f"{entry.shard.title} ({entry.result.status})" for entry in failed[:_MOST_NAMED]

@@ -1,17 +1,20 @@
 """A run's test results, for the terminal and in Markdown."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from benchyard.analysis.testruns.causes import by_cause
+from benchyard.analysis.testruns.gate import Decision
 from benchyard.analysis.testruns.side_by_side import SideBySide
-from benchyard.analysis.testruns.triage import Triage
+from benchyard.analysis.testruns.triage import Kind, Triage
 from benchyard.log import inert, printable
 from benchyard.model.cases import FLAKY, TestCase, TestKey, title_of
 from benchyard.render import markdown, terminal, words
 
+_NOT_NEW: tuple[Kind, ...] = ("already failing", "known flaky", "quarantined")
 _MOST_CAUSES = 20
 _MOST_NAMES = 5  # of one cause
 _MOST_LISTED = 15
@@ -34,10 +37,14 @@ class _Section:
 
 
 def _sections(found: Triage) -> list[_Section]:
+    def cases(kind: Kind) -> list[TestCase]:
+        return [failure.case for failure in found.of_kind(kind)]
+
     sections = (
-        _Section("🔴", "New failures" if found.base else "Failures", found.new, is_open=True),
-        _Section("🟠", "Already failing on the base", found.old),
-        _Section("🟡", "Failed, and known to be flaky", found.known),
+        _Section("🔴", "New failures" if found.base else "Failures", cases("new"), is_open=True),
+        _Section("🟠", "Already failing on the base", cases("already failing")),
+        _Section("🟡", "Failed, and known to be flaky", cases("known flaky")),
+        _Section("🟡", "Failed, and quarantined", cases("quarantined")),
         _Section("🟡", "Passed on a retry", found.run.having(FLAKY)),
     )
     return [section for section in sections if section.cases]
@@ -64,18 +71,27 @@ def _lists(found: Triage) -> dict[str, list[_Item]]:
 def headline(found: Triage) -> str:
     counts = found.run.counts
     parts = []
-    if found.base:
-        if new := counts.failed - len(found.old) - len(found.known):
-            parts.append(words.plural(new, "new failure"))
-        if found.old:
-            parts.append(f"{len(found.old):,} already failing")
-        if found.known:
-            parts.append(f"{len(found.known):,} known flaky")
-    elif counts.failed:
-        parts.append(f"{words.plural(counts.failed, 'test')} failed")
+    if found.new_count and found.base:
+        parts.append(words.plural(found.new_count, "new failure"))
+    elif found.new_count:
+        parts.append(f"{words.plural(found.new_count, 'test')} failed")
+    kinds = Counter(failure.kind for failure in found.failures)
+    parts += [f"{kinds[kind]:,} {kind}" for kind in _NOT_NEW if kinds[kind]]
     if found.run.problems:
         parts.append(f"{words.plural(len(found.run.problems), 'problem')} with the reports")
-    return ", ".join(parts) or ("No test failed" if counts.tests else "No tests")
+    if found.unseen:
+        parts.append("something is wrong outside the reports")
+    line = ", ".join(parts) or ("no test failed" if counts.tests else "no tests")
+    return line[0].upper() + line[1:]
+
+
+def remarks(found: Triage, decision: Decision) -> list[str]:
+    """The sentences that say why a run is red or not, and what else to know of it."""
+    sentences = [decision.reason] if decision.reason else []
+    if found.unseen:
+        listed = [*found.unseen[:_MOST_NAMES], *_more(len(found.unseen), _MOST_NAMES)]
+        sentences.append(f"The reports do not cover the whole workflow run: {'; '.join(listed)}.")
+    return [*sentences, *found.notes]
 
 
 def _totals(found: Triage) -> str:
@@ -91,12 +107,12 @@ def _totals(found: Triage) -> str:
 
 
 def _item(case: TestCase, found: Triage) -> _Item:
-    remarks = []
+    parts = []
     if found.run.counts.files > 1 and case.source:
-        remarks.append(f"in {case.source}")
-    if since := found.since.get(case.key):
-        remarks.append(f"failing since {since[:7]}")
-    return _Item(title_of(case.key), ", ".join(remarks))
+        parts.append(f"in {case.source}")
+    if reason := next((each.reason for each in found.failures if each.case is case), ""):
+        parts.append(reason)
+    return _Item(title_of(case.key), ", ".join(parts))
 
 
 def _more(count: int, shown: int) -> list[str]:
@@ -110,7 +126,7 @@ def _indented(items: Sequence[_Item], count: int, indent: str) -> list[str]:
     return [indent + line for line in (*lines, *_more(count, len(items)))]
 
 
-def text(found: Triage) -> str:
+def text(found: Triage, decision: Decision) -> str:
     """The results for the terminal."""
     lines = []
     for section in _sections(found):
@@ -126,7 +142,9 @@ def text(found: Triage) -> str:
         lines.append("")
     for title, items in _lists(found).items():
         lines += [title, *_indented(items[:_MOST_LISTED], len(items), "  "), ""]
-    return inert("\n".join((*lines, f"{headline(found)}. {_totals(found)}")))
+    return inert(
+        "\n".join((*lines, *remarks(found, decision), f"{headline(found)}. {_totals(found)}"))
+    )
 
 
 def _fenced(value: str) -> str:
@@ -175,11 +193,11 @@ def _blocks(found: Triage) -> Iterator[str]:
         yield _folded(title, _bullets(items[:_MOST_LISTED], len(items)))
 
 
-def report(found: Triage, limit: int, *, is_red: bool, footer: str = "") -> str:
+def report(found: Triage, decision: Decision, limit: int, *, footer: str = "") -> str:
     """The results in Markdown, within `limit` bytes."""
-    if is_red:
+    if decision.is_red:
         icon = "🔴"
-    elif found.run.counts.failed:
+    elif found.run.counts.failed or found.unseen:
         icon = "🟡"
     else:
         icon = "🟢"
@@ -187,7 +205,9 @@ def report(found: Triage, limit: int, *, is_red: bool, footer: str = "") -> str:
         f"### {icon} {headline(found)}\n\nSuite {markdown.code(found.run.suite)}. "
         f"{_totals(found)}\n\n"
     )
-    start += "".join(f"⚠️ {markdown.text(note)}\n\n" for note in found.notes)
+    for sentence in remarks(found, decision):
+        sign = "" if sentence == decision.reason else "⚠️ "
+        start += f"{sign}{markdown.text(sentence)}\n\n"
     return markdown.fitted(start, list(_blocks(found)), footer, limit)
 
 

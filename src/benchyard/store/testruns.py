@@ -5,10 +5,10 @@ import io
 import re
 import tempfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import IO, Any, cast
+from typing import IO, cast
 
 from benchyard.model import testfile
 from benchyard.model.cases import Case, TestCase, TestRun
@@ -22,6 +22,7 @@ from benchyard.store.runs import Added, unknown_key, unreadable
 _ANY_MACHINE = "all"
 _CHECKED_CASES = 100  # against the schema, which is too slow for millions
 _COMPRESSION = 3
+_MOST_CASES_SEARCHED = 2_000_000  # over all runs; that takes a few seconds
 
 
 def key_of(run: TestRun, prefix: str = keys.TESTS) -> str:
@@ -32,12 +33,10 @@ def key_of(run: TestRun, prefix: str = keys.TESTS) -> str:
 
 
 @contextmanager
-def _rows(stream: IO[bytes]) -> Iterator[Iterator[dict[str, Any]]]:
-    """The rows of a stored object. Any fault in using them becomes a `RunFileError`."""
+def _lines(stream: IO[bytes]) -> Iterator[Iterable[str]]:
+    """The lines of a stored object. Any fault in using them becomes a `RunFileError`."""
     try:
-        yield testfile.rows_in(
-            io.TextIOWrapper(gzip.GzipFile(fileobj=stream, mode="rb"), "utf-8", newline="\n")
-        )
+        yield io.TextIOWrapper(gzip.GzipFile(fileobj=stream, mode="rb"), "utf-8", newline="\n")
     except RunFileError:
         raise
     except (
@@ -54,9 +53,9 @@ def _rows(stream: IO[bytes]) -> Iterator[Iterator[dict[str, Any]]]:
 
 def check(key: str, stream: IO[bytes]) -> None:
     """Raises `RunFileError` unless the object is whole and under its right key."""
-    with _rows(stream) as rows:
+    with _lines(stream) as lines:
         header = None
-        for number, row in enumerate(rows, 1):
+        for number, row in enumerate(testfile.rows_in(lines), 1):
             header = header or row
             if row.get("row") == "case" and number >= _CHECKED_CASES:
                 continue
@@ -115,17 +114,18 @@ class TestStore:
         return newest_attempts(self._backend.keys(keys.TESTS + prefix), self._backend.address)
 
     @contextmanager
-    def _reading(self, key: str, stream: IO[bytes]) -> Iterator[Iterator[dict[str, Any]]]:
+    def _reading(self, key: str, stream: IO[bytes]) -> Iterator[Iterable[str]]:
         try:
-            with _rows(stream) as rows:
-                yield rows
+            with _lines(stream) as lines:
+                yield lines
         except RunFileError as error:
             raise unreadable(key, self._backend.address, error) from None
 
     def read(self, entries: Sequence[StoredRun]) -> Iterator[TestRun]:
         """The summaries without the texts of their failures, which history has no use for."""
         for key, stream in self._backend.get([entry.key for entry in entries]):
-            with self._reading(key, stream) as rows:
+            with self._reading(key, stream) as lines:
+                rows = testfile.rows_in(lines)
                 yield testfile.decode_summary({**row, "text": ""} for row in rows)
 
     def has_cases(self, run: TestRun) -> bool:
@@ -137,5 +137,27 @@ class TestStore:
 
     def cases(self, run: TestRun) -> Iterator[TestCase]:
         for key, stream in self._backend.get([key_of(run, keys.CASES)]):
-            with self._reading(key, stream) as rows:
+            with self._reading(key, stream) as lines:
+                rows = testfile.rows_in(lines)
                 yield from (testfile.case_in(row) for row in rows if row["row"] == "case")
+
+    def watching(self, runs: Sequence[TestRun], names: Collection[str]) -> list[TestRun]:
+        """The runs, each with its cases of the tests with these names as `watched`.
+
+        A run whose cases are not stored stays as it is, and so do older ones past a limit of work.
+        """
+        if not names:
+            return list(runs)
+        wanted = []
+        left = _MOST_CASES_SEARCHED
+        for run in reversed(runs):
+            if not run.names_all_that_ran and run.counts.tests <= left:
+                left -= run.counts.tests
+                wanted.append(key_of(run, keys.CASES))
+        folders = {key.rpartition("/")[0].rpartition("/")[0] + "/" for key in wanted}
+        stored = {key for folder in folders for key in self._backend.keys(folder)}
+        found = {}
+        for key, stream in self._backend.get([key for key in wanted if key in stored]):
+            with self._reading(key, stream) as lines:
+                found[key] = tuple(testfile.cases_named(lines, names))
+        return [replace(run, watched=found.get(key_of(run, keys.CASES))) for run in runs]

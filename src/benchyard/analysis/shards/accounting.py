@@ -85,9 +85,11 @@ def account(plan: Plan, results: Sequence[ShardResult], jobs: str | None = None)
     if strays := sorted({result.shard for result in results if result.plan != plan.id}):
         named = ", ".join(strays[:_MOST_STRAYS_NAMED])
         warnings.append(f"Results of another plan were left out: {named}")
-    if entries and all(entry.has_passed for entry in entries) and jobs not in (None, "success"):
+    is_explained = jobs == "failure" and any(entry.result.fails_its_job for entry in entries)
+    is_said = any(entry.problem for entry in entries)
+    if entries and jobs not in (None, "success") and not (is_explained or is_said):
         why = (
-            f"each shard has a result that passed, but GitHub says `{jobs}`, so a job may have "
+            f"GitHub says `{jobs}` and no shard's result explains that, so a job may have "
             "died before it replaced its older result. Run the failed jobs again."
         )
         problems.append(Problem("exit", "the jobs", why))

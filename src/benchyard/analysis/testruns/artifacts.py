@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from benchyard.model.config import matches
 from benchyard.model.fetched import attempt_in
 from benchyard.model.measurement import Problem
+from benchyard.model.patterns import matches
 
 _JOB_ID = re.compile(r"_(\d+)(?:\.zip)?$")
 _MOST_JOBS_NAMED = 20  # in a warning
@@ -34,7 +34,15 @@ class JobRun:
     name: str
     attempt: int
     started: str = ""
-    is_skipped: bool = False
+    ended: str = ""
+    conclusion: str | None = None
+    """None until it has ended."""
+    steps: str = ""
+    """A digest of its steps' names."""
+
+    @property
+    def has_run(self) -> bool:
+        return self.conclusion not in (None, "skipped")
 
 
 @dataclass(frozen=True)
@@ -83,7 +91,7 @@ def choose(
     last_run = {
         job.name: ran_in[job.id]
         for job in sorted(jobs, key=lambda job: job.attempt)
-        if job.attempt <= attempt and not job.is_skipped
+        if job.attempt <= attempt and job.has_run
     }
     slots = _by_slot(artifacts, jobs, ran_in, attempt, rules)
 

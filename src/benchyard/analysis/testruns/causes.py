@@ -1,11 +1,13 @@
 """Groups tests by why they did not pass, and finds where."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from posixpath import basename, dirname
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from posixpath import basename, dirname, splitext
 from typing import NamedTuple
 
 from benchyard.model.cases import TestCase
+from benchyard.model.patterns import common_start
 
 # A file and a line, as the common languages write them.
 _PLACE = re.compile(
@@ -25,7 +27,12 @@ _MASKS = (
     (re.compile(r"N(, ?N)+"), "N"),
 )
 _NOT_OF_THE_REPOSITORY = re.compile(r"^/|\.\.|:|site-packages|node_modules")
+_UNFINISHED_WORD = re.compile(r"\w+\Z")
+_SOURCE_ENDINGS = (".py", ".java", ".kt", ".scala", ".groovy", ".cs", ".fs", ".rb", ".php", ".rs")
 _LONGEST_CAUSE = 300
+_LINES_COMPARED = 3  # the first is often the same for every failed assertion
+_FEWEST_THAT_VARY = 2
+_FEWEST_SHARED_WORDS = 3  # fewer, such as `AssertionError: assert`, would fit any failure
 
 
 class Cause(NamedTuple):
@@ -38,21 +45,42 @@ class Place(NamedTuple):
     line: int
 
 
-def cause_of(message: str) -> str:
-    """A message's first telling line, without addresses, ids, numbers and shapes."""
-    cause = _first_telling_line(message)[:_LONGEST_CAUSE]
+def cause_of(message: str, lines: int = 1) -> str:
+    """A message's first telling lines, without addresses, ids, numbers and shapes."""
+    cause = "\n".join(islice(_telling_lines(message), lines)) or "no message"
     for pattern, mask in _MASKS:
         cause = pattern.sub(mask, cause)
-    return cause
+    return cause[:_LONGEST_CAUSE]
 
 
-def _first_telling_line(message: str) -> str:
+def _telling_lines(message: str) -> Iterator[str]:
     for line in map(str.strip, message.split("\n")):
         if place := _PLACE.match(line):
             line = line[place.end() :].lstrip(" :)")
         if line:
-            return line
-    return "no message"
+            yield line
+
+
+def _opening_of(message: str) -> str:
+    return cause_of(message, _LINES_COMPARED)
+
+
+def is_like(message: str, others: Sequence[str], earlier: Sequence[str]) -> bool:
+    """Whether a failure's message has the same cause as one of `others`.
+
+    Their first lines are compared. Where those were different in each of the test's `earlier`
+    failures, as with a random name in them, only what all of those began with has to match.
+    """
+    if message in others:
+        return True
+    opening = _opening_of(message)
+    if any(opening == _opening_of(other) for other in others):
+        return True
+    openings = list(map(_opening_of, earlier))
+    if len(openings) < _FEWEST_THAT_VARY or len(set(openings)) < len(openings):
+        return False
+    start = _UNFINISHED_WORD.sub("", common_start(openings))
+    return len(start.split()) >= _FEWEST_SHARED_WORDS and opening.startswith(start)
 
 
 def by_cause(cases: Iterable[TestCase]) -> list[Cause]:
@@ -93,3 +121,36 @@ def _in_the_repository(written: str, group: str, files: Mapping[str, Sequence[st
     if len(fits) > 1:
         fits = [each for each in fits if group.endswith(dirname(each))]
     return max(fits, key=len, default=None)
+
+
+def home_of(cases: Sequence[TestCase], files: Mapping[str, Sequence[str]]) -> Place | None:
+    """Finds the file that a test is written in, from some of its cases. Its line may be 0.
+
+    That is the file which a report gives, or one named as its class or module is, or else the one
+    in which it failed. `files` is as for `place_of`.
+    """
+    for case in cases:
+        for written, line in ((case.file, case.line), (case.group, 0)):
+            path = _in_the_repository(written, case.group, files)
+            if path and basename(path) in files:
+                return Place(path, line)
+    if cases and (path := _named_as(cases[0].group, files)):
+        return Place(path, 0)
+    places = (place_of(case, files) for case in cases)
+    return next((place for place in places if place and basename(place.path) in files), None)
+
+
+def _named_as(group: str, files: Mapping[str, Sequence[str]]) -> str | None:
+    """The one source file that a dotted name such as `tests.test_a.Login` stands for."""
+    parts = re.split(r"[.$+]", group)
+    sources = [
+        path for name, paths in files.items() if name.partition(".")[0] in parts for path in paths
+    ]
+    for end in range(len(parts), 0, -1):
+        for start in range(end):  # a namespace need not have folders
+            ending = "/" + "/".join(parts[start:end])
+            fits = [path for path in sources if f"/{splitext(path)[0]}".endswith(ending)]
+            fits = [path for path in fits if splitext(path)[1] in _SOURCE_ENDINGS]
+            if fits:
+                return fits[0] if len(fits) == 1 else None
+    return None

@@ -1,24 +1,84 @@
-"""What the stored runs of the default branch say about each test. Runs are oldest first."""
+"""What the stored runs of the default branch say about each test. Runs are oldest first.
 
-from collections import Counter
-from collections.abc import Sequence
+Only the runs in which a test ran say anything about it.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
 from statistics import median
 from typing import NamedTuple
 
-from benchyard.model.cases import FAILED, FLAKY, TestKey, TestRun
+from benchyard.model.cases import FAILED, FLAKY, PASSED, SKIPPED, TestCase, TestKey, TestRun
+
+BROKEN_STREAK = 3
+"""A test that has failed so many runs in a row is broken, whether or not it is flaky too."""
+STEADY_RUNS = 20
+"""A test that has passed so many runs in a row, each at its first try, is steady."""
 
 _FEWEST_LONE_FAILURES = 2  # a single one may be a real failure that was soon mended
 
 
+class Outing(NamedTuple):
+    """A run in which a test ran."""
+
+    commit: str
+    status: int
+    """The worst that it had in any of the run's reports."""
+    troubles: Sequence[TestCase] = ()
+    """Its failed and flaky cases."""
+
+
 @dataclass(frozen=True)
-class Streak:
-    """A test that fails in the newest run. `last_good` is None if it failed in every run seen."""
+class TrackRecord:
+    """How one test did in the runs in which it ran."""
 
     key: TestKey
-    since: str
-    last_good: str | None
-    runs: int
+    outings: Sequence[Outing]
+
+    @cached_property
+    def streak(self) -> list[Outing]:
+        """The failures with which its record ends."""
+        newest_first = takewhile(lambda outing: outing.status == FAILED, reversed(self.outings))
+        return list(newest_first)[::-1]
+
+    @property
+    def last_good(self) -> str | None:
+        """The newest commit at which it did not fail."""
+        before = len(self.outings) - len(self.streak)
+        return self.outings[before - 1].commit if before else None
+
+    @property
+    def passes_in_a_row(self) -> int:
+        """How many of its newest runs it passed at the first try."""
+        return len(list(takewhile(lambda outing: outing.status == PASSED, reversed(self.outings))))
+
+    @property
+    def is_steady(self) -> bool:
+        return self.passes_in_a_row >= STEADY_RUNS
+
+    @cached_property
+    def flakes(self) -> list[Outing]:
+        """The runs in which it was flaky.
+
+        It passed on a retry, or in another run of the commit. A lone failure, between two runs
+        that passed, counts only if the test has been flaky in some other run too.
+        """
+        outings = self.outings
+        passed_at = {outing.commit for outing in outings if outing.status != FAILED}
+        sure = set()
+        lone = set()
+        for index, outing in enumerate(outings):
+            if outing.status == FLAKY or (outing.status == FAILED and outing.commit in passed_at):
+                sure.add(index)
+            elif outing.status == FAILED and 0 < index < len(outings) - 1:
+                neighbours = outings[index - 1].status, outings[index + 1].status
+                if FAILED not in neighbours:
+                    lone.add(index)
+        if sure or len(lone) >= _FEWEST_LONE_FAILURES:
+            return [outings[index] for index in sorted(sure | lone)]
+        return []
 
 
 class Timed(NamedTuple):
@@ -26,61 +86,107 @@ class Timed(NamedTuple):
     seconds: float
 
 
-def _failed(runs: Sequence[TestRun]) -> list[set[TestKey]]:
-    return [{case.key for case in run.having(FAILED)} for run in runs]
+def troubled(runs: Iterable[TestRun]) -> set[TestKey]:
+    """The tests that failed or were flaky in any of these runs."""
+    return {case.key for run in runs for case in run.notable if case.status >= FLAKY}
 
 
-def flakiness(runs: Sequence[TestRun]) -> Counter[TestKey]:
-    """Counts the runs in which each test was flaky.
+def track_records(
+    runs: Sequence[TestRun], keys: Collection[TestKey] | None = None
+) -> dict[TestKey, TrackRecord]:
+    """The records of these tests, or of all troubled ones. A run's `watched` must cover them."""
+    wanted = troubled(runs) if keys is None else set(keys)
+    indexed = [_Indexed(run, wanted) for run in runs]
+    return {key: TrackRecord(key, _outings(key, indexed)) for key in sorted(wanted)}
 
-    It passed on a retry, or another whole run of the commit did not fail it. A lone failure,
-    between two runs that passed, counts only if the test has several.
+
+class _Indexed:
+    """A run, with the cases that it is known to have of some tests."""
+
+    def __init__(self, run: TestRun, keys: set[TestKey]) -> None:
+        self.run = run
+        self.cases: dict[TestKey, list[TestCase]] = {}
+        for case in run.notable if run.watched is None else run.watched:
+            if case.key in keys:
+                self.cases.setdefault(case.key, []).append(case)
+        self._knows_all = run.watched is not None or run.names_all_that_ran
+        self._groups = run.all_groups
+
+    def has_passed(self, key: TestKey, other_legs: Collection[str]) -> bool:
+        """Whether a test that did not fail here ran, and not only in `other_legs`.
+
+        Where only a whole run's summary was read, a test whose group ran is taken to have run.
+        """
+        if cases := self.cases.get(key):
+            return any(case.status == PASSED and case.source not in other_legs for case in cases)
+        if self._knows_all or self.run.outcome != "ok":
+            return False
+        config, group, _ = key
+        return self._groups is None or (config, group) in self._groups
+
+
+def _outings(key: TestKey, runs: Sequence[_Indexed]) -> list[Outing]:
+    other_legs = _other_legs([run.cases.get(key, ()) for run in runs])
+    outings = []
+    for each in runs:
+        commit = each.run.commit or ""
+        cases = each.cases.get(key, ())
+        if troubles := [case for case in cases if case.status >= FLAKY]:
+            outings.append(Outing(commit, max(case.status for case in troubles), troubles))
+        elif each.has_passed(key, other_legs):
+            outings.append(Outing(commit, PASSED))
+    return outings
+
+
+def _other_legs(cases_by_run: Iterable[Sequence[TestCase]]) -> set[str]:
+    """The jobs or reports in which a test only ever passed, also while it failed in another.
+
+    Those are other legs of a matrix. A pass there says nothing about the leg in which it fails.
     """
-    failed = _failed(runs)
-    counts: Counter[TestKey] = Counter()
-    lone: Counter[TestKey] = Counter()
-    for index, run in enumerate(runs):
-        passed_by_a_twin: set[TestKey] = set()
-        for other, failed_there in zip(runs, failed, strict=True):
-            if other.commit == run.commit and other.outcome == "ok":
-                passed_by_a_twin |= failed[index] - failed_there
-        counts.update({case.key for case in run.having(FLAKY)} | passed_by_a_twin)
-        if 0 < index < len(runs) - 1 and runs[index - 1].outcome == runs[index + 1].outcome == "ok":
-            lone.update(failed[index] - failed[index - 1] - failed[index + 1] - passed_by_a_twin)
-    counts.update({key: count for key, count in lone.items() if count >= _FEWEST_LONE_FAILURES})
-    return counts
+    passing = set()
+    failing = set()
+    for cases in cases_by_run:
+        if sources := {case.source for case in cases if case.status >= FLAKY}:
+            failing |= sources
+            passing |= {case.source for case in cases}
+    return passing - failing
 
 
-def streaks(runs: Sequence[TestRun]) -> list[Streak]:
-    """For each test that fails in the newest run, since when. The longest streak is first.
+def flakiest(records: Iterable[TrackRecord]) -> list[TrackRecord]:
+    """The tests that have been flaky, the most often first."""
+    return sorted((each for each in records if each.flakes), key=lambda each: -len(each.flakes))
 
-    A run that lacks reports does not end a streak.
+
+def failing(records: Iterable[TrackRecord], runs: Sequence[TestRun]) -> list[TrackRecord]:
+    """The tests that still fail, the longest streak first."""
+    still = still_failing(runs)
+    found = (each for each in records if each.streak and each.key in still)
+    return sorted(found, key=lambda each: -len(each.streak))
+
+
+def still_failing(runs: Sequence[TestRun]) -> set[TestKey]:
+    """The tests that failed in the newest whole run or after it.
+
+    One that a whole run has skipped or left out since is not failing any more.
     """
-    if not runs:
-        return []
-    failed = _failed(runs)
-    found = []
-    for key in sorted(failed[-1]):
-        first = len(runs) - 1
-        last_good = None
-        for index in reversed(range(len(runs))):
-            if key in failed[index]:
-                first = index
-            elif runs[index].outcome == "ok":
-                last_good = runs[index].commit
-                break
-        found.append(Streak(key, runs[first].commit or "", last_good, len(runs) - first))
-    return sorted(found, key=lambda streak: -streak.runs)
+    keys: set[TestKey] = set()
+    for run in reversed(runs):
+        keys.update(case.key for case in run.having(FAILED))
+        if run.outcome == "ok":
+            break
+    return keys
 
 
 def slowest(runs: Sequence[TestRun]) -> list[Timed]:
     """The newest run's notable tests, each with its median time over the runs, slowest first."""
     if not runs:
         return []
-    times: dict[TestKey, list[float]] = {case.key: [] for case in runs[-1].notable}
+    times: dict[TestKey, list[float]] = {
+        case.key: [] for case in runs[-1].notable if case.status != SKIPPED
+    }
     for run in runs:
         for case in run.notable:
-            if case.key in times:
+            if case.key in times and case.status != SKIPPED:
                 times[case.key].append(case.seconds)
     medians = [Timed(key, median(seconds)) for key, seconds in times.items()]
     return sorted(medians, key=lambda timed: -timed.seconds)

@@ -5,7 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, islice
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -26,6 +26,7 @@ from benchyard.model.cases import (
 _MOST_NOTABLE = 100_000  # failed and flaky tests that are kept
 _MOST_TEXTS = 1000  # of those, that keep their long text
 _SLOWEST = 100  # passing tests that are kept
+_MOST_SKIPPED = 5000  # that a summary names, where the cases are not stored
 _MOST_GROUPS = 200_000  # that are timed
 _KEPT_GROUPS = 5000  # the slowest of those
 _MOST_DISABLED = 20_000  # a run of more tests is not taken for a repeat of disabled ones
@@ -118,7 +119,7 @@ def _over_attempts(newest_first: list[list[Piece]]) -> Iterator[Batch]:
                         continue
                     if status == PASSED:
                         status = FLAKY
-                        detail = earlier[0].detail
+                        detail = earlier[0].detail or detail
                     row = (group, name, status, seconds, attempts + len(earlier), detail)
                 done.add(number)
                 kept.append(row)
@@ -166,6 +167,17 @@ def summed(batches: Iterable[Batch]) -> tuple[Counts, tuple[TestCase, ...]]:
     return counts, (*notable, *slowest)
 
 
+def skipped_cases(batches: Iterable[Batch]) -> tuple[TestCase, ...]:
+    """The first of the skipped tests, with nothing but their names."""
+    found = (
+        TestCase(piece.config, group, name, SKIPPED, source=piece.slot or piece.label)
+        for piece, rows in batches
+        for group, name, status, _, _, _ in rows
+        if status == SKIPPED
+    )
+    return tuple(islice(found, _MOST_SKIPPED))
+
+
 def group_times(batches: Iterable[Batch]) -> tuple[Group, ...]:
     """The total times of the slowest classes, files or packages, for balancing shards."""
     counts: dict[tuple[str, str], int] = {}
@@ -205,12 +217,12 @@ def disabled_reruns(batches: Iterable[Batch]) -> dict[TestKey, Tally] | None:
 
 
 def _tally_of(status: int, attempts: int, detail: Detail | None) -> Tally | None:
+    message, _, _, _ = detail or _NO_DETAIL
     if status == SKIPPED:
-        message, _, _, _ = detail or _NO_DETAIL
         return _tally_in(message)
     if status == FAILED:
         return Tally(passes=attempts - 1, failures=1)
-    if status == FLAKY and detail:  # with no detail, they are entries that all passed
+    if status == FLAKY and message:  # with none, they are entries that all passed
         return Tally(passes=1, failures=attempts - 1)
     return Tally(passes=attempts)
 

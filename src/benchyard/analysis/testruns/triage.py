@@ -1,108 +1,116 @@
-"""Sorts a run's failures by what its base and its history say of them."""
+"""Sorts a run's failures by what its base, its history and the quarantine say of them."""
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal
 
-from benchyard.analysis.testruns.flakiness import flakiness, streaks
-from benchyard.analysis.testruns.merging import Batch, Tally
-from benchyard.model.cases import FAILED, PASSED, TestCase, TestKey, TestRun
+from benchyard.analysis.testruns.differences import Differences
+from benchyard.analysis.testruns.excuses import Excuse, as_flake, as_old
+from benchyard.analysis.testruns.flakiness import (
+    BROKEN_STREAK,
+    TrackRecord,
+    still_failing,
+    track_records,
+    troubled,
+)
+from benchyard.analysis.testruns.merging import Tally
+from benchyard.model.cases import FAILED, TestCase, TestKey, TestRun
+from benchyard.model.quarantine import Quarantine
 
-MOST_COMPARED = 1_000_000
-"""Larger runs are not compared test by test, since the base's tests are held in memory."""
+Kind = Literal["new", "already failing", "known flaky", "quarantined"]
 
-# A test is much slower when it takes over three times as long and over one second longer.
-_SLOWER_FACTOR = 3.0
-_SLOWER_SECONDS = 1.0
-_BROKEN_STREAK = 3  # a flaky test that has failed so many runs in a row is broken
-
-
-class Slower(NamedTuple):
-    """A test that is much slower, with its seconds at the base and now."""
-
-    key: TestKey
-    before: float
-    after: float
+_NO_EXCUSE = Excuse(False, "")
 
 
 @dataclass(frozen=True)
-class Differences:
-    """How a run's tests differ from its base's."""
+class Failure:
+    """A failed test, with what may excuse it."""
 
-    added: Sequence[TestKey] = ()
-    removed: Sequence[TestKey] = ()
-    slower: Sequence[Slower] = ()
+    case: TestCase
+    reason: str = ""
+    """Why it is of its kind, where the kind alone does not say."""
+    is_old: bool = False
+    """It fails in the same way on the base."""
+    is_flake: bool = False
+    """Its flakes in history make this failure likely."""
+    is_quarantined: bool = False
+
+    @property
+    def kind(self) -> Kind:
+        if self.is_quarantined:
+            return "quarantined"
+        if self.is_flake:
+            return "known flaky"
+        return "already failing" if self.is_old else "new"
 
 
 @dataclass(frozen=True)
 class Triage:
-    """A run with its failures sorted. Without a `base`, all failures are `new`."""
+    """A run with its failures sorted. Without a `base`, none of them is old or a flake."""
 
     run: TestRun
     base: str | None
-    new: Sequence[TestCase]
-    old: Sequence[TestCase]
-    """These fail at the base too."""
-    known: Sequence[TestCase]
-    """These are flaky in history."""
-    since: Mapping[TestKey, str] = field(default_factory=dict)
-    """The commit at which each of the base's failures began, where history shows that."""
+    failures: Sequence[Failure]
+    """Those that the run names. A huge number of failures is only counted."""
     differences: Differences = field(default_factory=Differences)
     disabled: Mapping[TestKey, Tally] | None = None
     """Each test's tally, if the run repeats disabled tests."""
     notes: Sequence[str] = ()
+    unseen: Sequence[str] = ()
+    """What failed in the workflow run and has no reports, so that we cannot say why."""
+
+    def of_kind(self, kind: Kind) -> list[Failure]:
+        return [failure for failure in self.failures if failure.kind == kind]
+
+    @property
+    def new_count(self) -> int:
+        """How many failures are new, with those that are only counted."""
+        return self.run.counts.failed - sum(failure.kind != "new" for failure in self.failures)
 
     @property
     def mended(self) -> list[TestKey]:
         """Disabled tests that passed every time."""
         return [key for key, tally in (self.disabled or {}).items() if not tally.failures]
 
-    def is_red(self, *, fail_on_flaky: bool) -> bool:
-        excused = 0 if fail_on_flaky else len(self.known)
-        return bool(self.run.problems) or self.run.counts.failed > excused
+
+def in_question(run: TestRun, history: Sequence[TestRun]) -> set[TestKey]:
+    """The run's failed tests that have had trouble before. `triage` needs them to be watched."""
+    return {case.key for case in run.having(FAILED)} & troubled(history)
 
 
-def triage(run: TestRun, history: Sequence[TestRun]) -> Triage:
-    """Sorts a run's failures into new, old and known to be flaky. `history` ends with the base."""
-    flaky = flakiness(history)
-    failing = {streak.key: streak for streak in streaks(history)}
-    new, old, known = [], [], []
+def triage(
+    run: TestRun, history: Sequence[TestRun], quarantine: Sequence[Quarantine] = ()
+) -> Triage:
+    """Sorts a run's failures. `history` ends with the base, and `quarantine` holds today."""
+    records = track_records(history, in_question(run, history))
+    on_the_base = still_failing(history)
+    by_test: dict[TestKey, list[TestCase]] = {}
     for case in run.having(FAILED):
-        streak = failing.get(case.key)
-        is_broken = streak is not None and streak.runs >= _BROKEN_STREAK
-        if case.key in flaky and not is_broken:
-            known.append(case)
-        elif streak:
-            old.append(case)
+        by_test.setdefault(case.key, []).append(case)
+
+    failures = []
+    for key, cases in by_test.items():
+        if entry := next((each for each in quarantine if each.covers(key)), None):
+            reason = f"until {entry.until}: {entry.reason}"
+            failures += [Failure(case, reason, is_quarantined=True) for case in cases]
+        elif record := records.get(key):
+            failures += _weighed(cases, record, fails_on_the_base=key in on_the_base)
         else:
-            new.append(case)
-    since = {key: streak.since for key, streak in failing.items() if streak.last_good}
-    base = history[-1].commit if history else None
-    return Triage(run, base, new, old, known, since)
+            failures += map(Failure, cases)
+    return Triage(run, history[-1].commit if history else None, failures)
 
 
-def _is_much_slower(before: float, after: float) -> bool:
-    return after > before * _SLOWER_FACTOR and after > before + _SLOWER_SECONDS
-
-
-def differences(batches: Iterable[Batch], base: Iterable[TestCase]) -> Differences:
-    """Finds the tests that were added, removed or made much slower since the base."""
-    unmatched: dict[TestKey, float] = {}
-    for case in base:
-        seconds = case.seconds if case.status == PASSED else math.inf  # nothing is slower than that
-        unmatched[case.key] = max(unmatched.get(case.key, 0.0), seconds)
-    added, slower = [], []
-    seen: set[int] = set()  # hashes, which take less memory than keys
-    for piece, rows in batches:
-        for group, name, status, seconds, _, _ in rows:
-            key = piece.config, group, name
-            before = unmatched.pop(key, None)
-            if before is None:
-                if hash(key) not in seen:
-                    added.append(key)
-            elif status == PASSED and _is_much_slower(before, seconds):
-                slower.append(Slower(key, before, seconds))
-            seen.add(hash(key))
-    slower.sort(key=lambda test: test.before - test.after)
-    return Differences(added, removed=list(unmatched), slower=slower)
+def _weighed(
+    cases: Sequence[TestCase], record: TrackRecord, *, fails_on_the_base: bool
+) -> list[Failure]:
+    """One test's failures, weighed together, since each further one makes an excuse weaker."""
+    old = as_old(cases, record) if fails_on_the_base and record.streak else _NO_EXCUSE
+    is_broken = len(record.streak) >= BROKEN_STREAK
+    flake = as_flake(cases, record) if record.flakes and not is_broken else _NO_EXCUSE
+    if flake.holds:
+        reason = flake.reason
+    elif old.holds:
+        reason = old.reason
+    else:
+        reason = old.reason or flake.reason
+    return [Failure(case, reason, is_old=old.holds, is_flake=flake.holds) for case in cases]

@@ -10,7 +10,8 @@ from benchyard.analysis.verdict.findings import Finding
 from benchyard.analysis.verdict.paired import PairedRounds, judge_rounds
 from benchyard.errors import InputError
 from benchyard.flows.benchmarks.pairing import Pairing
-from benchyard.model.config import Config, matches
+from benchyard.model.config import Config
+from benchyard.model.patterns import matches
 from benchyard.render import words
 from benchyard.runner.trees.worktree import work_tree
 from benchyard.runner.turns import Budget, Turns

@@ -5,25 +5,33 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from benchyard.analysis.shards.accounting import Account, account
+from benchyard.analysis.testruns.gate import FailOn, Gate
+from benchyard.analysis.testruns.suites import SuiteNames
 from benchyard.archives import Limits
 from benchyard.errors import ServiceError
 from benchyard.flows.benchmarks.options import ReadOptions
 from benchyard.flows.benchmarks.reading import read_file, results_of, shared_hardware
 from benchyard.flows.benchmarks.recording import run_file_path, save
-from benchyard.flows.identity import IdentityOptions, new_run
-from benchyard.flows.options import boolean, group, one_of, option
+from benchyard.flows.identity import DEFAULT_SUITE, IdentityOptions, new_run
+from benchyard.flows.options import boolean, group, one_of, option, optional
 from benchyard.flows.session import Session
 from benchyard.flows.shards import remote
 from benchyard.flows.shards.outcome import Collected
 from benchyard.flows.shards.results import Arrived, downloaded, zipped
 from benchyard.flows.testruns.finding import ReportFiles, find_reports
-from benchyard.flows.testruns.options import FailOptions, ReportOptions
+from benchyard.flows.testruns.options import (
+    FAIL_ON_FLAKY_HELP,
+    FAIL_ON_HELP,
+    FailOptions,
+    ReportOptions,
+)
 from benchyard.flows.testruns.outcome import Tested
 from benchyard.flows.testruns.reporting import report
-from benchyard.model.measurement import Results, combined
+from benchyard.model.fetched import JobEnd
+from benchyard.model.measurement import Problem, Results, combined
 from benchyard.model.run import Run
 from benchyard.model.shards import LOG_FILE, REPORTS, RUN_FILE, Plan, Shard, Task
 from benchyard.render import shards as render
@@ -39,6 +47,14 @@ class CollectOptions:
         ReportOptions,
         changes={"machine": {"help": "The machine's name for benchmarks. By default a shard's."}},
     )
+    fail_on: FailOn | None = optional(
+        one_of(*get_args(FailOn)),
+        f"{FAIL_ON_HELP} By default as in the plan, or `any`.",
+        metavar="WHICH",
+    )
+    fail_on_flaky: bool | None = optional(
+        boolean, f"{FAIL_ON_FLAKY_HELP} By default as in the plan, or true."
+    )
     show: str = option(
         one_of("all", "failed", "none"),
         "all",
@@ -51,6 +67,11 @@ class CollectOptions:
         "Put each shard's output between banners, or in a log group, instead of indenting it.",
         action_default="true",
     )
+
+    def gate(self, planned: Gate) -> Gate:
+        """The gate that these options ask for. What they leave open is as `planned`."""
+        fail_on_flaky = planned.fail_on_flaky if self.fail_on_flaky is None else self.fail_on_flaky
+        return Gate(self.fail_on or planned.fail_on, fail_on_flaky)
 
 
 class _Counted(NamedTuple):
@@ -117,7 +138,8 @@ def collect(
             reused[task.name] = earlier[0].result.url or "an earlier run"
             counted += [_Counted(task, each) for each in earlier]
 
-    tested = _report_on_tests(found, counted, reporting, session)
+    gate = options.gate(Gate(plan.fail_on, plan.fail_on_flaky))
+    tested = _report_on_tests(found, counted, reporting, gate, session)
     run_file = _merged_run(found, arrived, reporting.identity, session)
     outcome = Collected(found, tested, reused, run_file)
     is_fork = plan.is_fork or bool(session.job and session.job.is_fork)
@@ -153,15 +175,27 @@ def _stored_pass(
 
 
 def _report_on_tests(
-    found: Account, counted: Sequence[_Counted], options: ReportOptions, session: Session
+    found: Account,
+    counted: Sequence[_Counted],
+    options: ReportOptions,
+    gate: Gate,
+    session: Session,
 ) -> Tested | None:
     """Reports on all shards' tests as one run. Returns None if there is nothing to say."""
     plan = found.plan
     of_shards = [entry.problem for entry in found.entries if entry.problem]
-    files = ReportFiles(problems=[*of_shards, *found.problems])
+    # A shard that failed without saying why has to have a failed test, as a job does.
+    blaming_tests = {f"shard {e.shard.title}": e for e in found.failed if not e.problem}
+    jobs = [JobEnd(name, "failure", [entry.shard.id]) for name, entry in blaming_tests.items()]
+    doubts = [
+        Problem("error", name, entry.result.doubt)
+        for name, entry in blaming_tests.items()
+        if entry.result.doubt
+    ]
+    files = ReportFiles(problems=[*of_shards, *found.problems], jobs=jobs)
     for task, each in counted:
         _add_reports(files, task, each, options.archives.limits)
-    if not (files.reports or files.problems):
+    if not (files.reports or files.problems or jobs):
         return None
 
     has_commit = options.identity.commit or session.job or plan.commit
@@ -169,8 +203,11 @@ def _report_on_tests(
         session.log.warning("This is no checkout, so no durations are kept; see --commit.")
     if plan.is_remote or not has_commit:  # the files that a laptop sent are no commit's
         options = replace(options, recording=replace(options.recording, record="never"))
-    options = replace(options, identity=replace(options.identity, suite=plan.name))
-    return report(files, options, FailOptions(allow_empty=True), session)
+    names = SuiteNames(plan.job, plan.name)
+    if not plan.job and plan.name != DEFAULT_SUITE:
+        options = replace(options, identity=replace(options.identity, suite=plan.name))
+    failing = FailOptions(**vars(gate), allow_empty=True)
+    return report(files, options, failing, session, names=names, doubts=doubts)
 
 
 def _add_reports(files: ReportFiles, task: Task, each: Arrived, limits: Limits) -> None:
@@ -222,7 +259,7 @@ def _keep_passes(
     """Stores the results of each task that passed and may be reused."""
     found = outcome.found
     tested = outcome.tested
-    if tested and tested.is_red and not found.failed:
+    if tested and tested.decision.is_red and not found.failed:
         return  # the reports show a failure that no shard owns, so it may be any task's
     for task in found.plan.tasks:
         if not task.key or task.reused or not found.has_passed(task):

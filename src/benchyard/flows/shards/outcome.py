@@ -24,9 +24,8 @@ class Collected(Outcome):
 
     @property
     def is_red(self) -> bool:
-        return bool(
-            self.found.failed or self.found.problems or (self.tested and self.tested.is_red)
-        )
+        """Whatever went wrong with a shard is among the problems or failures of its tests."""
+        return self.tested is not None and self.tested.decision.is_red
 
     @property
     def exit_code(self) -> int:
@@ -57,5 +56,5 @@ class Collected(Outcome):
         text = render.summary(self.found, self.reused, is_red=self.is_red)
         if self.tested:
             room = markdown.SUMMARY_LIMIT - len(text.encode())
-            text += "\n" + render_tests.report(self.tested.found, room, is_red=self.tested.is_red)
+            text += "\n" + render_tests.report(self.tested.found, self.tested.decision, room)
         return text

@@ -132,9 +132,18 @@ def run_shard(plan: Plan, shard: Shard, out: Path, setting: Setting) -> ShardRes
                     listing=worker.listing,
                     ignored_split=worker.ignored_split,
                     warnings=worker.warnings,
+                    doubt=worker.doubt,
+                    is_excusable=_is_excusable(ending, worker, plan),
                 )
             write_whole(out / RESULT_FILE, encode(result))
     return result
+
+
+def _is_excusable(ending: ShardOver, worker: Worker, plan: Plan) -> bool:
+    """Whether nothing failed but tests that `collect` may let pass."""
+    if ending.status != "failed" or ending.message or worker.doubt or not worker.failed:
+        return False
+    return all(plan.may_excuse(worker.shard.task, key) for key in worker.failed)
 
 
 def _worker(plan: Plan, shard: Shard, place: Path, out: Path, log: Log, setting: Setting) -> Worker:

@@ -1,25 +1,37 @@
 """Reads the stored test runs before a commit, and compares a run with them."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
+from benchyard.analysis.testruns.differences import MOST_COMPARED, differences
 from benchyard.analysis.testruns.merging import Piece, merged
-from benchyard.analysis.testruns.triage import MOST_COMPARED, Triage, differences, triage
+from benchyard.analysis.testruns.suites import Roster, inherited, without_strangers
+from benchyard.analysis.testruns.triage import Triage
 from benchyard.flows.commits import base_of, base_of_pull_request, named_base, runs_up_to
 from benchyard.flows.session import Session
 from benchyard.flows.stores import is_packed, open_tables, testrun_history
 from benchyard.flows.testruns import tables
 from benchyard.flows.testruns.identity import Origin
 from benchyard.flows.testruns.options import HistoryOptions
-from benchyard.model.cases import FAILED, TestRun
+from benchyard.flows.testruns.suites import suite_with_the_same_tests
+from benchyard.model.cases import TestKey, TestRun
 from benchyard.model.config import Config
 from benchyard.model.run import StoredRun
 from benchyard.store import Store
 from benchyard.store.testruns import TestStore
 
-_NO_HISTORY = (
-    "No run of the base or before it is stored, so no failure is known to be old or flaky."
-)
+_JOBS_OF_A_SHARED_SUITE = 3  # so many times the runs are read there, since only some are ours
+
+
+@dataclass(frozen=True)
+class History:
+    """The newest stored runs of a run's base and before it, oldest first."""
+
+    runs: Sequence[TestRun] = ()
+    base: str | None = None
+    """The base, which need not have a run."""
+    lent_by: str | None = None
+    """The suite whose runs these are, if the run's own has none."""
 
 
 def read_runs(store: Store, runs: Sequence[StoredRun], session: Session) -> list[TestRun]:
@@ -29,40 +41,80 @@ def read_runs(store: Store, runs: Sequence[StoredRun], session: Session) -> list
     return list(TestStore(store.backend).read(runs))
 
 
-def history_before(
-    origin: Origin, store: Store, options: HistoryOptions, config: Config, session: Session
-) -> list[TestRun]:
-    """The newest stored runs of a run's base and before it, oldest first."""
-    head = origin.identity
-    listed = testrun_history(store, head.suite, config)
+def watching(runs: Sequence[TestRun], keys: Collection[TestKey], store: Store) -> list[TestRun]:
+    """The runs with their cases of these tests, which show in which of them each has run."""
+    return TestStore(store.backend).watching(runs, {name for _, _, name in keys})
+
+
+def base_for(
+    origin: Origin,
+    options: HistoryOptions,
+    listed: Sequence[StoredRun],
+    config: Config,
+    session: Session,
+) -> str | None:
+    """The commit that a run is compared with. A short id may be that of a `listed` run."""
     if options.base:
-        base: str | None = named_base(options.base, listed, session.repository)
-    elif origin.pull and not (session.job and session.job.pull):
-        base = base_of_pull_request(head.commit, origin.pull, session.repository)
+        return named_base(options.base, listed, session.repository)
+    if origin.pull and not (session.job and session.job.pull):
+        return base_of_pull_request(origin.identity.commit, origin.pull, session.repository)
+    return base_of(origin.identity, config, session)
+
+
+def history_before(
+    origin: Origin,
+    roster: Roster,
+    store: Store,
+    options: HistoryOptions,
+    config: Config,
+    session: Session,
+) -> History:
+    """Reads a run's history. That of a suite with a default name may begin under another name."""
+    head = origin.identity
+    names = origin.names
+    tests = TestStore(store.backend)
+    listed = testrun_history(store, head.suite, config)
+    shared: list[StoredRun] = []
+    if names and len(listed) < options.last:
+        for suite in sorted({names.own, names.former} - {head.suite}):
+            shared += testrun_history(store, suite, config)
+    base = base_for(origin, options, [*listed, *shared], config, session)
+
+    def ancestors(runs: Sequence[StoredRun]) -> list[StoredRun]:
+        before = runs_up_to(base, runs, session.repository) if base else []
+        return [run for run in before if (run.commit, run.id) != (head.commit, head.id)]
+
+    def read(runs: Sequence[StoredRun]) -> list[TestRun]:
+        # The newest is not taken from packs, which leave out what comparing its cases needs.
+        return [*read_runs(store, runs[-options.last : -1], session), *tests.read(runs[-1:])]
+
+    if not names:
+        return History(read(ancestors(listed)), base)
+    if shared:
+        mixed = ancestors([*listed, *shared])[-options.last * _JOBS_OF_A_SHARED_SUITE :]
+        runs = inherited(names, head.suite, list(tests.read(mixed)), roster)[-options.last :]
     else:
-        base = base_of(head, config, session)
-    ancestors = runs_up_to(base, listed, session.repository) if base else []
-    runs = [run for run in ancestors if (run.commit, run.id) != (head.commit, head.id)]
-    older = runs[-options.last : -1]
-    newest = runs[-1:]
-    # The newest is not taken from packs, which leave out what comparing its cases needs.
-    return [*read_runs(store, older, session), *TestStore(store.backend).read(newest)]
+        runs = without_strangers(read(ancestors(listed)), roster)
+    if (
+        base
+        and not (runs or listed)
+        and (lender := suite_with_the_same_tests(names, roster, tests))
+    ):
+        return History(read(ancestors(testrun_history(store, lender, config))), base, lender)
+    return History(runs, base)
 
 
-def compare(run: TestRun, pieces: list[Piece], history: Sequence[TestRun], store: Store) -> Triage:
-    """Sorts a run's failures by its history, and finds the tests that came, went or slowed."""
-    found = triage(run, history)
-    if not history:
-        return replace(found, notes=[_NO_HISTORY] if run.having(FAILED) else [])
-    before = history[-1]
+def with_differences(found: Triage, pieces: list[Piece], before: TestRun, store: Store) -> Triage:
+    """Adds the tests that came, went or slowed since the run `before`."""
+    run = found.run
     tests = TestStore(store.backend)
     are_too_many = max(before.counts.tests, run.counts.tests) > MOST_COMPARED
     if run.outcome == "rerun" or not tests.has_cases(before) or are_too_many:
-        notes = []
         change = run.counts.tests - before.counts.tests
         if change and run.outcome == "ok":
-            notes.append(f"The number of tests changed by {change:+,}.")
-        return replace(found, notes=notes)
+            note = f"The number of tests changed by {change:+,}."
+            return replace(found, notes=[*found.notes, note])
+        return found
 
     changes = differences(merged(pieces), tests.cases(before))
     # What a missing report held was neither added nor removed.

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from benchyard.analysis.testruns.suites import SuiteNames
 from benchyard.errors import ServiceError
 from benchyard.flows.github import Attempt, github_if_any, pull_request_of
 from benchyard.flows.identity import Identity, IdentityOptions, identify
@@ -22,6 +23,14 @@ class Origin:
     pull: PullRequest | None
     attempt: Attempt
     """The workflow run that ran the tests, by which a newer comment outranks an older one."""
+    names: SuiteNames | None
+    """What its suite may be called, unless the user has named it."""
+    conclusion: str | None = None
+    """How that workflow run ended, if it has."""
+    is_of_a_fork: bool = False
+
+    def in_suite(self, suite: str) -> "Origin":
+        return replace(self, identity=replace(self.identity, suite=suite))
 
     def naming(self, run: TestRun) -> TestRun:
         """The test run with this identity."""
@@ -34,19 +43,30 @@ class Origin:
             commit_time=own.commit_time,
             ref=own.ref,
             url=own.url,
+            owner=self.names.own if self.names and self.names.is_of_a_job else None,
         )
 
 
 def origin_of(
-    run: TestRun, fetched: WorkflowRun | None, options: IdentityOptions, session: Session
+    run: TestRun,
+    fetched: WorkflowRun | None,
+    options: IdentityOptions,
+    names: SuiteNames | None,
+    session: Session,
 ) -> Origin:
-    """Finds a test run's origin. `fetched` is the workflow run that its reports came from."""
+    """Finds a test run's origin. `fetched` is the workflow run that its reports came from.
+
+    `names` are the suite's default, in place of the job's.
+    """
     job = session.job
     other = _other_workflow_run(fetched, job)
+    if options.suite:
+        names = None
+    else:
+        names = names or _names_of(other, options, job)
+        options = replace(options, suite=names.own)
     if other:
-        options = replace(
-            options, commit=options.commit or other.commit, suite=options.suite or other.name
-        )
+        options = replace(options, commit=options.commit or other.commit)
     if fetched:
         options = replace(options, run_id=options.run_id or f"{fetched.id}-{fetched.attempt}")
     times = [(case.key, case.seconds) for case in run.notable[-_CASES_IN_THE_ID:]]
@@ -61,10 +81,26 @@ def origin_of(
             if options.branch and ref.kind != "pull":
                 ref = identity.ref
         identity = replace(identity, ref=ref, url=other.url or identity.url)
-        return Origin(identity, pull, Attempt(other.id, other.attempt))
+        attempt = Attempt(other.id, other.attempt)
+        return Origin(identity, pull, attempt, names, other.conclusion, bool(other.fork))
     if job:
-        return Origin(identity, job.pull, Attempt(job.run_id, job.attempt))
-    return Origin(identity, None, Attempt(0, 0))
+        return Origin(identity, job.pull, Attempt(job.run_id, job.attempt), names)
+    return Origin(identity, None, Attempt(0, 0), names)
+
+
+def _names_of(other: WorkflowRun | None, options: IdentityOptions, job: Job | None) -> SuiteNames:
+    """The default names: after the other workflow that the reports are of, or after this job."""
+    matrix = options.matrix or ""
+    if other and other.name:
+        return SuiteNames(other.name, other.name, matrix)
+    if job and job.name:
+        return SuiteNames(within_workflow(job.name, job), options.suite_name, matrix)
+    return SuiteNames(None, options.suite_name)
+
+
+def within_workflow(name: str, job: Job) -> str:
+    """A name that no other workflow has."""
+    return f"{job.workflow}/{name}" if job.workflow else name
 
 
 def _other_workflow_run(fetched: WorkflowRun | None, job: Job | None) -> WorkflowRun | None:
@@ -97,3 +133,17 @@ def _pull_of(run: WorkflowRun, session: Session) -> PullRequest | None:
     except ServiceError as error:
         session.log.warning(f"{error}. The job needs `pull-requests: write` to comment.")
         return None
+
+
+def is_superseded(run: WorkflowRun, session: Session) -> bool:
+    """Whether a run was cancelled, and its commit is no longer the head of an open pull request.
+
+    GitHub calls a run cancelled also when a job timed out, so that word alone says too little.
+    """
+    github = github_if_any(session)
+    if not (github and run.conclusion == "cancelled" and _is_of_a_pull_request(run)):
+        return False
+    try:
+        return pull_request_of(run, github) is None
+    except ServiceError:  # `tests` will say why
+        return False

@@ -1,13 +1,20 @@
 """The groups of options that `tests` shares with `collect`."""
 
 from dataclasses import dataclass
+from typing import get_args
 
+from benchyard.analysis.testruns.gate import FailOn, Gate
 from benchyard.flows.archives import ArchiveOptions
 from benchyard.flows.identity import IdentityOptions
 from benchyard.flows.options import at_least, boolean, group, one_of, option, optional, size, when
 from benchyard.flows.stores import ACTION_STORE, config_option
 
 MOST_CASES_IN_GIT = 20_000
+FAIL_ON_HELP = (
+    "Fail for `any` failed test, or only for `new` ones: not for one that fails in the same way "
+    "on the base."
+)
+FAIL_ON_FLAKY_HELP = "Fail also for a failure that history knows as a flake."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,15 +67,23 @@ class PublishOptions:
 class FailOptions:
     """What is red."""
 
+    fail_on: FailOn = option(
+        one_of(*get_args(FailOn)),
+        "any",
+        FAIL_ON_HELP,
+        metavar="WHICH",
+    )
     fail_on_failure: bool = option(
         boolean, "true", "Fail when a test failed or a report is not whole."
     )
-    fail_on_flaky: bool = option(
-        boolean, "true", "Fail also for a test that history knows to be flaky."
-    )
+    fail_on_flaky: bool = option(boolean, "true", FAIL_ON_FLAKY_HELP)
     allow_empty: bool = option(
         boolean, "false", "A report with no tests, or none at all, is no error."
     )
+
+    @property
+    def gate(self) -> Gate:
+        return Gate(self.fail_on, self.fail_on_flaky)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +95,15 @@ class ReportOptions:
         "Where test runs are kept, as for benchmarks. Without it the CLI keeps none.",
         action_default=ACTION_STORE,
     )
-    identity: IdentityOptions = group(IdentityOptions)
+    identity: IdentityOptions = group(
+        IdentityOptions,
+        changes={
+            "suite": {
+                "help": "Name of this set of tests, which has a history, a comment and a check of "
+                "its own. By default the workflow, job and matrix values; on a laptop, `default`."
+            }
+        },
+    )
     config: str | None = config_option()
     archives: ArchiveOptions = group(ArchiveOptions)
     recording: RecordOptions = group(RecordOptions)
@@ -88,7 +111,7 @@ class ReportOptions:
     merge_repeats: bool = option(
         boolean,
         "false",
-        "Entries with one name in a suite are attempts, as Gradle and gotestsum write them.",
+        "Entries with one name in a suite are attempts, as Gradle writes them.",
     )
     publishing: PublishOptions = group(PublishOptions)
     max_report_size: int = option(size, "4GiB", "The largest report to read.", metavar="SIZE")

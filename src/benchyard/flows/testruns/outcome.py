@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 from benchyard.analysis.testruns.causes import by_cause
+from benchyard.analysis.testruns.gate import Decision
 from benchyard.analysis.testruns.side_by_side import SideBySide
-from benchyard.analysis.testruns.triage import Triage
+from benchyard.analysis.testruns.triage import Kind, Triage
 from benchyard.flows.session import Outcome
 from benchyard.model.cases import STATUSES, TestKey
 from benchyard.render import markdown
@@ -23,7 +24,7 @@ def key_as_json(key: TestKey) -> dict[str, Any]:
 @dataclass(frozen=True)
 class Tested(Outcome):
     found: Triage
-    is_red: bool
+    decision: Decision
     code: int
     sides: SideBySide | None = None
     key: str | None = None
@@ -36,16 +37,23 @@ class Tested(Outcome):
         found = self.found
         counts = found.run.counts
         changes = found.differences
-        kinds = (("new", found.new), ("already failing", found.old), ("known flaky", found.known))
-        failures = [(kind, case) for kind, cases in kinds for case in cases][:_MOST_IN_JSON]
+        failures = [each for kind in get_args(Kind) for each in found.of_kind(kind)]
         line = {
             **vars(counts),
             "tests": counts.tests,
+            "quarantined": len(found.of_kind("quarantined")),
             "problems": list(map(str, found.run.problems)),
             "failures": [
-                {**key_as_json(case.key), "kind": kind, "message": case.message}
-                for kind, case in failures
+                {
+                    **key_as_json(each.case.key),
+                    "kind": each.kind,
+                    "message": each.case.message,
+                    "reason": each.reason,
+                }
+                for each in failures[:_MOST_IN_JSON]
             ],
+            "notes": render.remarks(found, self.decision),
+            "suite": found.run.suite,
             "base": found.base,
             "added": len(changes.added),
             "removed": len(changes.removed),
@@ -70,9 +78,11 @@ class Tested(Outcome):
         yield line
 
     def text(self) -> str:
-        return render.side_by_side_text(self.sides) if self.sides else render.text(self.found)
+        if self.sides:
+            return render.side_by_side_text(self.sides)
+        return render.text(self.found, self.decision)
 
     def summary(self) -> str:
         if self.sides:
             return render.side_by_side_summary(self.sides)
-        return render.report(self.found, markdown.SUMMARY_LIMIT, is_red=self.is_red)
+        return render.report(self.found, self.decision, markdown.SUMMARY_LIMIT)

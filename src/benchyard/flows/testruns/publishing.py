@@ -3,7 +3,8 @@
 from typing import Any
 
 from benchyard.analysis.testruns.causes import place_of
-from benchyard.analysis.testruns.triage import Triage
+from benchyard.analysis.testruns.gate import Decision
+from benchyard.analysis.testruns.triage import Kind, Triage
 from benchyard.flows.github import (
     GitHub,
     StickyComment,
@@ -11,10 +12,11 @@ from benchyard.flows.github import (
     keep_comment,
     try_writing,
 )
+from benchyard.flows.identity import shortened
 from benchyard.flows.session import Session
 from benchyard.flows.testruns.identity import Origin
 from benchyard.flows.testruns.options import PublishOptions
-from benchyard.git.command import git_text
+from benchyard.git.reading import files_by_name
 from benchyard.log import printable
 from benchyard.model.cases import title_of
 from benchyard.model.run import digest
@@ -25,26 +27,41 @@ from benchyard.services.github.comments import PullRequestApi
 from benchyard.services.github.job import PullRequest
 
 _ADVICE = "A fork needs test-stats.yml. For others, give the job\n  permissions:\n    {}: write"
-_LONGEST_SUITE = 100  # in the check's name
+_LEVELS: dict[Kind, str] = {
+    "new": "failure",
+    "already failing": "warning",
+    "known flaky": "notice",
+    "quarantined": "notice",
+}
 _LONGEST_TITLE = 250  # GitHub takes 255 characters
 _MOST_PLACED = 4 * MOST_ANNOTATIONS  # failures to look for in the files, as not all are found
 
 
 def publish(
-    found: Triage, origin: Origin, options: PublishOptions, session: Session, *, is_red: bool
+    found: Triage,
+    decision: Decision,
+    origin: Origin,
+    options: PublishOptions,
+    session: Session,
+    *,
+    has_news: bool,
 ) -> bool:
-    """Writes what the options ask for, if we are an action. Returns False if GitHub failed."""
+    """Writes what the options ask for, if we are an action. Returns False if GitHub failed.
+
+    `has_news` asks for a comment though nothing has failed.
+    """
     github = github_if_any(session)
     if not (session.is_action and github):
         return True
     pull = origin.pull
     has_commented = has_checked = True
     if pull and options.comment != "never":
+        has_trouble = decision.is_red or bool(found.run.counts.failed or found.unseen)
         comment = StickyComment(
             name=f"tests {digest(found.run.suite)}",
-            text=_comment_text(found, pull, github, is_red=is_red),
+            text=_comment_text(found, decision, pull, github),
             written_by=origin.attempt,
-            is_wanted=is_red or found.run.counts.failed > 0 or options.comment == "always",
+            is_wanted=has_trouble or has_news or options.comment == "always",
             head=pull.head,
         )
         api = PullRequestApi(github.job, pull.number, github.token)
@@ -54,26 +71,33 @@ def publish(
         )
     commit = pull.head if pull and pull.head else found.run.commit
     if options.check_run and commit:
-        has_checked = _publish_check(found, commit, github, session, is_red=is_red)
+        has_checked = _publish_check(found, decision, commit, github, session)
     return has_commented and has_checked
 
 
-def _comment_text(found: Triage, pull: PullRequest, github: GitHub, *, is_red: bool) -> str:
+def _comment_text(found: Triage, decision: Decision, pull: PullRequest, github: GitHub) -> str:
     url = found.run.url or github.job.url
     footer = f"<sub>For {(pull.head or '')[:7]}, from [this run]({url}).</sub>\n"
-    return render.report(found, markdown.COMMENT_LIMIT, is_red=is_red, footer=footer)
+    return render.report(found, decision, markdown.COMMENT_LIMIT, footer=footer)
 
 
 def _publish_check(
-    found: Triage, commit: str, github: GitHub, session: Session, *, is_red: bool
+    found: Triage, decision: Decision, commit: str, github: GitHub, session: Session
 ) -> bool:
+    if decision.is_red:
+        conclusion = "failure"
+    elif found.unseen:
+        conclusion = "neutral"
+    else:
+        conclusion = "success"
+
     def write() -> None:
         ChecksApi(*github).publish(
-            f"Tests ({found.run.suite[:_LONGEST_SUITE]})",
+            f"Tests ({shortened(found.run.suite)})",
             commit,
-            conclusion="failure" if is_red else "success",
+            conclusion=conclusion,
             title=render.headline(found),
-            summary=render.report(found, markdown.COMMENT_LIMIT, is_red=is_red),
+            summary=render.report(found, decision, markdown.COMMENT_LIMIT),
             annotations=_annotations(found, session),
         )
 
@@ -82,13 +106,10 @@ def _publish_check(
 
 def _annotations(found: Triage, session: Session) -> list[dict[str, Any]]:
     """An annotation for each failure whose place is in a file of the checkout."""
-    paths_by_name: dict[str, list[str]] = {}
-    top = session.repository.top
-    if top and found.run.counts.failed:
-        for path in git_text(top, "ls-files", "-z").split("\0"):
-            paths_by_name.setdefault(path.rpartition("/")[2], []).append(path)
-    levels = {"failure": found.new, "warning": found.old, "notice": found.known}
-    failures = [(case, level) for level, cases in levels.items() for case in cases]
+    failures = [
+        (each.case, level) for kind, level in _LEVELS.items() for each in found.of_kind(kind)
+    ]
+    paths_by_name = files_by_name(session.repository) if failures else {}
     annotations = []
     for case, level in failures[:_MOST_PLACED]:
         if place := place_of(case, paths_by_name):

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from benchyard.analysis.testruns.merging import Piece, group_times, merged
+from benchyard.analysis.testruns.merging import Piece, group_times, merged, skipped_cases
 from benchyard.errors import InputError
 from benchyard.flows.session import Session
 from benchyard.flows.stores import load_config
@@ -42,6 +42,8 @@ def record(
             "removed or slowed."
         )
     run = replace(run, groups=group_times(merged(pieces)), has_cases=has_cases)
+    if run.counts.skipped and not has_cases:  # or history would take them for passes
+        run = replace(run, notable=(*run.notable, *skipped_cases(merged(pieces))))
     batches = ((piece.config, piece.slot or piece.label, rows) for piece, rows in merged(pieces))
     key, is_new = TestStore(store.backend).add(run, batches)
     verb = "Recorded" if is_new else "Already recorded:"

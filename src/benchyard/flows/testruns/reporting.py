@@ -1,26 +1,39 @@
-"""Turns report files into an answer: reads, stores, compares and publishes them."""
+"""Turns report files into an answer: reads, stores, judges and publishes them."""
 
 import tempfile
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from benchyard.analysis.testruns.gate import decide
+from benchyard.analysis.testruns.jobs import with_jobs
 from benchyard.analysis.testruns.merging import Piece, disabled_reruns, merged
 from benchyard.analysis.testruns.side_by_side import SideBySide, side_by_side
-from benchyard.analysis.testruns.triage import triage
+from benchyard.analysis.testruns.stopping import signs_of_stopping
+from benchyard.analysis.testruns.suites import Roster, SuiteNames
+from benchyard.analysis.testruns.triage import Triage
 from benchyard.errors import WRONG_INPUT, InputError, ServiceError
 from benchyard.flows.github import COMMENT_OUTPUTS
 from benchyard.flows.session import Session, exit_code_of
 from benchyard.flows.stores import load_config, open_store
 from benchyard.flows.testruns.finding import ReportFiles
-from benchyard.flows.testruns.history import compare, history_before
-from benchyard.flows.testruns.identity import origin_of
+from benchyard.flows.testruns.history import History, history_before
+from benchyard.flows.testruns.identity import Origin, origin_of
+from benchyard.flows.testruns.judging import Faults, judge
 from benchyard.flows.testruns.options import FailOptions, ReportOptions
 from benchyard.flows.testruns.outcome import Tested
 from benchyard.flows.testruns.publishing import publish
+from benchyard.flows.testruns.quarantine import quarantine_of
 from benchyard.flows.testruns.reading import read_all
 from benchyard.flows.testruns.recording import record
-from benchyard.model.cases import STATUSES
+from benchyard.flows.testruns.suites import choose_suite
+from benchyard.model.cases import STATUSES, TestRun
+from benchyard.model.config import Config
+from benchyard.model.measurement import Problem
+from benchyard.store import Store
+from benchyard.store.testruns import TestStore
 
 OUTPUTS = {
     "passed": "How many tests passed at once.",
@@ -28,6 +41,8 @@ OUTPUTS = {
     "flaky": "How many passed on a retry.",
     "skipped": "How many were skipped.",
     "new-failures": "How many of the failures are new against the base.",
+    "quarantined": "How many of the failures are quarantined.",
+    "suite": "The suite, which the check run has in its name.",
     "key": "The run's key in the store, if it was recorded.",
     **COMMENT_OUTPUTS,
 }
@@ -41,16 +56,32 @@ class Sides(NamedTuple):
     candidate: str
 
 
+class _Past(NamedTuple):
+    """What could be learnt from the settings and the store."""
+
+    origin: Origin
+    """With its suite settled."""
+    config: Config
+    store: Store | None
+    history: History | None
+    """None if it could not be read."""
+
+
 def report(
     files: ReportFiles,
     options: ReportOptions,
     failing: FailOptions,
     session: Session,
+    *,
     sides: Sides | None = None,
+    names: SuiteNames | None = None,
+    doubts: Sequence[Problem] = (),
 ) -> Tested:
-    """Reports on these files as one test run. The report gets out even if it cannot be stored."""
-    key = None
-    store_failure = None
+    """Reports on these files as one test run. The report gets out whatever becomes of the store.
+
+    `names` replace the job's as the suite's default. `doubts` are as for `decide`.
+    """
+    faults = Faults()
     with tempfile.TemporaryDirectory(prefix="benchyard-") as scratch:
         read = read_all(
             files,
@@ -59,45 +90,99 @@ def report(
             merge_repeats=options.merge_repeats,
             allow_empty=failing.allow_empty,
         )
-        disabled = disabled_reruns(merged(read.pieces)) if read.is_all_junit else None
+        pieces = read.pieces
+        disabled = disabled_reruns(merged(pieces)) if read.is_all_junit else None
         run = replace(read.run, outcome="rerun") if disabled else read.run
-        origin = origin_of(run, files.run, options.identity, session)
-        run = origin.naming(run)
-        if (options.store or session.is_action) and (run.counts.tests or files.run):
-            store = open_store(options.store, session)
-            try:
-                key = record(run, read.pieces, store, options.recording, options.config, session)
-            except ServiceError as error:
-                store_failure = f"{error}\nKeep the reports, and record them later."
-            config = load_config(options.config, session)
-            history = history_before(origin, store, options.history, config, session)
-            found = compare(run, read.pieces, history, store)
-        else:
-            found = triage(run, ())
-        compared_sides = _side_by_side(read.pieces, sides) if sides else None
-    found = replace(found, disabled=disabled)
+        origin = origin_of(run, files.run, options.identity, names, session)
+        origin, config, store, history = _look_back(
+            run, origin, files, pieces, options, faults, session
+        )
+        earlier = history.runs if history else ()
+        run, unseen = with_jobs(origin.naming(run), files.jobs, origin.conclusion, earlier)
+        key = _record(run, origin, pieces, store, options, faults, session) if store else None
 
-    for problem in run.problems[:_MOST_PROBLEMS_LOGGED]:
-        session.log.error(str(problem))
-    service_failed = False
-    if store_failure and origin.pull:  # a fork's token cannot write
-        session.log.warning(store_failure)
-    elif store_failure:
-        session.log.error(store_failure)
-        service_failed = True
-    for name in STATUSES:
-        session.set_output(name, str(getattr(run.counts, name)))
-    session.set_output("new-failures", str(run.counts.failed - len(found.old) - len(found.known)))
+        quarantined = quarantine_of(origin, config, options.config, session)
+        found = judge(run, pieces, history, quarantined, store, faults)
+        found = replace(found, disabled=disabled, unseen=unseen)
+        decision = decide(found, failing.gate)
+        if found.failures and not decision.is_red:  # only then are they worth another pass
+            doubts = [*doubts, *signs_of_stopping(run, earlier, merged(pieces))]
+            decision = decide(found, failing.gate, doubts)
+        compared_sides = _side_by_side(pieces, sides) if sides else None
+    found = replace(found, run=replace(run, problems=(*run.problems, *decision.doubts)))
 
-    is_red = found.is_red(fail_on_flaky=failing.fail_on_flaky)
-    if not publish(found, origin, options.publishing, session, is_red=is_red):
-        service_failed = True
-    if run.problems and not run.counts.files and not files.run:  # nothing named was a report
+    _tell(found, faults, session)
+    has_published = publish(
+        found, decision, origin, options.publishing, session, has_news=bool(quarantined.news)
+    )
+    has_no_report = run.problems and not run.counts.files and not files.run
+    if has_no_report or any(error.exit_code == WRONG_INPUT for error in faults.errors):
         code = WRONG_INPUT
     else:
-        fails = is_red and failing.fail_on_failure
-        code = exit_code_of(is_red=fails, service_failed=service_failed)
-    return Tested(found, is_red, code, compared_sides, key)
+        fails = decision.is_red and failing.fail_on_failure
+        code = exit_code_of(is_red=fails, service_failed=bool(faults.errors) or not has_published)
+    return Tested(found, decision, code, compared_sides, key)
+
+
+def _look_back(
+    run: TestRun,
+    origin: Origin,
+    files: ReportFiles,
+    pieces: list[Piece],
+    options: ReportOptions,
+    faults: Faults,
+    session: Session,
+) -> _Past:
+    """Reads the settings and the history, as far as they can be read."""
+    config = Config()
+    with faults.noted():
+        config = load_config(options.config, session)
+    if not ((options.store or session.is_action) and (run.counts.tests or files.run)):
+        return _Past(origin, config, None, History())
+    store = history = None
+    roster = Roster(run, partial(merged, pieces))
+    with faults.noted():
+        store = open_store(options.store, session)
+        if origin.names and origin.names.is_of_a_job:
+            tests = TestStore(store.backend)
+            named = origin.naming(run)
+            suite = choose_suite(origin.names, named, roster, tests, files.patterns, session)
+            origin = origin.in_suite(suite)
+        history = history_before(origin, roster, store, options.history, config, session)
+    return _Past(origin, config, store, history)
+
+
+def _record(
+    run: TestRun,
+    origin: Origin,
+    pieces: list[Piece],
+    store: Store,
+    options: ReportOptions,
+    faults: Faults,
+    session: Session,
+) -> str | None:
+    """Stores the run if that is wanted and can be done, and returns its key."""
+    with faults.noted():
+        try:
+            return record(run, pieces, store, options.recording, options.config, session)
+        except ServiceError as error:
+            message = f"{error}\nKeep the reports, and record them later."
+            if not origin.pull:
+                raise ServiceError(message) from None
+            session.log.warning(message)  # a fork's token cannot write
+    return None
+
+
+def _tell(found: Triage, faults: Faults, session: Session) -> None:
+    """Writes what is wrong to the log, and sets the outputs."""
+    run = found.run
+    for wrong in (*run.problems[:_MOST_PROBLEMS_LOGGED], *faults.errors):
+        session.log.error(str(wrong))
+    for name in STATUSES:
+        session.set_output(name, str(getattr(run.counts, name)))
+    session.set_output("new-failures", str(found.new_count))
+    session.set_output("quarantined", str(len(found.of_kind("quarantined"))))
+    session.set_output("suite", run.suite)
 
 
 def _side_by_side(pieces: list[Piece], sides: Sides) -> SideBySide:

@@ -10,8 +10,8 @@ from typing import Any
 
 from benchyard.analysis.changes.detecting import Change
 from benchyard.analysis.changes.shifts import Shift
-from benchyard.analysis.testruns.flakiness import flakiness, slowest, streaks
-from benchyard.model.cases import FAILED, TestRun, title_of
+from benchyard.analysis.testruns.flakiness import failing, flakiest, slowest, track_records
+from benchyard.model.cases import TestRun, title_of
 from benchyard.model.measurement import Measurement
 from benchyard.model.run import StoredRun, digest
 from benchyard.render import changes as render
@@ -205,9 +205,9 @@ def by_run(mains: Sequence[Series]) -> Iterator[list[str]]:
 
 def test_page(runs: Sequence[TestRun]) -> dict[str, Any]:
     """What the page of one test suite shows, from its runs in order."""
-    messages = {case.key: case.message[:_LONGEST_MESSAGE] for case in runs[-1].having(FAILED)}
-    failing = streaks(runs)
-    flaky = flakiness(runs)
+    records = track_records(runs).values()
+    broken = failing(records, runs)
+    flaky = flakiest(records)
     return {
         "suite": runs[-1].suite,
         "runs": [
@@ -223,12 +223,21 @@ def test_page(runs: Sequence[TestRun]) -> dict[str, Any]:
             }
             for run in runs
         ],
-        "failingCount": len(failing),
+        "failingCount": len(broken),
         "flakyCount": len(flaky),
         "failing": [
-            (title_of(s.key), messages.get(s.key, ""), s.since, s.last_good, s.runs)
-            for s in failing[:_MOST_TESTS]
+            (
+                title_of(each.key),
+                each.streak[-1].troubles[0].message[:_LONGEST_MESSAGE],
+                each.streak[0].commit,
+                each.last_good,
+                len(each.streak),
+            )
+            for each in broken[:_MOST_TESTS]
         ],
-        "flakiest": [(title_of(key), count) for key, count in flaky.most_common(_MOST_TESTS)],
+        "flakiest": [
+            (title_of(each.key), len(each.flakes), len(each.outings))
+            for each in flaky[:_MOST_TESTS]
+        ],
         "slowest": [(title_of(key), _number(time)) for key, time in slowest(runs)[:_MOST_TESTS]],
     }

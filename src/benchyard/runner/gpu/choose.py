@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 from benchyard.errors import DeviceError, InputError
-from benchyard.model.config import matches
+from benchyard.model.patterns import matches
 from benchyard.runner.gpu.amd import Amd
 from benchyard.runner.gpu.device import Device, Driver
 

@@ -46,6 +46,8 @@ class ListedJob:
     started: str
     status: str
     conclusion: str | None
+    ended: str
+    steps: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,9 @@ class RunsApi(Api):
                     started=_as_text(job.started_at),
                     status=job.status,
                     conclusion=job.conclusion,
+                    ended=_as_text(job.completed_at),
+                    # `job.steps` would cost a request for each job that has none.
+                    steps=tuple(step["name"] for step in job._rawData.get("steps") or ()),
                 )
                 for job in self._parts(run_id, "jobs", WorkflowJob, filter="all")
             ]

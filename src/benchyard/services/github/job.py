@@ -45,6 +45,8 @@ class Job:
     """It is a fork's or Dependabot's, so its token cannot write and it has no secrets."""
     queued: PullRequest | None = None
     """In a merge queue, the newest pull request of the group, and the commit that it builds on."""
+    workflow: str = ""
+    """The name of its workflow's file, without the ending."""
 
     @property
     def url(self) -> str:
@@ -81,6 +83,7 @@ def current_job(env: Mapping[str, str]) -> Job | None:
         started_by=started_by,
         is_read_only=env.get("GITHUB_EVENT_NAME") == "pull_request" and is_untrusted,
         queued=_queued(_at(event, "merge_group")),
+        workflow=_stem_of(env.get("GITHUB_WORKFLOW_REF") or env.get("GITHUB_WORKFLOW", "")),
         # A comment's event does not say whose pull request it is on.
         is_fork=is_fork or bool(_at(event, "issue", "pull_request")),
     )
@@ -107,8 +110,12 @@ def workflow_run_in(run: Any, repository: str) -> WorkflowRun | None:
 
 def _workflow_of(run: Any) -> str | None:
     """The workflow's name, from its file. A run's `name` follows `run-name`, and so varies."""
-    file = (run.get("path") or "").partition("@")[0].rpartition("/")[2]
-    return re.sub(r"\.ya?ml$", "", file) or run.get("name")
+    return _stem_of(run.get("path") or "") or run.get("name")
+
+
+def _stem_of(workflow: str) -> str:
+    """`ci`, for `.github/workflows/ci.yml` with or without `@REF`."""
+    return re.sub(r"\.ya?ml$", "", workflow.partition("@")[0].rpartition("/")[2])
 
 
 def ref_named(name: str, default_branch: str | None) -> Ref:

@@ -42,8 +42,9 @@ def run(worker: Worker) -> None:
         if not tests.reports:
             raise ShardOver("failed", failure or "it wrote no report")
         failed_suites = {key for key in tests.failed if key.endswith("::")}  # in their own set-up
+        left_out = due - tests.all if due else set()
+        worker.note_doubt(left_out)
         if due:
-            left_out = due - tests.all
             if left_out and not tests.failed:
                 raise not_run(left_out)
             if tests.all - failed_suites - due:

@@ -63,9 +63,10 @@ def run(worker: Worker) -> None:
 
         done |= notes.done
         failed = notes.failed - done
-        left_out = notes.due - done - failed
+        left_out = {key.partition(" ")[2] for key in notes.due - done - failed}
         if left_out and not failure:
-            raise not_run({key.partition(" ")[2] for key in left_out})
+            raise not_run(left_out)
+        worker.note_doubt(left_out)
         if has_passed(worker, failure, failed or tests.failed, can_retry=bool(failed)):
             return
         if not worker.only_tests_failed:

@@ -2,8 +2,7 @@
 
 from collections.abc import Collection
 
-from benchyard.flows.shards.worker import ShardOver, Tests, Worker
-from benchyard.render.words import plural
+from benchyard.flows.shards.worker import ShardOver, Tests, Worker, did_not_run
 
 NO_REPORT = (
     "it left no report, so only its exit code counts; name one in `reports`, or write it to "
@@ -27,7 +26,7 @@ def has_passed(worker: Worker, failure: str, failed: Collection[str], *, can_ret
 
 def not_run(keys: Collection[str]) -> ShardOver:
     """The end of a shard whose command left out some of its tests."""
-    return ShardOver("failed", f"{plural(len(keys), 'test')} did not run, such as {min(keys)}")
+    return ShardOver("failed", did_not_run(keys))
 
 
 def require_reports(worker: Worker, failure: str, tests: Tests) -> None:

@@ -112,7 +112,7 @@ pages.set("tests", async (id) => {
         suite.flakiest,
         "No test has been flaky.",
         ["Test.name", "Flaky in.number"],
-        ([name, count]) => [name, `${count} of ${plural(suite.runs.length, "run")}`],
+        ([name, count, runs]) => [name, `${count} of ${plural(runs, "run")}`],
       ),
       h("h2", "Suite time"),
       chart,

@@ -1,0 +1,60 @@
+"""Works out which job uploaded an artifact whose name does not say, and how each job ended."""
+
+import re
+from collections.abc import Sequence
+
+from benchyard.analysis.testruns.artifacts import JobRun, Rules, Wanted
+from benchyard.analysis.testruns.jobs import ending_of
+from benchyard.model.fetched import HELD_BACK, JobEnd
+
+_WORD = re.compile(r"[^\W\d_]+|\d+(?:\.\d+)*")
+_COMMON_WORDS = {"test", "tests", "report", "reports", "result", "results", "junit", "xml"}
+_SKIPPED = "skipped"
+
+
+def job_ends(
+    jobs: Sequence[JobRun], wanted: Sequence[Wanted], attempt: int, rules: Rules
+) -> list[JobEnd]:
+    """How each job ended in its last run up to `attempt`, and what it may have uploaded."""
+    in_order = sorted(jobs, key=lambda job: job.attempt)
+    newest = {job.name: job for job in in_order if job.attempt <= attempt}
+    slots: dict[str, list[str]] = {name: [] for name in newest}
+    ran = [job for job in newest.values() if job.conclusion != _SKIPPED]
+    for each in wanted:
+        if each.is_newest:
+            for job in _uploaders(each, ran):
+                slots[job.name].append(each.slot)
+
+    last = [job for job in newest.values() if job.conclusion]
+    first_failure = min((job.ended for job in last if ending_of(job.conclusion)), default=None)
+    ends = []
+    for job in last:
+        conclusion = job.conclusion or ""
+        # A job that a filter of paths leaves out is skipped at the start.
+        if conclusion == _SKIPPED and first_failure is not None and job.ended >= first_failure:
+            conclusion = HELD_BACK
+        if slots[job.name] or rules.config_of(job.name) is not None:
+            own = list(dict.fromkeys(slots[job.name]))
+            ends.append(JobEnd(job.name, conclusion, own, job.steps))
+    return ends
+
+
+def _uploaders(upload: Wanted, jobs: Sequence[JobRun]) -> list[JobRun]:
+    """The jobs that fit an artifact best: by their time, and then by the words of their names."""
+    if named := [job for job in jobs if job.name == upload.slot]:
+        return named
+    created = upload.artifact.created
+    at_work = [job for job in jobs if job.started <= created <= (job.ended or created)]
+    words = _words_of(upload.slot)
+
+    def fit(job: JobRun) -> tuple[int, int]:
+        shared = words & _words_of(job.name)
+        return len(shared - _COMMON_WORDS), len(shared)
+
+    candidates = at_work or jobs
+    best = max(map(fit, candidates), default=None)
+    return [job for job in candidates if fit(job) == best]
+
+
+def _words_of(name: str) -> set[str]:
+    return set(_WORD.findall(name.lower()))
