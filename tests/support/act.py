@@ -23,6 +23,8 @@ class Ran:
     log: str
     summary: str
     artifacts: Path
+    jobs: dict
+    """How each ended, by its id."""
 
 
 class Act:
@@ -96,4 +98,5 @@ class Act:
         assert done.returncode == code, log
         assert "Traceback" not in log
         assert "Skipping unsupported platform" not in log  # act would call that a success
-        return Ran(done.returncode, log, "".join(dict.fromkeys(summaries)), job / "artifacts")
+        jobs = {line["jobID"]: line["jobResult"] for line in lines if "jobResult" in line}
+        return Ran(done.returncode, log, "".join(dict.fromkeys(summaries)), job / "artifacts", jobs)

@@ -60,8 +60,9 @@ class Run:
     def _hour(self):
         return START + 3600 * self.fields["run_attempt"]
 
-    def job(self, name, started=None):
+    def job(self, name, started=None, **fields):
         job = {"id": 9000 + len(self.jobs), "name": name, "run_attempt": self.fields["run_attempt"]}
+        job.update(fields)
         self.jobs.append({**job, "status": "completed", "started_at": started or iso(self._hour)})
         return job["id"]
 

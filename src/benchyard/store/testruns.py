@@ -151,7 +151,8 @@ class TestStore:
         wanted = []
         left = _MOST_CASES_SEARCHED
         for run in reversed(runs):
-            if not run.names_all_that_ran and run.counts.tests <= left:
+            has_more = run.counts.skipped or not run.names_all_that_ran
+            if has_more and run.counts.tests <= left:
                 left -= run.counts.tests
                 wanted.append(key_of(run, keys.CASES))
         folders = {key.rpartition("/")[0].rpartition("/")[0] + "/" for key in wanted}

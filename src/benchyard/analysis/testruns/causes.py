@@ -27,6 +27,7 @@ _MASKS = (
     (re.compile(r"N(, ?N)+"), "N"),
 )
 _NOT_OF_THE_REPOSITORY = re.compile(r"^/|\.\.|:|site-packages|node_modules")
+_ESCAPED_COLOUR = re.compile(r"#x1B\[[\d;]*m")  # as pytest writes one into XML
 _UNFINISHED_WORD = re.compile(r"\w+\Z")
 _SOURCE_ENDINGS = (".py", ".java", ".kt", ".scala", ".groovy", ".cs", ".fs", ".rb", ".php", ".rs")
 _LONGEST_CAUSE = 300
@@ -54,7 +55,7 @@ def cause_of(message: str, lines: int = 1) -> str:
 
 
 def _telling_lines(message: str) -> Iterator[str]:
-    for line in map(str.strip, message.split("\n")):
+    for line in map(str.strip, _ESCAPED_COLOUR.sub("", message).split("\n")):
         if place := _PLACE.match(line):
             line = line[place.end() :].lstrip(" :)")
         if line:

@@ -99,7 +99,9 @@ def report(
         )
         earlier = history.runs if history else ()
         run, unseen = with_jobs(origin.naming(run), files.jobs, origin.conclusion, earlier)
-        key = _record(run, origin, pieces, store, options, faults, session) if store else None
+        key = None
+        if store and (run.counts.tests or files.run):
+            key = _record(run, origin, pieces, store, options, faults, session)
 
         quarantined = quarantine_of(origin, config, options.config, session)
         found = judge(run, pieces, history, quarantined, store, faults)
@@ -137,7 +139,7 @@ def _look_back(
     config = Config()
     with faults.noted():
         config = load_config(options.config, session)
-    if not ((options.store or session.is_action) and (run.counts.tests or files.run)):
+    if not (options.store or session.is_action):
         return _Past(origin, config, None, History())
     store = history = None
     roster = Roster(run, partial(merged, pieces))
