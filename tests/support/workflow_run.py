@@ -80,7 +80,7 @@ class Run:
         last = [job for job in self.jobs if job["run_attempt"] == self.fields["run_attempt"]]
         self.fields["run_attempt"] += 1
         for job in (job for job in last if job["name"] not in names):
-            self.job(job["name"], job["started_at"])
+            self.job(job["name"], job["started_at"], conclusion=job.get("conclusion"))
         return list(map(self.job, names))
 
     def event(self, default_tip):

@@ -14,10 +14,9 @@ from support.github import Fault
 from support.programs import compile_tests
 from support.workflow_run import Run
 
-TESTS = """import itertools, os, pytest
-tries = itertools.count()
+TESTS = """import os, pytest
 def test_network():
-    assert os.environ["NETWORK"] == "up" or (os.environ["NETWORK"] == "shaky" and next(tries))
+    assert os.environ["NETWORK"] == "up"
 def test_race():
     assert os.environ.get("RACE") != "lost"
 @pytest.mark.parametrize("shard", range(3))
@@ -63,8 +62,10 @@ def test_a_forks_run_with_every_mishap(project, github, act, minio, bucket):
         return run.upload(f"test-reports-{job}_{number or run.job(job)}.zip", files, **fields)
 
     base = Run(github, main, 400)
-    upload(base, "python", pytest_report(NETWORK="shaky"))
+    upload(base, "python", pytest_report())
     upload(base, "cpp", gtest_report("xml"))
+    upload(base, "network", pytest_report("-k", "network", NETWORK="down"))
+    upload(base, "network", pytest_report("-k", "network"), *base.rerun("network"))
     act.run(base.event(main))
     assert github.comments == [] and github.checks[0]["conclusion"] == "success"
 
@@ -73,10 +74,12 @@ def test_a_forks_run_with_every_mishap(project, github, act, minio, bucket):
     run, shard = Run(github, head["sha"], **fork), pytest_report("-k", "shard")
     numbers = [upload(run, f"shard-{n}", shard) for n in range(245)]
     upload(run, "expired", shard, expired=True)
+    run.job("shard-245", conclusion="cancelled")
     upload(run, "network", pytest_report("-k", "network", NETWORK="down"))
     upload(run, "cpp", gtest_report("json", BREAK="1"))
     upload(run, "race", pytest_report("-k", "race", RACE="lost"))
     upload(run, "race", pytest_report("-k", "race"), *run.rerun("race"))
+    run.fields["conclusion"] = "cancelled"  # as when a job has timed out
     assert len(run.artifacts) == 250
     github.faults += [
         Fault(f"blob/{numbers[7]}$", drops=True),
@@ -100,7 +103,13 @@ def test_a_forks_run_with_every_mishap(project, github, act, minio, bucket):
     }
     (comment,) = github.comments
     print(comment["body"])
-    marks = ("1 new failure, 1 known flaky", "it has expired", "New failures", "Math::Adds")
+    marks = (
+        "1 new failure, 1 known flaky",
+        "shard-245",
+        "it has expired",
+        "New failures",
+        "Math::Adds",
+    )
     marks += (
         "known to be flaky",
         "test_app::test_network",
