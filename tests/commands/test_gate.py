@@ -39,8 +39,11 @@ def test_a_failure_that_stops_the_run_is_not_let_pass(repo):
     report_commit(repo, STORE, text=junit(a="pass", b="pass", c="pass"))
     report_commit(repo, STORE, code=1, text=junit(a="pass", b="x"))
     line = report_commit(repo, STORE, *NEW, code=1, text=junit(a="pass", b="x"))
-    assert line["problems"][0].startswith("C::b: only 2 tests ran, and 3 did at")
+    assert line["problems"][0].startswith(
+        "C::b: it may have stopped the run: 2 tests ran, and 3 did"
+    )
     report_commit(repo, STORE, *NEW, text=junit(a="pass", b="x", c="pass"))
+    report_commit(repo, STORE, *NEW, code=1, text=junit(a="pass", b="x"))  # only this one stops
 
     uncollected = junit(a="collection failure")
     report_commit(repo, "../other", code=1, text=uncollected)
@@ -50,7 +53,27 @@ def test_a_failure_that_stops_the_run_is_not_let_pass(repo):
 def test_tests_may_be_removed_beside_an_old_failure(repo):
     report_commit(repo, STORE, text=junit(a="pass", b="pass", c="pass"))
     report_commit(repo, STORE, code=1, text=junit(a="pass", b="x", c="pass"))
-    assert report_commit(repo, STORE, *NEW, text=junit(a="pass", b="x"))["removed"] == 1
+    assert report_commit(repo, STORE, *NEW, text=junit(b="x", c="pass"))["removed"] == 1
+
+
+@pytest.mark.parametrize("kind", ["workers", "package", "step"])
+def test_other_ways_in_which_a_failure_stops_tests(repo, kind):
+    def report(code, first, second):
+        Path("../second.xml").write_text(second)
+        more = ("../second.xml",) if kind == "step" and second else ()
+        text = first if kind == "step" else first + second
+        repo.commit()
+        Path("../first.xml").write_text(text)
+        return benchyard("tests", "../first.xml", *more, "--store", STORE, *NEW, code=code)
+
+    others = junit(**{f"t{n}": "pass" for n in range(30)}).replace('"C"', '"D"')
+    report(0, junit(a="pass", b="pass"), others)
+    if kind == "package":
+        stopped = report(1, junit(a="x"), others), report(1, junit(a="x"), others)
+    else:
+        first = junit(a="x", b="pass")
+        stopped = report(1, first, ""), report(1, first, "")
+    assert ["stopped the run" in each.err for each in stopped] == [False, True]
 
 
 @pytest.mark.parametrize(("keep", "absent"), [("all", {}), ("summary", {"t": "skip", "u": "skip"})])

@@ -318,3 +318,14 @@ def test_cancelling_leaves_no_process():
     wait_until(lambda: Path("pids").exists() and Path("pids").read_text())
     child.send_signal(signal.SIGINT)
     assert child.wait() == 130 and not any(map(is_running, Path("pids").read_text().split()))
+
+
+def test_an_excused_failure_may_not_keep_a_shards_tests_from_running(ran, monkeypatch):
+    monkeypatch.setenv("MOOD", "fail")
+    Path("test_it.py").write_text(SUITE)
+    entry = 'test = "test_it.py::TestAll::test_it[a::5/b]"\nuntil = 2999-01-01\nreason = "known"'
+    Path("benchyard.toml").write_text(f"[[quarantine]]\n{entry}")
+    call = ("shard", "--local", "--shards", 1, "--json", "--", *PYTEST)
+    assert benchyard(*call).json["tests"]["quarantined"] == 1
+    (problem,) = benchyard(*call, "-x", code=1).json["tests"]["problems"]
+    assert "10 tests did not run" in problem
