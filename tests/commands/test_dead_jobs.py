@@ -1,5 +1,7 @@
 """A workflow run with a job that ended badly, where no report shows why."""
 
+from pathlib import Path
+
 import pytest
 
 from benchyard.model.run import iso
@@ -48,9 +50,12 @@ def test_a_sibling_that_only_its_steps_give_away(report_on):
         steps = [{"name": name, "status": "completed", "conclusion": None} for name in names]
         return {"conclusion": conclusion, "steps": [{**step, "number": 1} for step in steps]}
 
-    testing = ("Set up job", "Run pytest", "Upload", "Complete job")
+    testing = ("Set up job", "Run make", "Upload", "Complete job")
     jobs = {"Linux": job("success", *testing), "Windows": job("failure", *testing)}
     jobs["Lint"] = job("failure", "Set up job", "Run ruff", "Complete job")
+    (problem,) = report_on(jobs, {"reports-linux": PASSING}, 1)["problems"]
+    assert problem.startswith("Windows: ")
+    jobs["Windows"] = job("failure", "Run pytest", "Upload")  # no sibling, but plainly of tests
     (problem,) = report_on(jobs, {"reports-linux": PASSING}, 1)["problems"]
     assert problem.startswith("Windows: ")
 
@@ -70,12 +75,24 @@ def test_a_job_that_has_reported_before(report_on, names):
         assert "_partial_" in line["key"]
 
 
+def test_a_job_that_reported_before_jobs_were_stored(report_on, repo):
+    repo.commit()
+    Path("../old").mkdir()
+    Path("../old/unit.xml").write_text(junit(a="pass", b="pass"))
+    Path("../old/e2e.xml").write_text(junit(c="pass"))
+    benchyard("tests", "../old", "--store", "../store", "--suite", "ci")
+    line = report_on({"unit": "success", "e2e": "failure"}, {"r-unit": PASSING}, 1)
+    assert line["problems"] == ["e2e: this job failed, and the run has 1 of its usual 2 reports"]
+
+
 def test_an_old_failure_explains_only_its_own_job(report_on):
     jobs = {"test (a)": "failure", "test (b)": "success"}
     uploads = {"r-0": FAILING, "r-1": PASSING}
     report_on(jobs, uploads, 1)
     report_on(jobs, uploads, 0)
     assert len(report_on({**jobs, "test (b)": "failure"}, uploads, 1)["problems"]) == 1
+    died = {"test (a)": "success", "test (b)": "failure"}  # the first has continue-on-error
+    assert len(report_on(died, {"r-0": FAILING}, 1)["problems"]) == 1
     named = {"r-a": FAILING, "r-b": PASSING}
     (problem,) = report_on({**jobs, "test (b)": "failure"}, named, 1)["problems"]
     assert problem.startswith("test (b): this job failed, though no test in its reports did")
@@ -87,7 +104,8 @@ def test_a_job_that_an_old_failure_held_back(report_on):
     def ended(conclusion, minute):
         return {"conclusion": conclusion, "completed_at": iso(START + 3600 + 60 * minute)}
 
-    uploads = {"r-unit": FAILING, "r-e2e": {"junit.xml": junit(c="pass")}}
+    many = junit(**{f"t{number}": "pass" for number in range(30)})
+    uploads = {"r-unit": FAILING, "r-e2e": {"junit.xml": many}}
     report_on({"unit": "failure", "e2e": "success"}, uploads, 1)
     del uploads["r-e2e"]
     line = report_on({"unit": ended("failure", 5), "e2e": ended("skipped", 5)}, uploads, 1)

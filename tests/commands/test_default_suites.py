@@ -10,6 +10,7 @@ from support.github import token
 from support.workflow_run import junit
 
 UNIT = junit(adds="pass", sums="pass", splits="boom")
+PASSING_UNIT = junit(adds="pass", sums="pass", splits="pass")
 INTEGRATION = junit(pays="pass", ships="pass")
 
 
@@ -40,10 +41,11 @@ class Workflow:
         with self.monkeypatch.context() as job:
             for variable, value in variables.items():
                 job.setenv(variable, value)
-            return [self.report(text, *flags, path=f"../{n}.xml") for n, text in enumerate(reports)]
+            return [self.report(text, *flags) for text in reports]
 
-    def report(self, text, *flags, path="../report.xml"):
-        Path(path).write_text(text)
+    def report(self, text, *flags):
+        path = Path("../report.xml")
+        path.write_text(text)
         return benchyard("tests", path, "--store", "../store", "--json", *flags, code=None).json
 
     def as_before(self, text):
@@ -87,6 +89,30 @@ def test_so_has_each_step_and_each_call_of_a_reusable_workflow(workflow, is_one_
     assert len(suites) == 1 and second["suite"].startswith("ci/test #")
     assert gist(first) == ("ci/test", ["already failing"], 0, True)
     assert gist(second)[1:] == ([], 0, True)
+
+
+def test_two_steps_stay_apart_with_no_history_at_all(workflow):
+    workflow.commit()
+    first, second, again = workflow.job("test", UNIT, INTEGRATION, UNIT, flags=("--record", "no"))
+    assert first["suite"] == again["suite"] != second["suite"]
+
+
+def test_two_workflows_that_shared_a_suite_inherit_none_of_it(workflow):
+    for _ in range(2):
+        workflow.commit()
+        workflow.as_before(UNIT)
+        workflow.run_id = next(workflow.numbers)
+        workflow.as_before(PASSING_UNIT)
+    workflow.commit()
+    assert gist(*workflow.job("test", UNIT, file="linux")) == ("linux/test", ["new"], 0, False)
+
+
+def test_a_renamed_job_goes_on_knowing_its_flakes(workflow):
+    for name, text in [("old", PASSING_UNIT), ("old", UNIT)] * 2 + [("new", PASSING_UNIT)] * 2:
+        workflow.commit()
+        workflow.job(name, text)
+    workflow.commit()
+    assert gist(*workflow.job("new", UNIT)) == ("ci/new", ["known flaky"], 0, True)
 
 
 def test_the_only_job_keeps_its_suite_when_another_comes(workflow):

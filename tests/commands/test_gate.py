@@ -39,11 +39,14 @@ def test_a_failure_that_stops_the_run_is_not_let_pass(repo):
     report_commit(repo, STORE, text=junit(a="pass", b="pass", c="pass"))
     report_commit(repo, STORE, code=1, text=junit(a="pass", b="x"))
     line = report_commit(repo, STORE, *NEW, code=1, text=junit(a="pass", b="x"))
-    assert line["problems"][0].startswith(
-        "C::b: it may have stopped the run: 2 tests ran, and 3 did"
-    )
+    assert line["problems"][0].startswith("C::b: it may have stopped the run: C::c came next at")
+    report_commit(repo, STORE, *NEW, code=1, text=junit(a="pass", added="pass", b="x"))
     report_commit(repo, STORE, *NEW, text=junit(a="pass", b="x", c="pass"))
     report_commit(repo, STORE, *NEW, code=1, text=junit(a="pass", b="x"))  # only this one stops
+
+    report_commit(repo, "../young", code=1, text=junit(a="pass", b="x"))
+    line = report_commit(repo, "../young", *NEW, text=junit(a="pass", b="x"))
+    assert "the rest are unchecked" in line["notes"][-1]
 
     uncollected = junit(a="collection failure")
     report_commit(repo, "../other", code=1, text=uncollected)
@@ -72,7 +75,7 @@ def test_other_ways_in_which_a_failure_stops_tests(repo, kind):
         stopped = report(1, junit(a="x"), others), report(1, junit(a="x"), others)
     else:
         first = junit(a="x", b="pass")
-        stopped = report(1, first, ""), report(1, first, "")
+        stopped = report(1, first, others if kind == "step" else ""), report(1, first, "")
     assert ["stopped the run" in each.err for each in stopped] == [False, True]
 
 

@@ -165,7 +165,7 @@ def _choose(listing: Listing, options: Options) -> tuple[Choice, tuple[JobEnd, .
     jobs = job_ends(listing.jobs, choice.wanted, listing.run.attempt, rules)
     named_already = {problem.subject for problem in choice.problems}
     silent = {job.name for job in jobs if not job.slots} - named_already
-    choice.problems += [each for each in unexplained(jobs, ()).problems if each.subject in silent]
+    choice.problems += [each for each in unexplained(jobs).problems if each.subject in silent]
     return choice, tuple(jobs)
 
 

@@ -51,6 +51,12 @@ def title_of(key: TestKey) -> str:
     return f"{title} [{config}]" if config else title
 
 
+def parents_of(key: TestKey) -> list[TestKey]:
+    """The tests of which this one would be a subtest in Go, where each of them fails with it."""
+    config, group, name = key
+    return [(config, group, name[:place]) for place, sign in enumerate(name) if sign == "/"]
+
+
 @dataclass(frozen=True)
 class Counts:
     """A run's totals. `cases` counts the entries read, and the statuses count whole tests."""

@@ -57,6 +57,8 @@ class JobEnd:
     """Those of the parts that it may have uploaded. If that is unclear, several jobs have one."""
     steps: str = ""
     """A digest of its steps' names, which is the same all over a matrix."""
+    tests_and_uploads: bool = False
+    """Its steps' names say that it does both."""
 
 
 @dataclass(frozen=True)

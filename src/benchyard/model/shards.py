@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from typing import Any, Literal
 
@@ -21,6 +21,7 @@ RUN_FILE = "run.jsonl"
 
 MOST_SHARDS = 256  # the jobs of one matrix
 _GROUP = "group="  # among a task's dimensions, it names a runner group
+_ADDED_FIELDS = ("job", "fail_on", "fail_on_flaky", "excusable", "quarantine")  # to a plan
 
 Split = Literal["auto", "gtest", "pytest", "variables", "list", "each", "benchmarks"]
 Status = Literal["passed", "failed", "crashed", "timed out", "cancelled", "not run", "missing"]
@@ -117,7 +118,12 @@ class Plan:
     @cached_property
     def row(self) -> dict[str, Any]:
         """The fields as they are stored. A plan that was read keeps the row that it had."""
-        return asdict(self)
+        row = asdict(self)
+        # An older benchyard refuses what it does not know, so these are stored only where set.
+        for each in fields(self):
+            if each.name in _ADDED_FIELDS and row[each.name] == each.default:
+                del row[each.name]
+        return row
 
     @cached_property
     def id(self) -> str:

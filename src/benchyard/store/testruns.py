@@ -122,11 +122,10 @@ class TestStore:
             raise unreadable(key, self._backend.address, error) from None
 
     def read(self, entries: Sequence[StoredRun]) -> Iterator[TestRun]:
-        """The summaries without the texts of their failures, which history has no use for."""
+        """Reads the summaries."""
         for key, stream in self._backend.get([entry.key for entry in entries]):
             with self._reading(key, stream) as lines:
-                rows = testfile.rows_in(lines)
-                yield testfile.decode_summary({**row, "text": ""} for row in rows)
+                yield testfile.decode_summary(testfile.rows_in(lines))
 
     def has_cases(self, run: TestRun) -> bool:
         """Whether a run's cases are stored. `prune` may have removed them."""
@@ -134,6 +133,10 @@ class TestStore:
             return False
         key = key_of(run, keys.CASES)
         return key in self._backend.keys(key)
+
+    def cases_if_stored(self, run: TestRun) -> Iterator[TestCase]:
+        if self.has_cases(run):
+            yield from self.cases(run)
 
     def cases(self, run: TestRun) -> Iterator[TestCase]:
         for key, stream in self._backend.get([key_of(run, keys.CASES)]):

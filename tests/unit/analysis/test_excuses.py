@@ -6,19 +6,20 @@ from datetime import date
 
 import pytest
 
-from benchyard.analysis.testruns.causes import home_of, is_like
+from benchyard.analysis.testruns.causes import home_of
 from benchyard.analysis.testruns.flakiness import failing, track_records
 from benchyard.analysis.testruns.gate import Gate, decide
+from benchyard.analysis.testruns.likeness import is_like
 from benchyard.analysis.testruns.triage import triage
 from benchyard.formats.codeowners import owners_of, read_codeowners
 from benchyard.model.cases import FLAKY, PASSED, Counts
 from benchyard.model.measurement import Problem
 from benchyard.model.quarantine import Quarantine
+from benchyard.runner.shards.scripts import may_stop_before_its_end
 from support import ROOT
 from support.histories import case, history, run_of
 
 LENIENT = Gate("new", fail_on_flaky=False)
-KEY = ("", "C", "t")
 
 
 @pytest.mark.parametrize(
@@ -107,7 +108,50 @@ def test_a_base_that_lost_its_report_is_passed_over():
     ],
 )
 def test_when_two_messages_have_one_cause(message, earlier, is_same):
-    assert is_like(message, earlier[-1:], earlier) == is_same
+    cases = [case("t", message=each) for each in earlier]
+    assert is_like(case("t", message=message), cases[-1:], cases) == is_same
+
+
+@pytest.mark.parametrize(
+    ("message", "before", "now", "is_same"),
+    [
+        ("Failed", "a_test.go:3: want 9\n--- FAIL: T (1s)", "a_test.go:5: want 10", True),
+        ("Failed", "a_test.go:3: want 9", "a_test.go:3: nil map", False),
+        ("collection failure", "E ImportError", "E SyntaxError", False),
+        ("it exited with code 1", "no disk", "no memory", False),
+        ("set up the db", "set up the db\nwant 9", "set up the db\nnil map", False),
+        ("assert 1 == 2", "> assert total == 2", "> assert renamed == 2", True),
+    ],
+)
+def test_a_message_that_says_too_little_needs_its_output(message, before, now, is_same):
+    earlier = [case("t", message=message, text=before)]
+    assert is_like(case("t", message=message, text=now), earlier, earlier) == is_same
+
+
+def test_a_go_test_is_quarantined_with_the_subtest_that_it_fails_for():
+    entries = [Quarantine("T/a", date.max, "why")]
+
+    def kinds(*cases):
+        return [each.kind for each in triage(run_of(*cases), (), entries).failures]
+
+    assert kinds(case("T/a"), case("T", message="")) == ["quarantined"] * 2
+    assert kinds(case("T/a"), case("T/b"), case("T", message=""))[1] == "new"
+    assert kinds(case("T/a"), case("T")) == ["quarantined", "new"]
+
+
+@pytest.mark.parametrize(
+    ("script", "may_stop"),
+    [
+        ("pytest -k 'a; b' | tee log", False),
+        ("# all\npip install pytest\nmake\ncd a && pytest \\\n  tests", False),
+        ("export A=1; B=2\ngo test ./...", False),
+        ("pytest a\npytest b", True),
+        ("pytest && mypy", True),
+        ("./one && ./two", True),
+    ],
+)
+def test_scripts_that_a_failed_test_may_end_early(script, may_stop):
+    assert may_stop_before_its_end(script) == may_stop
 
 
 def test_a_sample_of_the_simulation_holds_the_targets():

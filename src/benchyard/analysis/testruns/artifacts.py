@@ -37,8 +37,8 @@ class JobRun:
     ended: str = ""
     conclusion: str | None = None
     """None until it has ended."""
-    steps: str = ""
-    """A digest of its steps' names."""
+    steps: Sequence[str] = ()
+    """Their names."""
 
     @property
     def has_run(self) -> bool:

@@ -2,12 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
 from posixpath import basename, dirname, splitext
 from typing import NamedTuple
 
 from benchyard.model.cases import TestCase
-from benchyard.model.patterns import common_start
 
 # A file and a line, as the common languages write them.
 _PLACE = re.compile(
@@ -28,12 +26,8 @@ _MASKS = (
 )
 _NOT_OF_THE_REPOSITORY = re.compile(r"^/|\.\.|:|site-packages|node_modules")
 _ESCAPED_COLOUR = re.compile(r"#x1B\[[\d;]*m")  # as pytest writes one into XML
-_UNFINISHED_WORD = re.compile(r"\w+\Z")
 _SOURCE_ENDINGS = (".py", ".java", ".kt", ".scala", ".groovy", ".cs", ".fs", ".rb", ".php", ".rs")
 _LONGEST_CAUSE = 300
-_LINES_COMPARED = 3  # the first is often the same for every failed assertion
-_FEWEST_THAT_VARY = 2
-_FEWEST_SHARED_WORDS = 3  # fewer, such as `AssertionError: assert`, would fit any failure
 
 
 class Cause(NamedTuple):
@@ -46,42 +40,25 @@ class Place(NamedTuple):
     line: int
 
 
-def cause_of(message: str, lines: int = 1) -> str:
-    """A message's first telling lines, without addresses, ids, numbers and shapes."""
-    cause = "\n".join(islice(_telling_lines(message), lines)) or "no message"
+def cause_of(message: str) -> str:
+    """A message's first telling line, without addresses, ids, numbers and shapes."""
+    return masked(next(telling_lines(message), "no message"))
+
+
+def masked(line: str) -> str:
+    """A line without what differs between failures of one cause."""
     for pattern, mask in _MASKS:
-        cause = pattern.sub(mask, cause)
-    return cause[:_LONGEST_CAUSE]
+        line = pattern.sub(mask, line)
+    return line[:_LONGEST_CAUSE]
 
 
-def _telling_lines(message: str) -> Iterator[str]:
+def telling_lines(message: str) -> Iterator[str]:
+    """The lines that are not empty, without colours and the place with which they begin."""
     for line in map(str.strip, _ESCAPED_COLOUR.sub("", message).split("\n")):
         if place := _PLACE.match(line):
             line = line[place.end() :].lstrip(" :)")
         if line:
             yield line
-
-
-def _opening_of(message: str) -> str:
-    return cause_of(message, _LINES_COMPARED)
-
-
-def is_like(message: str, others: Sequence[str], earlier: Sequence[str]) -> bool:
-    """Whether a failure's message has the same cause as one of `others`.
-
-    Their first lines are compared. Where those were different in each of the test's `earlier`
-    failures, as with a random name in them, only what all of those began with has to match.
-    """
-    if message in others:
-        return True
-    opening = _opening_of(message)
-    if any(opening == _opening_of(other) for other in others):
-        return True
-    openings = list(map(_opening_of, earlier))
-    if len(openings) < _FEWEST_THAT_VARY or len(set(openings)) < len(openings):
-        return False
-    start = _UNFINISHED_WORD.sub("", common_start(openings))
-    return len(start.split()) >= _FEWEST_SHARED_WORDS and opening.startswith(start)
 
 
 def by_cause(cases: Iterable[TestCase]) -> list[Cause]:

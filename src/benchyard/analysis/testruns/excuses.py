@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from benchyard.analysis.testruns.causes import is_like
 from benchyard.analysis.testruns.flakiness import TrackRecord
+from benchyard.analysis.testruns.likeness import is_like
 from benchyard.model.cases import FAILED, FLAKY, TestCase
 
 LEAST_CHANCE = 0.001
@@ -24,12 +24,12 @@ class Excuse(NamedTuple):
 def as_old(cases: Sequence[TestCase], record: TrackRecord) -> Excuse:
     """Whether the base, at which this test fails, accounts for all these failures of it."""
     at_the_base = [case for case in record.streak[-1].troubles if case.status == FAILED]
-    earlier = [case.message for outing in record.streak for case in outing.troubles]
-    messages = [case.message for case in at_the_base]
-    if not all(is_like(case.message, messages, earlier) for case in cases):
+    earlier = [case for outing in record.streak for case in outing.troubles]
+    if not all(is_like(case, at_the_base, earlier) for case in cases):
         return Excuse(False, "it fails on the base too, but with another message")
     if len(cases) > len(at_the_base):
-        return Excuse(False, f"it fails in {len(cases)} places, and on the base in {len(messages)}")
+        why = f"it fails in {len(cases)} places, and on the base in {len(at_the_base)}"
+        return Excuse(False, why)
     since = f"failing since {record.streak[0].commit[:7]}" if record.last_good else ""
     return Excuse(True, since)
 
@@ -39,10 +39,10 @@ def as_flake(cases: Sequence[TestCase], record: TrackRecord) -> Excuse:
     flakes = record.flakes
     rate = f"flaky in {len(flakes)} of {len(record.outings)} runs"
     seen = [case for outing in flakes for case in outing.troubles]
-    messages = [case.message for case in seen if case.message]
-    if messages and not all(is_like(case.message, messages, messages) for case in cases):
+    told = [case for case in seen if case.message]
+    if told and not all(is_like(case, told, told) for case in cases):
         return Excuse(False, f"{rate}, but with another message")
-    can_compare = messages or not any(case.message for case in cases)
+    can_compare = told or not any(case.message for case in cases)
     if not can_compare and len(flakes) < _FEWEST_SILENT_FLAKES:
         return Excuse(False, f"{rate}, with no message to compare")
     tries = sum(case.attempts for case in cases)

@@ -11,7 +11,8 @@ from benchyard.analysis.testruns.flakiness import (
     track_records,
     troubled,
 )
-from benchyard.model.cases import SKIPPED, TestCase, TestKey, TestRun
+from benchyard.analysis.testruns.likeness import is_silent
+from benchyard.model.cases import SKIPPED, TestCase, TestKey, TestRun, parents_of
 
 Test = tuple[str, str]
 """A group and a name. A test has one issue for all its suites and configurations."""
@@ -85,8 +86,10 @@ def troubles(suites: Mapping[str, Sequence[TestRun]]) -> list[Trouble]:
             if showing.is_broken or showing.is_flaky:
                 _, group, name = key
                 found.setdefault((group, name), []).append(showing)
-    each = (Trouble(test, showings) for test, showings in found.items())
-    return sorted(each, key=lambda trouble: -sum(one.bad_runs for one in trouble.showings))
+    parents = {(group, name) for test in found for _, group, name in parents_of(("", *test))}
+    everything = (Trouble(test, showings) for test, showings in found.items())
+    own = (t for t in everything if t.test not in parents or not all(map(is_silent, t.cases)))
+    return sorted(own, key=lambda trouble: -sum(one.bad_runs for one in trouble.showings))
 
 
 def duties(suites: Mapping[str, Sequence[TestRun]], issues: Sequence[Tracked]) -> Iterator[Duty]:

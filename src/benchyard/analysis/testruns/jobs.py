@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from benchyard.model.cases import FAILED, TestRun
@@ -49,38 +49,54 @@ def reporters(jobs: Sequence[JobEnd]) -> list[JobEnd]:
 
 
 def unexplained(
-    jobs: Sequence[JobEnd], failing: Collection[str], history: Sequence[TestRun] = ()
+    jobs: Sequence[JobEnd], run: TestRun | None = None, history: Sequence[TestRun] = ()
 ) -> Unexplained:
-    """Finds the jobs whose bad end no failed test explains. `failing` are slots with one."""
+    """Finds the jobs whose bad end no failed test of the run explains."""
     reporting = reporters(jobs)
-    reported_before = {name for run in history for name in run.reporters}
+    reported_before = {name for earlier in history for name in earlier.reporters}
     families = set(map(family_of, (*reported_before, *(job.name for job in reporting))))
     steps = {job.steps for job in reporting if job.steps}
 
     def has_tests(job: JobEnd) -> bool:
-        return family_of(job.name) in families or job.steps in steps
+        return family_of(job.name) in families or job.steps in steps or job.tests_and_uploads
 
     owners = Counter(slot for job in jobs for slot in job.slots)
-    uploads_before = next((run.uploads for run in reversed(history) if run.outcome == "ok"), 0)
-    unclaimed = set(failing)
+    usual = next((earlier for earlier in reversed(history) if earlier.outcome == "ok"), None)
+    loss = _loss(run, len(owners), usual) if run and usual else None
+    unclaimed = {case.source for case in run.having(FAILED)} if run else set()
     found = Unexplained()
     for job in sorted(jobs, key=lambda job: (not has_tests(job), len(job.slots))):
         ending = ending_of(job.conclusion)
         if not ending:
             continue
-        if job.conclusion == _FAILED and (own := unclaimed.intersection(job.slots)):
+        own = unclaimed.intersection(job.slots)
+        if job.conclusion == _FAILED and own and not _may_have_none(job, jobs):
             unclaimed.remove(min(own))  # it explains one job, of those that may have uploaded it
         elif has_tests(job):
             has_uploaded = any(owners[slot] == 1 for slot in job.slots)
             found.problems.append(_problem(job, ending, has_uploaded=has_uploaded))
         elif job.conclusion == HELD_BACK:
             continue
-        elif len(owners) < uploads_before:
-            why = f"this job {ending}, and the run has {len(owners)} of its usual {uploads_before}"
-            found.problems.append(Problem("error", job.name, f"{why} artifacts"))
+        elif loss:
+            found.problems.append(Problem("error", job.name, f"this job {ending}, and {loss}"))
         else:
             found.unseen.append(f"its job {job.name} {ending}")
     return found
+
+
+def _may_have_none(job: JobEnd, jobs: Sequence[JobEnd]) -> bool:
+    """Whether more of its matrix's jobs fit its artifacts than there are artifacts."""
+    siblings = (other for other in jobs if family_of(other.name) == family_of(job.name))
+    return sum(other.slots == job.slots for other in siblings) > len(job.slots)
+
+
+def _loss(run: TestRun, uploads: int, usual: TestRun) -> str | None:
+    """Says what a run lacks of an earlier one's reports, if it lacks any."""
+    if uploads < usual.uploads:
+        return f"the run has {uploads} of its usual {usual.uploads} artifacts"
+    if run.counts.files < usual.counts.files and run.counts.tests < usual.counts.tests:
+        return f"the run has {run.counts.files} of its usual {usual.counts.files} reports"
+    return None
 
 
 def _problem(job: JobEnd, ending: str, *, has_uploaded: bool) -> Problem:
@@ -102,7 +118,7 @@ def with_jobs(
 
     `conclusion` is that of the whole workflow run.
     """
-    found = unexplained(jobs, {case.source for case in run.having(FAILED)}, history)
+    found = unexplained(jobs, run, history)
     named = {problem.subject for problem in run.problems}
     problems = (*run.problems, *(each for each in found.problems if each.subject not in named))
     unseen = found.unseen

@@ -6,9 +6,10 @@ name, such as `default`: it keeps that name, and with it its history, comment an
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 from benchyard.analysis.testruns.merging import Batch
 from benchyard.model.cases import SKIPPED, TestRun
@@ -16,6 +17,7 @@ from benchyard.model.cases import SKIPPED, TestRun
 _LEAST_SHARED = 0.5  # of the smaller of two runs, for them to be of the same tests
 _SMALL_PART = 0.1  # a run that is smaller than this beside another may well miss all its notable
 _ATTEMPT = re.compile(r"\d+-\d+(?=-|$)")
+_STARTED_TOGETHER = 100_000  # the most by which the ids of one push's workflow runs differ
 _MOST_OF_A_SUITE = 2 / 3  # of its runs; the rest may have lost their reports
 
 
@@ -59,10 +61,9 @@ class Roster:
     def _groups(self) -> Counter[str]:
         return Counter(group for _, rows in self._batches() for group, _, _, _, _, _ in rows)
 
-    @property
-    def first_test(self) -> tuple[str, str] | None:
-        tests = ((group, name) for _, rows in self._batches() for group, name, *_ in rows)
-        return min(tests, default=None)
+    def tests(self) -> Iterator[tuple[str, str]]:
+        """The group and name of each."""
+        return ((group, name) for _, rows in self._batches() for group, name, *_ in rows)
 
     def related(self, runs: Sequence[TestRun]) -> list[TestRun]:
         """Those of the runs that have mostly these tests, or are mostly made of them."""
@@ -94,11 +95,29 @@ def _attempt_of(run: TestRun) -> tuple[str | None, str]:
     return run.commit, found[0] if found else run.id
 
 
+def _are_of_several_workflows(runs: Sequence[TestRun]) -> bool:
+    """Whether most commits have runs from two workflows that started together.
+
+    GitHub numbers its runs in order, so a schedule's second run of a commit has a far higher id.
+    """
+    numbers: dict[str | None, set[int]] = {}
+    for run in runs:
+        if _ATTEMPT.match(run.id):
+            numbers.setdefault(run.commit, set()).add(int(run.id.partition("-")[0]))
+    shared = sum(
+        any(later - earlier < _STARTED_TOGETHER for earlier, later in pairwise(sorted(own)))
+        for own in numbers.values()
+    )
+    return shared > max(len(numbers) / 2, 1)
+
+
 def keeps_former_name(names: SuiteNames, newest: Sequence[TestRun], roster: Roster) -> bool:
     """Whether this job alone has been using the former suite, whose newest runs these are."""
     if owners := {run.owner for run in newest if run.owner}:
         return owners == {names.own}
     is_one_job = len(set(map(_attempt_of, newest))) == len(newest)
+    if _are_of_several_workflows(roster.related(newest)):
+        return False
     return is_one_job and len(roster.related(newest)) > _MOST_OF_A_SUITE * len(newest)
 
 
@@ -117,11 +136,13 @@ def inherited(
 ) -> list[TestRun]:
     """The runs of `suite`, and those that its job made in the suites that it shared before.
 
-    Where two jobs ran the same tests and no owner is stored, there is no telling, and both are
-    left out.
+    Where two jobs or workflows ran the same tests and no owner is stored, there is no telling,
+    and both are left out.
     """
     others = [run for run in runs if run.suite != suite and run.owner in (None, names.own)]
     ours = roster.related(others)
+    if _are_of_several_workflows([run for run in ours if not run.owner]):
+        ours = [run for run in ours if run.owner]
     attempts = Counter(map(_attempt_of, [*ours, *(run for run in runs if run.suite == suite)]))
     kept = {id(run) for run in ours if attempts[_attempt_of(run)] == 1}
     return [run for run in runs if run.suite == suite or id(run) in kept]

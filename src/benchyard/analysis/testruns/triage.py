@@ -13,8 +13,9 @@ from benchyard.analysis.testruns.flakiness import (
     track_records,
     troubled,
 )
+from benchyard.analysis.testruns.likeness import is_silent
 from benchyard.analysis.testruns.merging import Tally
-from benchyard.model.cases import FAILED, TestCase, TestKey, TestRun
+from benchyard.model.cases import FAILED, TestCase, TestKey, TestRun, parents_of
 from benchyard.model.quarantine import Quarantine
 
 Kind = Literal["new", "already failing", "known flaky", "quarantined"]
@@ -88,9 +89,15 @@ def triage(
     for case in run.having(FAILED):
         by_test.setdefault(case.key, []).append(case)
 
+    entries = {key: each for each in reversed(quarantine) for key in filter(each.covers, by_test)}
+    for key, each in list(entries.items()):
+        for parent in parents_of(key):
+            if parent in by_test and all(map(is_silent, by_test[parent])):
+                entries.setdefault(parent, each)
+
     failures = []
     for key, cases in by_test.items():
-        if entry := next((each for each in quarantine if each.covers(key)), None):
+        if entry := entries.get(key):
             reason = f"until {entry.until}: {entry.reason}"
             failures += [Failure(case, reason, is_quarantined=True) for case in cases]
         elif record := records.get(key):

@@ -4,11 +4,14 @@ import re
 from collections.abc import Sequence
 
 from benchyard.analysis.testruns.artifacts import JobRun, Rules, Wanted
-from benchyard.analysis.testruns.jobs import ending_of
+from benchyard.analysis.testruns.jobs import ending_of, family_of
 from benchyard.model.fetched import HELD_BACK, JobEnd
+from benchyard.model.run import digest
 
 _WORD = re.compile(r"[^\W\d_]+|\d+(?:\.\d+)*")
 _COMMON_WORDS = {"test", "tests", "report", "reports", "result", "results", "junit", "xml"}
+_TESTING = re.compile(r"\b((py|c|g|vi|nex|unit)?tests?|jest|rspec|tox)\b")
+_STEPS_OF_ANY_JOB = 2  # GitHub's own, which set it up and complete it
 _SKIPPED = "skipped"
 
 
@@ -35,8 +38,18 @@ def job_ends(
             conclusion = HELD_BACK
         if slots[job.name] or rules.config_of(job.name) is not None:
             own = list(dict.fromkeys(slots[job.name]))
-            ends.append(JobEnd(job.name, conclusion, own, job.steps))
+            ends.append(JobEnd(job.name, conclusion, own, _mark_of(job), _tests_and_uploads(job)))
     return ends
+
+
+def _mark_of(job: JobRun) -> str:
+    """A digest of a job's steps, or nothing if GitHub lists none of the job's own."""
+    return digest(*map(family_of, job.steps)) if len(job.steps) > _STEPS_OF_ANY_JOB else ""
+
+
+def _tests_and_uploads(job: JobRun) -> bool:
+    names = [name.lower() for name in job.steps]
+    return any("upload" in name for name in names) and any(map(_TESTING.search, names))
 
 
 def _uploaders(upload: Wanted, jobs: Sequence[JobRun]) -> list[JobRun]:

@@ -14,6 +14,7 @@ from benchyard.model.run import digest
 from benchyard.services.github.job import Job
 from benchyard.store.testruns import TestStore
 
+_SWITCH = re.compile(r"-[\w-]+(=\d+)?|\d+")
 _SHARDS = "shards-"
 _CHANGES_WITH_EACH_RUN = re.compile(r"[0-9a-f]{7,}")  # as a run's id or a commit does
 
@@ -26,11 +27,16 @@ def job_label(
     All calls of a reusable workflow have the same job names, so it is a digest of what they run.
     """
     what = [
-        (name, wish.command, wish.directory, wish.filter, wish.items, wish.env, wish.dimensions)
+        (name, _gist(wish), wish.directory, wish.filter, wish.items, wish.env, wish.dimensions)
         for name, wish in wishes.items()
     ]
     mark = digest(_CHANGES_WITH_EACH_RUN.sub("", ascii((what, set_up, matrix))), length=6)
     return within_workflow(_SHARDS + mark, job)
+
+
+def _gist(wish: TaskOptions) -> list[str]:
+    """The words of a command that may say which tests it runs: all but switches and counts."""
+    return [word for word in (wish.command or "").split() if not _SWITCH.fullmatch(word)]
 
 
 def stored_suite(

@@ -5,7 +5,7 @@ import shutil
 import signal
 import threading
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,7 +19,6 @@ from benchyard.log import Log
 from benchyard.model.cases import FAILED, SKIPPED, Case
 from benchyard.model.run import digest
 from benchyard.model.shards import REPORTS, Shard, Status
-from benchyard.render.words import plural
 from benchyard.runner.process import Ended, run_process
 from benchyard.runner.shards.scripts import with_arguments
 
@@ -85,6 +84,7 @@ class Worker:
     failed: set[str] = field(default_factory=set)
     """The tests that failed in the last try."""
     doubt: str = ""
+    """Why those may not be all that is wrong."""
     warnings: list[str] = field(default_factory=list)
     script: str = field(init=False)
     _seen: dict[Path, int] = field(default_factory=dict)
@@ -99,17 +99,6 @@ class Worker:
         If something else may have failed too, a retry of those tests alone would hide it.
         """
         return self.exit_code == _TESTS_FAILED and "Sanitizer" not in self.last_output
-
-    def note_doubt(self, left_out: Collection[str]) -> None:
-        """Notes whether a try of pytest or GoogleTest had more wrong than its failed tests."""
-        if left_out:
-            self.doubt = did_not_run(left_out)
-        elif self.exit_code and not self.only_tests_failed:
-            self.doubt = (
-                f"it exited with code {self.exit_code}, and may have failed outside its tests"
-            )
-        else:
-            self.doubt = ""
 
     @property
     def reports(self) -> Path:
@@ -230,7 +219,3 @@ def crash_of(ended: Ended) -> str | None:
         return said
     names = {member.value + _SIGNAL_OFFSET: member.name for member in signal.Signals}
     return f"{said}, which stands for {names[code]}" if code in names else None
-
-
-def did_not_run(keys: Collection[str]) -> str:
-    return f"{plural(len(keys), 'test')} did not run, such as {min(keys)}"

@@ -6,20 +6,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchyard.analysis.testruns.artifacts import Artifact, JobRun
-from benchyard.analysis.testruns.jobs import family_of
 from benchyard.errors import InputError
 from benchyard.flows.github import github_of, job_of, repository_option
 from benchyard.flows.options import at_least, boolean, option, optional
 from benchyard.flows.session import Session
 from benchyard.git.repository import full_id
 from benchyard.model.fetched import WorkflowRun
-from benchyard.model.run import digest
 from benchyard.services.github.api import Forbidden, Refused, TooLarge
 from benchyard.services.github.artifacts import CommitRun, ListedArtifact, ListedJob, RunsApi
 from benchyard.store.s3 import S3Backend
 
 _CHUNK = 1 << 20
-_STEPS_OF_ANY_JOB = 2  # GitHub's own, which set it up and complete it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -190,5 +187,5 @@ def _job_run(job: ListedJob) -> JobRun:
         started=job.started,
         ended=job.ended,
         conclusion=(job.conclusion or "success") if job.status == "completed" else None,
-        steps=digest(*map(family_of, job.steps)) if len(job.steps) > _STEPS_OF_ANY_JOB else "",
+        steps=job.steps,
     )

@@ -13,7 +13,7 @@ from benchyard.flows.stores import is_packed, open_tables, testrun_history
 from benchyard.flows.testruns import tables
 from benchyard.flows.testruns.identity import Origin
 from benchyard.flows.testruns.options import HistoryOptions
-from benchyard.flows.testruns.suites import suite_with_the_same_tests
+from benchyard.flows.testruns.suites import lender_for
 from benchyard.model.cases import TestKey, TestRun
 from benchyard.model.config import Config
 from benchyard.model.run import StoredRun
@@ -95,12 +95,12 @@ def history_before(
         runs = inherited(names, head.suite, list(tests.read(mixed)), roster)[-options.last :]
     else:
         runs = without_strangers(read(ancestors(listed)), roster)
-    if (
-        base
-        and not (runs or listed)
-        and (lender := suite_with_the_same_tests(names, roster, tests))
-    ):
-        return History(read(ancestors(testrun_history(store, lender, config))), base, lender)
+    ids = {run.id for run in runs}
+    own_runs = [*listed, *(each for each in shared if each.id in ids)]
+    is_short = base and len(own_runs) < options.last
+    if is_short and (lender := lender_for(names, own_runs, roster, tests)):
+        lent = read(ancestors(testrun_history(store, lender, config)))
+        return History([*lent, *runs][-options.last :], base, None if runs else lender)
     return History(runs, base)
 
 

@@ -1,17 +1,18 @@
 """Turns report files into an answer: reads, stores, judges and publishes them."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from benchyard.analysis.testruns.differences import MOST_COMPARED
 from benchyard.analysis.testruns.gate import decide
 from benchyard.analysis.testruns.jobs import with_jobs
 from benchyard.analysis.testruns.merging import Piece, disabled_reruns, merged
 from benchyard.analysis.testruns.side_by_side import SideBySide, side_by_side
-from benchyard.analysis.testruns.stopping import signs_of_stopping
+from benchyard.analysis.testruns.stopping import Signs, signs_of_stopping
 from benchyard.analysis.testruns.suites import Roster, SuiteNames
 from benchyard.analysis.testruns.triage import Triage
 from benchyard.errors import WRONG_INPUT, InputError, ServiceError
@@ -29,7 +30,7 @@ from benchyard.flows.testruns.quarantine import quarantine_of
 from benchyard.flows.testruns.reading import read_all
 from benchyard.flows.testruns.recording import record
 from benchyard.flows.testruns.suites import choose_suite
-from benchyard.model.cases import STATUSES, TestRun
+from benchyard.model.cases import STATUSES, TestCase, TestRun
 from benchyard.model.config import Config
 from benchyard.model.measurement import Problem
 from benchyard.store import Store
@@ -108,8 +109,9 @@ def report(
         found = replace(found, disabled=disabled, unseen=unseen)
         decision = decide(found, failing.gate)
         if found.failures and not decision.is_red:  # only then are they worth another pass
-            doubts = [*doubts, *signs_of_stopping(run, earlier, merged(pieces))]
-            decision = decide(found, failing.gate, doubts)
+            signs = _signs(run, earlier, pieces, store, faults)
+            found = replace(found, notes=[*found.notes, *signs.notes])
+            decision = decide(found, failing.gate, [*doubts, *signs.doubts])
         compared_sides = _side_by_side(pieces, sides) if sides else None
     found = replace(found, run=replace(run, problems=(*run.problems, *decision.doubts)))
 
@@ -173,6 +175,23 @@ def _record(
                 raise ServiceError(message) from None
             session.log.warning(message)  # a fork's token cannot write
     return None
+
+
+def _signs(
+    run: TestRun,
+    history: Sequence[TestRun],
+    pieces: list[Piece],
+    store: Store | None,
+    faults: Faults,
+) -> Signs:
+    """Looks for signs that a failure has stopped the run."""
+
+    def cases_of(earlier: TestRun) -> Iterator[TestCase]:
+        if store and earlier.counts.tests <= MOST_COMPARED:
+            with faults.noted():
+                yield from TestStore(store.backend).cases_if_stored(earlier)
+
+    return signs_of_stopping(run, history, partial(merged, pieces), cases_of)
 
 
 def _tell(found: Triage, faults: Faults, session: Session) -> None:

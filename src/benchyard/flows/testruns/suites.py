@@ -1,6 +1,7 @@
 """Looks in the store for the suite of a test run, where the user has named none."""
 
 import json
+import math
 import os
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -28,7 +29,7 @@ def choose_suite(
     session: Session,
 ) -> str:
     """The suite for a job's tests. `paths` tell this call from another in the same job."""
-    claims = _Claims(names, paths, session)
+    claims = _Claims(names, paths, roster, session)
     suite = _first_that_fits(names, run, roster, store, claims.of_others)
     claims.add(suite)
     return suite
@@ -61,15 +62,21 @@ def _first_that_fits(
                 return other.suite
     if free:
         return free[0]
-    return f"{names.own}{_VARIANT}{digest(roster.first_test, *sorted(claimed), length=4)}"
+    first_test = min(roster.tests(), default=None)
+    return names.own + _VARIANT + digest(first_test, *sorted(claimed), length=4)
 
 
-def suite_with_the_same_tests(names: SuiteNames, roster: Roster, store: TestStore) -> str | None:
-    """Another job's suite that can stand in for one with no history.
+def lender_for(
+    names: SuiteNames, own_runs: Sequence[StoredRun], roster: Roster, store: TestStore
+) -> str | None:
+    """Another job's suite of the same tests, whose runs all came before those of this one.
 
     That serves a job that was renamed, a workflow for pull requests alone, and a laptop.
     """
-    listed = (each for each in store.listing() if names.is_same_leg(each.suite))
+    listed = [each for each in store.listing() if names.is_same_leg(each.suite)]
+    begun = min((each.commit_time for each in own_runs), default=math.inf)
+    in_use = {each.suite for each in listed if each.commit_time >= begun}
+    listed = [each for each in listed if each.suite not in in_use]
     owned = [run for run in _newest_of_each(listed, store) if run.owner]
     return next((run.suite for run in roster.related(owned)), None)
 
@@ -84,23 +91,34 @@ def _newest_of_each(listed: Iterable[StoredRun], store: TestStore) -> list[TestR
 
 
 class _Claims:
-    """The suites that this job's steps have reported to, kept in a file that ends with the job."""
+    """The suites that this job's steps have reported to, kept in a file that ends with the job.
 
-    def __init__(self, names: SuiteNames, paths: Sequence[str], session: Session) -> None:
-        self._call = digest(*paths)
+    A step is known by its paths and one of its tests, since two steps may use one path in turn.
+    """
+
+    def __init__(
+        self, names: SuiteNames, paths: Sequence[str], roster: Roster, session: Session
+    ) -> None:
+        self._paths = list(paths)
+        self._roster = roster
         self._file = None
-        self._calls: dict[str, str] = {}
+        self._steps: dict[str, dict[str, list[str]]] = {}
         folder = os.environ.get("RUNNER_TEMP", "")
         if session.job and os.access(folder, os.W_OK):
             mark = digest(session.job.run_id, session.job.attempt, names.own)
             self._file = Path(folder, f"benchyard-suites-{mark}.json")
             if self._file.exists():
-                self._calls = json.loads(self._file.read_bytes())
+                self._steps = json.loads(self._file.read_bytes())
 
     @property
     def of_others(self) -> set[str]:
-        return {suite for suite, call in self._calls.items() if call != self._call}
+        return {
+            suite
+            for suite, step in self._steps.items()
+            if step["paths"] != self._paths or step["test"] not in map(list, self._roster.tests())
+        }
 
     def add(self, suite: str) -> None:
         if self._file:
-            write_whole(self._file, json.dumps({**self._calls, suite: self._call}).encode())
+            step = {"paths": self._paths, "test": next(self._roster.tests(), ())}
+            write_whole(self._file, json.dumps({**self._steps, suite: step}).encode())

@@ -11,6 +11,9 @@ from benchyard.model.shards import Split
 from benchyard.runner.shell import Script
 
 _OWN_ARGUMENTS = re.compile(r"\$\{?[@*1]")
+_PREPARES = re.compile(
+    r"(cd|export|source|\.|set|unset|ulimit|mkdir|cp|rm|echo|(\S+ )+install|npm ci)( |$)|\w+=\S*$"
+)
 _QUOTED = re.compile(r"'[^']*'|\"(?:\\.|[^\"\\])*\"|\\.", re.DOTALL)
 
 
@@ -64,3 +67,14 @@ def _is_google_test(program: str, folder: Path) -> bool:
     path = folder / program if "/" in program else Path(shutil.which(program) or "")
     marks = (b"GTEST_SHARD_STATUS_FILE", b"libgtest", b"libgmock", b"gtest.dll")
     return any(is_binary_program(p) and marks_in(p, marks) for p in (path, Path(f"{path}.exe")))
+
+
+def may_stop_before_its_end(script: str) -> bool:
+    """Whether a command before the script's last may run tests, and so fail and end the script."""
+    unquoted = _QUOTED.sub("_", script.replace("\\\n", " "))
+    parts = (part.strip() for part in re.split(r"\n|;|&&|\|\|", unquoted))
+    commands = [part for part in parts if part and not part.startswith("#")]
+    earlier = [command for command in commands[:-1] if not _PREPARES.match(command)]
+    if earlier and names_pytest(commands[-1]):
+        return any(map(names_pytest, earlier))
+    return bool(earlier)

@@ -5,7 +5,13 @@ import os
 from collections.abc import Collection
 
 from benchyard.analysis.shards.balancing import key_of, listing_of
-from benchyard.flows.shards.splits.tries import NO_REPORT, has_passed, not_run, require_reports
+from benchyard.flows.shards.splits.tries import (
+    NO_REPORT,
+    has_passed,
+    not_run,
+    note_doubt,
+    require_reports,
+)
 from benchyard.flows.shards.worker import ShardOver, Tests, Worker
 from benchyard.runner.shards.scripts import heeds_variables, split_of
 
@@ -43,7 +49,7 @@ def run(worker: Worker) -> None:
             raise ShardOver("failed", failure or "it wrote no report")
         failed_suites = {key for key in tests.failed if key.endswith("::")}  # in their own set-up
         left_out = due - tests.all if due else set()
-        worker.note_doubt(left_out)
+        note_doubt(worker, left_out)
         if due:
             if left_out and not tests.failed:
                 raise not_run(left_out)

@@ -89,6 +89,7 @@ def run_one_by_one(worker: Worker, items: list[str], run_item: Callable[[str], s
                         "name": item,
                         "status": "failed" if failure else "passed",
                         "message": failure,
+                        "trace": worker.last_output if failure else "",
                         "duration": (time.monotonic() - started) * _MILLISECONDS_PER_SECOND,
                     }
                 )

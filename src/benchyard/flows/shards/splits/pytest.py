@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from benchyard.analysis.shards import balancing
 from benchyard.analysis.shards.balancing import listing_of
-from benchyard.flows.shards.splits.tries import has_passed, not_run
+from benchyard.flows.shards.splits.tries import has_passed, not_run, note_doubt
 from benchyard.flows.shards.worker import ShardOver, Worker
 from benchyard.runner import shards
 
@@ -66,7 +66,7 @@ def run(worker: Worker) -> None:
         left_out = {key.partition(" ")[2] for key in notes.due - done - failed}
         if left_out and not failure:
             raise not_run(left_out)
-        worker.note_doubt(left_out)
+        note_doubt(worker, left_out)
         if has_passed(worker, failure, failed or tests.failed, can_retry=bool(failed)):
             return
         if not worker.only_tests_failed:
