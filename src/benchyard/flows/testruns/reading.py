@@ -8,7 +8,8 @@ from benchyard.analysis.testruns.merging import Piece, merged, summed
 from benchyard.flows.identity import DEFAULT_SUITE
 from benchyard.flows.testruns.finding import ReportFiles
 from benchyard.flows.testruns.spool import Spooled, spool
-from benchyard.formats.testruns import TRIED
+from benchyard.formats.testruns.recognising import TRIED
+from benchyard.formats.testruns.unread.twins import are_twins
 from benchyard.model.cases import TestRun
 from benchyard.model.measurement import Problem
 
@@ -62,13 +63,39 @@ def _problems_of(spooled: Sequence[Spooled]) -> list[Problem]:
     for each in spooled:
         newest[each.report.slot] = max(each.report.attempt, newest.get(each.report.slot, 0))
     problems: list[Problem] = []
+    unread: list[Spooled] = []
     for each in spooled:
         report = each.report
         read = each.read
+        if read.unread:
+            if report.attempt == newest[report.slot]:
+                unread.append(each)
+            continue
         is_due = read.format or report.is_named or report.label.lower().endswith(_SURELY_REPORTS)
         if is_due and report.attempt == newest[report.slot]:
             problems += read.problems
         if report.is_named and not read.format and not read.problems:
             why = f"it is no test report. Tried: {TRIED}"
             problems.append(Problem("unreadable", report.label, why))
+    return problems + _problems_of_unread(unread, spooled)
+
+
+def _problems_of_unread(unread: Sequence[Spooled], spooled: Sequence[Spooled]) -> list[Problem]:
+    """Names the reports that have no reader, unless their tests were read from other reports.
+
+    Those of one format in one folder make one problem, as Allure writes a file for each test.
+    """
+    if not unread:
+        return []
+    reports = [each.read.unread for each in unread if each.read.unread]
+    batches = (rows for each in spooled for rows in each.batches())
+    alike: dict[tuple[str, str], list[str]] = {}
+    for each, report, is_twin in zip(unread, reports, are_twins(reports, batches), strict=True):
+        if not is_twin:
+            folder, _, _ = each.report.label.rpartition("/")
+            alike.setdefault((folder, report.message), []).append(each.report.label)
+    problems = []
+    for (_, message), (first, *others) in alike.items():
+        more = f" (and {len(others)} more in its folder)" if others else ""
+        problems.append(Problem("unreadable", first, message + more))
     return problems

@@ -16,7 +16,8 @@ from typing import IO
 from benchyard.errors import ServiceError
 from benchyard.flows.testruns.finding import ReportFile, close_archives
 from benchyard.formats.testruns import Read, read_report
-from benchyard.formats.testruns.source import Repeats, Stream
+from benchyard.formats.testruns.attempts import Repeats
+from benchyard.formats.testruns.source import Stream
 from benchyard.model.cases import Case
 from benchyard.runner.machine import usable_cores
 
@@ -59,13 +60,22 @@ class _Output:
         self.sizes = []
 
 
-def _spool(folder: Path, max_bytes: int, repeats: Repeats | None, report: ReportFile) -> Spooled:
+def _spool(
+    folder: Path, max_bytes: int, checkout: str, repeats: Repeats | None, report: ReportFile
+) -> Spooled:
     path = folder / str(os.getpid())
     with path.open("ab") as file:
         output = _Output(file)
-        stream = Stream(report.open, max_bytes, report.size)
+        stream = Stream(report.open, max_bytes, report.size, checkout)
         read = read_report(stream, report.label, output, repeats)
     return Spooled(report, read, path, output.start, tuple(output.sizes))
+
+
+def _checkout() -> str:
+    """The root of the repository that the working folder is in, or nothing."""
+    here = Path.cwd()
+    roots = (folder for folder in (here, *here.parents) if os.path.exists(folder / ".git"))
+    return str(next(roots, ""))
 
 
 def _die_on_signals() -> None:
@@ -86,7 +96,7 @@ def spool(
     reports: Sequence[ReportFile], folder: Path, max_bytes: int, repeats: Repeats | None
 ) -> list[Spooled]:
     """Reads the reports into files in `folder`, with as many processes as pay off."""
-    work = partial(_spool, folder, max_bytes, repeats)
+    work = partial(_spool, folder, max_bytes, _checkout(), repeats)
     count = _processes_for(reports)
     if count < 2:
         try:

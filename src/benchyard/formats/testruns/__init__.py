@@ -1,36 +1,27 @@
 """Test reports: a stream in, batches of cases out. The format is recognised from the content."""
 
-import re
 import zipfile
 import zlib
-from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from benchyard.formats.reader import FormatError
-from benchyard.formats.testruns import dotnet, go_json, json_reports, junit, tap
-from benchyard.formats.testruns.source import Repeats, Sink, Stream
-from benchyard.formats.testruns.xml_stream import Malformed, root_in
+from benchyard.formats.testruns.attempts import Repeats
+from benchyard.formats.testruns.recognising import Format, formats_of, json_formats_of, xml_root_of
+from benchyard.formats.testruns.source import OtherFormat, Sink, Stream
+from benchyard.formats.testruns.unread import Unread, in_xml, unknown_dialect, unread_in
+from benchyard.formats.testruns.xml_stream import Malformed
 from benchyard.formats.text import plain_lines
 from benchyard.model.cases import Case
 from benchyard.model.measurement import Problem
 
-TRIED = "JUnit, TRX, NUnit, xUnit.net, go test -json, TAP, CTRF and GoogleTest's JSON"
-
 _SNIFFED = 1 << 16
-_ROOTS = frozenset((*junit.ROOTS, *dotnet.ROOTS))
-_TAP = re.compile(r"^(TAP version \d+|1\.\.\d+\b.*|(not )?ok \d+\b(?!\.).*)$", re.MULTILINE)
-_GO_EVENT = re.compile(r'^\{"(Time|Action|ImportPath|Package)".{0,2000}$', re.MULTILINE)
-_GOOGLE_TEST_SUITES = re.compile(r'"testsuites"\s*:\s*\[')
-_CTRF_RESULTS = re.compile(r'"results"\s*:\s*\{')
-_CTRF_KEY = re.compile(r'"(tool|tests|reportFormat)"\s*:')
-
-
-class _Format(NamedTuple):
-    name: str
-    read: Callable[[Sink, bool], None]
-    """Reads the report into the sink. The flag says to mend broken XML."""
+_SNIFFED_IN_A_LOG = 1 << 22  # tests may print a lot before their runner prints its JSON
+_IN_EMPTY_JUNIT = {
+    *("testsuites", "testsuite", "testrun"),
+    *("properties", "property", "systemout", "systemerr"),
+}
 
 
 class Output(Protocol):
@@ -44,70 +35,91 @@ class Output(Protocol):
 
 @dataclass(frozen=True)
 class Read:
-    """What came of reading one file. `format` is None for a file that is no report."""
+    """What came of reading one file. `format` is None for a file that no reader takes."""
 
     format: str | None
     entries: int = 0
     problems: tuple[Problem, ...] = ()
+    unread: Unread | None = None
+    """It is a report all the same, as its one problem says."""
 
 
 def read_report(stream: Stream, label: str, output: Output, repeats: Repeats | None = None) -> Read:
     """Streams a report's cases to `output`. A fault of the file is returned as a problem."""
-    kind = None
-    sink = Sink(label, output.add, repeats)
+    reading = _Reading(stream, label, output, repeats)
+    unread = None
     try:
-        with closing(stream.chunks(_SNIFFED)) as chunks:
-            start = next(chunks, "")
-        if not start.strip("\0 \t\r\n"):
-            return Read(None, 0, (Problem("unreadable", label, "it is empty"),))
-        found = _recognise(start, stream)
-        if not found:
-            return Read(None)
-        kind = found.name
-        try:
-            found.read(sink, False)
-        except Malformed:
-            output.restart()
-            sink = Sink(label, output.add, repeats)
-            found.read(sink, True)
+        unread = reading.run()
     except FormatError as error:
-        sink.problem("unreadable", str(error))
+        reading.sink.problem("unreadable", str(error))
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError) as error:
-        sink.problem(
-            "unreadable", f"it cannot be read: {getattr(error, 'strerror', None) or error}"
-        )
+        why = getattr(error, "strerror", None) or error
+        reading.sink.problem("unreadable", f"it cannot be read: {why}")
+    if unread:
+        return Read(None, 0, (Problem("unreadable", label, unread.message),), unread)
+    sink = reading.sink
     sink.flush(is_end=True)
-    if kind and not sink.entries and not sink.problems:
+    if reading.format and not sink.entries and not sink.problems:
         sink.problem("nothing", "it has no tests; if that is meant, set allow-empty")
-    return Read(kind, sink.entries, tuple(sink.problems))
+    return Read(reading.format, sink.entries, tuple(sink.problems))
 
 
-def _recognise(start: str, stream: Stream) -> _Format | None:
-    """The format of a file that begins with `start`, if it is a report."""
-    text = plain_lines(start.replace("\r", ""))
-    is_json = text.lstrip().startswith("{")
-    if not text.lstrip().startswith("<"):
-        if _GO_EVENT.search(text) and '"Action"' in text:
-            return _Format("go-json", lambda sink, _: go_json.read(stream, sink))
-        if _TAP.search(text) and not is_json:
-            return _Format("tap", lambda sink, _: tap.read(stream, sink))
-        if _GOOGLE_TEST_SUITES.search(text):
-            return _Format(
-                "gtest-json", lambda sink, _: json_reports.read_google_test(stream, sink)
-            )
-        if _CTRF_RESULTS.search(text) and _CTRF_KEY.search(text):
-            return _Format("ctrf", lambda sink, _: json_reports.read_ctrf(stream, sink))
-    return None if is_json else _recognise_xml(start, stream)
+class _Reading:
+    """Tries the readers on one file. What they have read outlasts an error."""
 
+    def __init__(self, stream: Stream, label: str, output: Output, repeats: Repeats | None) -> None:
+        self._stream = stream
+        self._output = output
+        self._repeats = repeats
+        self.sink = Sink(label, output.add, repeats)
+        self.format: str | None = None
 
-def _recognise_xml(start: str, stream: Stream) -> _Format | None:
-    root = root_in(start, _ROOTS)
-    if not root:
-        return None
-    if root.name in junit.ROOTS:
-        return _Format("junit", lambda sink, mend: junit.read(stream, root.offset, sink, mend=mend))
-    # Maven and .NET each have an `<assembly>` file of another kind.
-    is_other = root.name == "assembly" and not re.search(r"<test\b| total=", start)
-    if root.name in dotnet.ROOTS and not is_other:
-        return _Format("dotnet", lambda sink, mend: dotnet.read(stream, root, sink, mend=mend))
-    return None
+    def run(self) -> Unread | None:
+        """Reads the file. Returns what it is instead, if it is a report that no reader takes."""
+        stream = self._stream
+        start = self._start(_SNIFFED)
+        if not start.strip("\0 \t\r\n"):
+            raise FormatError("it is empty")
+        text = plain_lines(start.replace("\r", ""))
+        is_read = any(map(self._read, formats_of(start, text, stream)))
+        if is_read and (self.sink.entries or self.sink.problems):
+            return None
+        if root := xml_root_of(start, text):
+            if is_read and self._is_empty_xml():
+                return None
+            return unread_in(text, stream) or unknown_dialect(root.name, stream)
+        if is_read:
+            return None
+        if not text.lstrip().startswith(("<", "{")):
+            more = plain_lines(self._start(_SNIFFED_IN_A_LOG))
+            if len(more) > len(start) and any(map(self._read, json_formats_of(more, stream))):
+                return None
+        return unread_in(text, stream)
+
+    def _start(self, size: int) -> str:
+        with closing(self._stream.chunks(size)) as chunks:
+            return next(chunks, "")
+
+    def _read(self, found: Format) -> bool:
+        """Runs a reader, and says whether the file has its format."""
+        self.format = found.name
+        try:
+            found.read(self.sink, False)
+        except Malformed:
+            self._restart()
+            found.read(self.sink, True)
+        except OtherFormat:
+            self._restart()
+            self.format = None
+        return self.format is not None
+
+    def _restart(self) -> None:
+        self._output.restart()
+        self.sink = Sink(self.sink.label, self._output.add, self._repeats)
+
+    def _is_empty_xml(self) -> bool:
+        """Whether XML that gave no case has none, rather than cases in another dialect."""
+        survey = in_xml.survey(self._stream)
+        if survey.has_tests or survey.has_outcome:
+            return False
+        return self.format != "junit" or survey.tags <= _IN_EMPTY_JUNIT

@@ -1,8 +1,9 @@
 """TRX, NUnit 2 and 3, and xUnit.net."""
 
+import re
 from dataclasses import dataclass, field
 
-from benchyard.formats.testruns.fields import Tail, detail, seconds_in
+from benchyard.formats.testruns.fields import Tail, count_in, detail, place, seconds_in
 from benchyard.formats.testruns.source import Sink, Stream
 from benchyard.formats.testruns.xml_stream import Depth, Root, new_parser, parse, without_prefix
 from benchyard.model.cases import FAILED, PASSED, SKIPPED
@@ -19,11 +20,19 @@ _SKIPPED = (
     "notexecuted",
     "notrun",
     "explicit",
-    "notrunnable",
     "pending",
 )
 _CASES = ("UnitTestResult", "WebTestResult", "TestResultAggregation", "test-case", "test")
-_SUITES = ("test-suite", "error", "ResultSummary")
+_SUITES = (
+    *("test-run", "test-results", "test-suite"),
+    *("assembly", "collection", "error"),
+    *("ResultSummary", "Counters"),
+)
+_ABOUT_THE_RUN = ("ResultSummary", "Counters")
+_FAILED_TOTALS = ("failed", "failures", "errors", "invalid", "error", "timeout", "aborted")
+_TRX_SIGN = re.compile(r"/TeamTest/|<(\w+:)?(UnitTestResult|ResultSummary|TestDefinitions)\b")
+_FIRST_CASE = re.compile(r"<(?:\w+:)?(?:test-case|test)(?=[\s/>])([^<]*)<")
+_OUTCOME = re.compile(r"\s(result|outcome|success|executed)\s*=")
 _MESSAGES = ("Message", "message", "reason", "Text")
 _TRACES = ("StackTrace", "stack-trace")
 
@@ -41,6 +50,14 @@ class _Open:
     trace: Tail = field(default_factory=Tail)
 
 
+def is_known_dialect(root: Root, start: str) -> bool:
+    """Whether a file with one of `ROOTS` is of these formats. Other tools use the same names."""
+    if root.name == _TRX_ROOT:
+        return bool(_TRX_SIGN.search(start))
+    case = _FIRST_CASE.search(start, root.offset)
+    return not case or bool(_OUTCOME.search(case[1]))
+
+
 def read(stream: Stream, root: Root, sink: Sink, *, mend: bool) -> None:
     classes = _classes_in(stream, root.offset, mend=mend) if root.name == _TRX_ROOT else {}
     _Reader(sink, classes).read(stream, root.offset, mend=mend)
@@ -49,6 +66,8 @@ def read(stream: Stream, root: Root, sink: Sink, *, mend: bool) -> None:
 def _status(fields: Fields) -> int:
     """An element's status. An outcome that is not known here is a failure."""
     word = (fields.get("outcome") or fields.get("result") or "").lower()
+    if fields.get("label") == "Invalid":  # which early NUnit 3 calls skipped
+        return FAILED
     if word in _PASSED:
         return PASSED
     if word in _SKIPPED:
@@ -97,7 +116,7 @@ class _Reader:
         self._depth.open += 1
         tag = without_prefix(tag)
         if tag in _CASES or tag in _SUITES:
-            self._open.append(_Open(tag, fields, 0 if tag == "ResultSummary" else self._failures))
+            self._open.append(_Open(tag, fields, 0 if tag in _ABOUT_THE_RUN else self._failures))
         elif self._open and tag in (*_MESSAGES, *_TRACES):
             target = self._open[-1].message if tag in _MESSAGES else self._open[-1].trace
             is_first = not str(target).strip()  # NUnit says it again for each assertion
@@ -117,17 +136,21 @@ class _Reader:
                 self._failures += 1
             group, name = self._group_and_name(fields)
             seconds = seconds_in(fields.get("duration") or fields.get("time"))
-            why = None
-            if status != PASSED:
-                text = f"{message.strip()}\n{done.trace}"
-                why = detail(message, text, fields.get("source-file"), fields.get("source-line"))
+            file, line = fields.get("source-file"), fields.get("source-line")
+            if status == PASSED:
+                why = place(file, line)
+            else:
+                why = detail(message, f"{message.strip()}\n{done.trace}", file, line)
             self._sink.rows.append((group, name, status, seconds, 1, why))
         elif done.tag == "error" or (status == FAILED and self._is_unexplained(done)):
             self._failures += 1
             name = fields.get("fullname") or fields.get("name") or "the run"
-            self._sink.problem(
-                "error", f"{name} failed outside any case: {message or fields.get('outcome')}"
-            )
+            outcome = fields.get("outcome") or fields.get("result")
+            self._sink.problem("error", f"{name} failed outside any case: {message or outcome}")
+        elif self._failures == done.failures_before:
+            counted = sum(count_in(fields.get(key)) for key in _FAILED_TOTALS)
+            self._sink.check_total(fields.get("name") or "the run", counted, 0)
+            self._failures += counted
 
     def _is_unexplained(self, suite: _Open) -> bool:
         """Whether a suite that failed did so by itself, and not through one of its cases."""

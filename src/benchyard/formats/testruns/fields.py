@@ -12,8 +12,9 @@ LONGEST_MESSAGE = 500
 MOST_SECONDS = 1e9  # thirty years; more is a time stamp or a sentinel
 
 _LONGEST_TEXT = 4000
+_MOST_TRIES = 10_000
 _MOST_COLLECTED = 8 * _LONGEST_TEXT
-_LINE_NUMBER = re.compile(r"[0-9]{1,9}")
+_COUNT = re.compile(r"\s*([0-9]{1,9})(?:\.0*)?\s*")
 _CLOCK = re.compile(
     r"(?:(?P<days>\d{1,4})\.)?(?P<hours>\d\d?):(?P<minutes>\d\d):(?P<seconds>\d\d(?:[.,]\d{1,12})?)"
 )
@@ -32,13 +33,28 @@ def detail(message: Any, text: Any = "", file: Any = "", line: Any = 0) -> Detai
         half = _LONGEST_TEXT // 2
         text = f"{text[:half]}\n…\n{text[-half:]}"
     message = _plain(message) or text.partition("\n")[0]
-    is_line = type(line) in (int, str) and _LINE_NUMBER.fullmatch(str(line))
     return (
         message[:LONGEST_MESSAGE],
         text,
         _plain(file)[:LONGEST_MESSAGE],
-        int(line) if is_line else 0,
+        count_in(line),
     )
+
+
+def place(file: Any, line: Any = 0) -> Detail | None:
+    """The detail of a case that passed: where it is, if the report says so."""
+    return detail("", "", file, line) if _plain(file) else None
+
+
+def count_in(value: Any) -> int:
+    """A count or a line's number, or 0 where the value is neither."""
+    found = _COUNT.fullmatch(str(value)) if type(value) in (int, float, str) else None
+    return int(found[1]) if found else 0
+
+
+def tries_in(value: Any) -> int:
+    """A number of tries or retries, or 0."""
+    return min(count_in(value), _MOST_TRIES)
 
 
 def seconds_in(value: Any) -> float:

@@ -1,12 +1,20 @@
 """JUnit XML, in all its dialects."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from benchyard.formats.reader import FormatError
-from benchyard.formats.testruns.fields import MOST_SECONDS, Tail, detail, seconds_in
+from benchyard.formats.testruns.fields import (
+    LONGEST_MESSAGE,
+    MOST_SECONDS,
+    Tail,
+    count_in,
+    detail,
+    seconds_in,
+)
 from benchyard.formats.testruns.source import Sink, Stream
 from benchyard.formats.testruns.xml_stream import DEEPEST, Depth, new_parser, parse, without_prefix
-from benchyard.model.cases import FAILED, FLAKY, PASSED, SKIPPED
+from benchyard.model.cases import FAILED, FLAKY, PASSED, SKIPPED, Case
 
 ROOTS = ("testsuites", "testsuite", "testrun")
 
@@ -17,7 +25,9 @@ _ELEMENTS = {
     "flakyError": FLAKY,
     "skipped": SKIPPED,
 }
-_RETRIES = ("flakyFailure", "flakyError", "rerunFailure", "rerunError")
+_RERUNS = ("rerunFailure", "rerunError")
+_TEARDOWN = ("failed on teardown", "test teardown failure")  # pytest's messages, new and old
+_TEARDOWN_WITHIN = 1000  # entries after its test's, as other workers' come between
 _WORDS = {
     **dict.fromkeys(("notrun", "disabled", "skipped", "skip", "ignored", "suppressed"), SKIPPED),
     **dict.fromkeys(("pending", "untested"), SKIPPED),
@@ -26,10 +36,18 @@ _WORDS = {
 
 Fields = dict[str, str]
 
+_line_in = lru_cache(maxsize=1 << 14)(count_in)  # far quicker than parsing each case's line
+
 
 class _Suite(NamedTuple):
+    """A suite, or the root around suites, with what had been read before it began."""
+
     fields: Fields
+    name: str
+    file: str
     entries_before: int
+    failures_before: int
+    retries_before: int
 
 
 def read(stream: Stream, offset: int, sink: Sink, *, mend: bool) -> None:
@@ -45,6 +63,11 @@ class _Reader:
         self._depth = Depth()
         self._suites: list[_Suite] = []
         self._suite_name = ""
+        self._suite_file = ""
+        self._failures = 0
+        """How many failures have been shown. A case may show several."""
+        self._retries = 0
+        """How many failed tries have been shown besides."""
         self._case: Fields | None = None
         self._text_depth = 0
         """The depth of the element whose text is being collected, or 0."""
@@ -52,7 +75,9 @@ class _Reader:
 
     def _forget_outcome(self) -> None:
         self._status = PASSED
-        self._attempts = 1
+        self._reruns = 0
+        self._flaky_tries = 0
+        self._rerun_message: str | None = None
         self._cause: Fields = {}
         self._text: Tail | None = None
 
@@ -67,23 +92,26 @@ class _Reader:
 
     def _start(self, tag: str, fields: Fields) -> None:
         self._depth.open += 1
-        if ":" in tag:
-            tag = without_prefix(tag)
-        if tag == "testcase":
+        if tag == "testcase" or tag.endswith(":testcase"):
             if self._case is not None:  # one within another
                 self._add_case(self._case)
             self._case = fields
         else:
-            self._start_other(tag, fields)
+            self._start_other(without_prefix(tag) if ":" in tag else tag, fields)
 
     def _start_other(self, tag: str, fields: Fields) -> None:
         if self._depth.open > DEEPEST:
             raise FormatError(f"it is nested more than {DEEPEST} deep")
         is_in_case = self._case is not None
-        if is_in_case and tag in _RETRIES:
-            self._attempts += 1
-        if tag in _ELEMENTS and not self._text_depth:
+        if tag in _RERUNS and is_in_case:
+            self._reruns += 1
+            self._rerun_message = fields.get("message")
+        elif tag in _ELEMENTS and not self._text_depth:
             status = _ELEMENTS[tag]
+            if status == FAILED:
+                self._failures += 1
+            elif status == FLAKY and is_in_case:
+                self._flaky_tries += 1
             if status > self._status and (is_in_case or status == FAILED):
                 self._status = status
                 self._cause = fields
@@ -93,14 +121,20 @@ class _Reader:
             is_free = self._status == FAILED and not self._text_depth
             if is_free and self._text and not str(self._text).strip():
                 self._collect(self._text)
-        elif tag == "testsuite":
-            self._sink.flush(is_end=True)
-            self._suites.append(_Suite(fields, self._sink.entries))
-            self._suite_name = fields.get("name", "")
-            if self._suite_name == "pytest":
-                self._sink.repeats = "pytest"
-        elif tag == "testsuites" and fields.get("name") == "pytest tests":
-            self._sink.repeats = "pytest"
+        elif tag in ROOTS:
+            self._start_suite(tag, fields)
+
+    def _start_suite(self, tag: str, fields: Fields) -> None:
+        sink = self._sink
+        sink.flush(is_end=True)
+        name = fields.get("name", "")
+        if (tag, name) in (("testsuite", "pytest"), ("testsuites", "pytest tests")):
+            sink.repeats = "pytest"
+        if tag == "testsuite":
+            self._suite_name = name
+        self._suite_file = fields.get("file") or fields.get("filepath") or self._suite_file
+        before = sink.entries, self._failures, self._retries + sink.merged_away
+        self._suites.append(_Suite(fields, self._suite_name, self._suite_file, *before))
 
     def _collect(self, text: Tail) -> None:
         """Collects the text of the element that has just begun."""
@@ -109,16 +143,37 @@ class _Reader:
 
     def _end(self, tag: str) -> None:
         self._depth.open -= 1
-        if ":" in tag:
-            tag = without_prefix(tag)
-        if tag == "testcase":
+        if tag == "testcase" or tag.endswith(":testcase"):
             if self._case is not None:
                 self._add_case(self._case)
         elif self._text_depth and self._text_depth > self._depth.open:
             self._end_text()
-        elif tag == "testsuite" and self._suites:
-            _end_suite(self._suites.pop(), self._sink)
-            self._suite_name = self._suites[-1].fields.get("name", "") if self._suites else ""
+        elif tag.endswith(ROOTS) and without_prefix(tag) in ROOTS and self._suites:
+            self._end_suite(self._suites.pop(), is_root=without_prefix(tag) != "testsuite")
+            self._suite_name = self._suites[-1].name if self._suites else ""
+            self._suite_file = self._suites[-1].file if self._suites else ""
+
+    def _end_suite(self, suite: _Suite, *, is_root: bool) -> None:
+        sink = self._sink
+        fields = suite.fields
+        # A header that counts each entry has no attempts among them, only repeats and namesakes.
+        counts_entries = fields.get("tests") == str(sink.entries - suite.entries_before)
+        usual = sink.repeats
+        if counts_entries:
+            sink.repeats = "apart"
+        elif usual == "apart" and not is_root:
+            sink.repeats = "before a failure"
+        sink.flush(is_end=True)
+        sink.repeats = usual
+
+        totals = count_in(fields.get("failures")), count_in(fields.get("errors"))
+        failures = self._failures - suite.failures_before
+        shown = failures + self._retries + sink.merged_away - suite.retries_before
+        # Another header may count assertions, of which one failed case can have any number.
+        if counts_entries or not failures:
+            counted = max(totals) if shown else sum(totals)  # some count an error as both
+            sink.check_total(fields.get("name") or "a suite", counted, shown)
+            self._failures += max(counted - shown, 0)  # the suites around it count them again
 
     def _end_text(self) -> None:
         self._parser.CharacterDataHandler = None
@@ -133,6 +188,8 @@ class _Reader:
         self._case = None
         group = fields.get("classname") or self._suite_name
         name = fields.get("name", "")
+        if not name and self._was_interrupted(fields):
+            return
         try:
             seconds = float(fields["time"])
         except (KeyError, ValueError):
@@ -142,15 +199,44 @@ class _Reader:
         status = self._status
         if "status" in fields or "result" in fields:
             status = self._stated_status(fields)
-        if status == PASSED and self._attempts == 1:
+        file = fields.get("file") or self._suite_file
+        if status != PASSED or self._reruns:
+            self._add_with_cause(group, name, status, seconds, file, fields.get("line"))
+        elif file:
+            where = "", "", file[:LONGEST_MESSAGE], _line_in(fields.get("line"))
+            self._sink.rows.append((group, name, PASSED, seconds, 1, where))
+        else:
             self._sink.rows.append((group, name, PASSED, seconds, 1, None))
-            return
+
+    def _add_with_cause(
+        self, group: str, name: str, status: int, seconds: float, file: str, line: str | None
+    ) -> None:
+        retries = self._reruns + self._flaky_tries
+        self._retries += retries
+        attempts = retries + 1
         if status == PASSED:  # it has only reruns, which all failed
             status = FAILED
-        text = str(self._text) if self._text else ""
-        why = detail(self._cause.get("message"), text, fields.get("file"), fields.get("line"))
-        self._sink.rows.append((group, name, status, seconds, self._attempts, why))
+            attempts = retries
+        elif status == FAILED and self._flaky_tries and not self._reruns:
+            attempts = retries  # its last try passed, and the runner fails flaky tests
+        if status == FAILED and self._status != FAILED:  # no element has counted it
+            self._failures += 1
+        message = self._cause.get("message") or self._rerun_message or ""
+        why = detail(message, str(self._text) if self._text else "", file, line)
+        case = group, name, status, seconds, attempts, why
+        if not (message.startswith(_TEARDOWN) and _join_teardown(case, self._sink)):
+            self._sink.rows.append(case)
         self._forget_outcome()
+
+    def _was_interrupted(self, nameless: Fields) -> bool:
+        """Reports the entry that pytest leaves of the test in which it was stopped."""
+        is_pytest = self._sink.repeats == "pytest" or nameless.keys() == {"time"}
+        if not is_pytest or "classname" in nameless or self._status != PASSED or self._reruns:
+            return False
+        self._sink.problem(
+            "cut-off", "the run was interrupted in a test; the cases before that are kept"
+        )
+        return True
 
     def _stated_status(self, fields: Fields) -> int:
         """The status of a case that has one in an attribute. What is inside the case wins."""
@@ -174,16 +260,23 @@ def _could_not_start(case: Fields, skipped: Fields) -> bool:
     return is_ctest and bool(message) and not message.startswith(("SKIP_", "Disabled"))
 
 
-def _end_suite(suite: _Suite, sink: Sink) -> None:
-    fields = suite.fields
-    entries = sink.entries - suite.entries_before
-    usual = sink.repeats
-    if usual == "apart" and fields.get("tests") != str(entries):  # it may count tests, not attempts
-        sink.repeats = "before a failure"
-    sink.flush(is_end=True)
-    sink.repeats = usual
-    is_bad = any(fields.get(key, "").strip("0. ") for key in ("errors", "failures"))
-    if is_bad and not entries and not sink.problems:
-        sink.problem(
-            "error", f"{fields.get('name') or 'a suite'} counts failures, and has no cases"
-        )
+def _join_teardown(error: Case, sink: Sink) -> bool:
+    """Adds a teardown's error to its test's failure, which pytest writes as another entry.
+
+    Returns whether there was such a failure.
+    """
+    group, name, _, _, _, error_detail = error
+    rows = sink.rows
+    for index in reversed(range(max(len(rows) - _TEARDOWN_WITHIN, 0), len(rows))):
+        its_group, its_name, status, seconds, attempts, failure = rows[index]
+        if (its_group, its_name) != (group, name):
+            continue
+        if status != FAILED or not failure or not error_detail:
+            return False
+        message, text, file, line = failure
+        error_message, error_text, _, _ = error_detail
+        both = detail(message, f"{text}\n\n{error_message}\n{error_text}", file, line)
+        rows[index] = group, name, FAILED, seconds, attempts, both
+        sink.merged_away += 1
+        return True
+    return False

@@ -4,24 +4,16 @@ import gzip
 from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import IO, Literal
+from typing import IO
 
 from benchyard.formats.encoding import decode_chunks
 from benchyard.formats.reader import FormatError
+from benchyard.formats.testruns.attempts import Repeats, has_a_name_twice, merge_attempts
 from benchyard.formats.testruns.fields import LONGEST_MESSAGE
 from benchyard.formats.text import GZIP_MARK, plain_lines
 from benchyard.log import strip_colours
-from benchyard.model.cases import FAILED, FLAKY, PASSED, SKIPPED, Case
+from benchyard.model.cases import Case
 from benchyard.model.measurement import Problem, ProblemKind
-
-Repeats = Literal["apart", "pytest", "before a failure", "attempts"]
-"""What entries with one name are.
-
-- `apart`: different tests.
-- `pytest`: a passed entry that another follows was a failed attempt, as pytest writes those.
-- `before a failure`: the same, but only where one of the entries failed.
-- `attempts`: attempts at one test, each with its true status.
-"""
 
 BATCH = 10_000
 _HELD_BACK = 1000  # with several workers, a test's attempts lie a little apart
@@ -29,6 +21,10 @@ _CHUNK = 1 << 20
 _LONGEST_LINE = 1 << 20
 _END_OF_LONG_LINE = 1000
 _MOST_PROBLEMS = 100
+
+
+class OtherFormat(Exception):
+    """A reader found nothing of its format, though the file's start looked like it."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +35,8 @@ class Stream:
     max_bytes: int
     stated_size: int = 0
     """The size that its folder or archive gives, by which a large one is refused unread."""
+    checkout: str = ""
+    """The root of the repository on this machine, which a report's paths may begin with."""
 
     def chunks(self, size: int = _CHUNK) -> Generator[str, None, None]:
         """The text, from about `size` bytes at a time."""
@@ -82,12 +80,27 @@ class Sink:
         self._emit = emit
         self._forced_repeats = repeats
         self._emitted = 0
-        self._merged_away = 0
+        self.merged_away = 0
+        """How many entries became part of another."""
 
     @property
     def entries(self) -> int:
         """How many have been read, counting each attempt."""
-        return self._emitted + self._merged_away + len(self.rows)
+        return self._emitted + self.merged_away + len(self.rows)
+
+    def add(self, case: Case) -> None:
+        self.rows.append(case)
+        self.flush()
+
+    def check_total(self, subject: str, counted: int, shown: int) -> None:
+        """Makes a problem of the failures that a total counts beyond those that the cases show."""
+        if counted > shown:
+            failures = "1 failure" if counted == 1 else f"{counted} failures"
+            self.problem(
+                "error",
+                f"{subject} counts {failures}, and its cases show {shown or 'none'}; "
+                "look in the log for a hook or a set-up that failed",
+            )
 
     def problem(self, kind: ProblemKind, message: str) -> None:
         if len(self.problems) < _MOST_PROBLEMS:
@@ -103,56 +116,11 @@ class Sink:
         if not rows or not (is_end or len(rows) >= BATCH):
             return
         repeats = self._forced_repeats or self.repeats
-        if repeats != "apart" and _has_a_name_twice(rows):
-            merged = _merge_attempts(rows, repeats)
-            self._merged_away += len(rows) - len(merged)
+        if repeats != "apart" and has_a_name_twice(rows):
+            merged = merge_attempts(rows, repeats)
+            self.merged_away += len(rows) - len(merged)
             rows[:] = merged
         count = len(rows) if is_end else max(len(rows) - _HELD_BACK, 0)
         self._emit(rows[:count])
         self._emitted += count
         del rows[:count]
-
-
-def _has_a_name_twice(rows: list[Case]) -> bool:
-    return len({name for _, name, _, _, _, _ in rows}) < len(rows)
-
-
-def _merge_attempts(rows: list[Case], repeats: Repeats) -> list[Case]:
-    """One row for each test, in the place of its last attempt."""
-    failing = {(group, name) for group, name, status, _, _, _ in rows if status == FAILED}
-    kept: dict[int, Case] = {}
-    last_place: dict[tuple[str, str], int] = {}
-    for place, row in enumerate(rows):
-        group, name, _, _, _, _ = row
-        test = group, name
-        if test in last_place:
-            earlier = kept[last_place[test]]
-            if _was_retried(earlier, repeats, has_a_failure=test in failing):
-                del kept[last_place[test]]
-                row = _retry_of(earlier, row, repeats)
-        last_place[test] = place
-        kept[place] = row
-    return list(kept.values())
-
-
-def _was_retried(earlier: Case, repeats: Repeats, *, has_a_failure: bool) -> bool:
-    """Whether the next entry of the same name is another attempt at this test."""
-    if repeats == "attempts":
-        return True
-    _, _, status, _, _, _ = earlier
-    return status in (PASSED, FLAKY) and (repeats == "pytest" or has_a_failure)
-
-
-def _retry_of(earlier: Case, later: Case, repeats: Repeats) -> Case:
-    """Two attempts as one case. A pass after a failure is flaky, and a skip mends nothing."""
-    _, _, earlier_status, _, earlier_attempts, earlier_detail = earlier
-    group, name, status, seconds, attempts, detail = later
-    has_true_statuses = repeats == "attempts"
-    had_failed = not has_true_statuses or earlier_status in (FLAKY, FAILED)
-    if status == PASSED and had_failed:
-        status = FLAKY
-        detail = earlier_detail
-    elif status == SKIPPED and has_true_statuses:
-        status = earlier_status
-        detail = earlier_detail
-    return group, name, status, seconds, earlier_attempts + attempts, detail
