@@ -7,7 +7,8 @@ from benchyard.errors import InputError
 from benchyard.formats.testruns import read_report
 from benchyard.formats.testruns.source import Stream
 from benchyard.model import runfile, testfile
-from benchyard.model.cases import Counts, TestRun
+from benchyard.model.cases import STATUSES, Counts, TestRun
+from support import ROOT
 from support.data import make_run
 
 
@@ -22,6 +23,18 @@ def read_cases(data):
         data = data.encode(errors="replace")
     rows = _Rows()
     return rows, read_report(Stream(lambda: io.BytesIO(data), 1 << 30), "file", rows).problems
+
+
+def real_report(name):
+    """The text of a report that a real tool wrote."""
+    return (ROOT / "tests/fixtures/reports" / name).read_text(encoding="utf-8")
+
+
+def outcomes(data):
+    """Each test's status and attempts by its name, and the kinds of the report's problems."""
+    rows, problems = read_cases(data)
+    found = {name: (STATUSES[status], attempts) for _, name, status, _, attempts, _ in rows}
+    return found, [problem.kind for problem in problems]
 
 
 def survives(data):

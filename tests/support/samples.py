@@ -253,7 +253,13 @@ def _go_test(name, end):
     ]
 
 
+def _spec(title, status, result):
+    test = {"expectedStatus": "skipped" if status == "skipped" else "passed", "results": [result]}
+    return {"title": title, "tests": [{**test, "status": status}]}
+
+
 # In each report, class C has é, which passes in 1.5 s; b, which fails with "boom"; and c, skipped.
+# CppUnit skips nothing.
 REPORTS = {
     "junit": """<?xml version="1.0" encoding="UTF-8"?>
 <testsuites><testsuite name="s" tests="3">
@@ -311,4 +317,44 @@ a && b]]></failure></testcase>
         },
         indent=1,
     ),
+    "cppunit": """<?xml version="1.0" encoding='UTF-8' standalone='yes' ?>
+<TestRun><SuccessfulTests><Test id="1"><Name>C::é</Name><Time>1.5</Time></Test></SuccessfulTests>
+<FailedTests><FailedTest id="2"><Name>C::b</Name><Message>boom</Message></FailedTest></FailedTests>
+<Statistics><FailuresTotal>1</FailuresTotal></Statistics></TestRun>""",
+    "jest": json.dumps(
+        {
+            "numFailedTests": 1,
+            "testResults": [
+                {
+                    "assertionResults": [
+                        {"duration": 1500, "status": "passed", "title": "é"},
+                        {"failureMessages": ["boom"], "status": "failed", "title": "b"},
+                        {"status": "todo", "title": "c"},
+                    ],
+                    "name": "/shop/C",
+                }
+            ],
+        }
+    ),
+    "playwright": json.dumps(
+        {
+            "suites": [
+                {
+                    "file": "C",
+                    "specs": [
+                        _spec("é", "expected", {"status": "passed", "duration": 1500}),
+                        _spec("b", "unexpected", {"errors": [{"message": "boom"}]}),
+                        _spec("c", "skipped", {"status": "skipped"}),
+                    ],
+                }
+            ],
+            "stats": {"unexpected": 1},
+        }
+    ),
+    "libtest": """     Running tests/C.rs (target/debug/deps/C-0123456789abcdef)
+{ "type": "suite", "event": "started", "test_count": 3 }
+{ "type": "test", "name": "é", "event": "ok", "exec_time": 1.5 }
+{ "type": "test", "name": "b", "event": "failed", "stdout": "boom" }
+{ "type": "test", "name": "c", "event": "ignored" }
+{ "type": "suite", "event": "failed", "failed": 1 }""",
 }

@@ -24,7 +24,7 @@ from benchyard.runner.machine import usable_cores
 _WORTH_A_PROCESS = 4 << 20  # bytes of reports
 _MOST_PROCESSES = 64
 _CHUNKS_PER_PROCESS = 16
-_MARSHAL_VERSION = 2  # it does not look for repeated objects, and is quicker than later ones
+_MARSHAL_VERSION = 4  # it writes a string that cases share only once
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The XML of CppUnit's `XmlOutputter`, which has a test's fields as elements."""
+"""The XML of CppUnit's `XmlOutputter`, which Ada's AUnit writes too."""
 
 import re
 
@@ -10,46 +10,61 @@ from benchyard.model.cases import FAILED, PASSED
 ROOT = "TestRun"
 SIGN = re.compile(r"<(FailedTests|SuccessfulTests)[\s/>]")
 
-_CASES = {"Test": PASSED, "FailedTest": FAILED}
+_LISTS = {"SuccessfulTests": PASSED, "FailedTests": FAILED}
+_CASES = ("Test", "FailedTest")
 _FIELDS = ("Name", "Message", "File", "Line", "Time", "FailuresTotal")
 
 
 def read(stream: Stream, offset: int, sink: Sink, *, mend: bool) -> None:
-    parser = new_parser()
-    depth = Depth()
-    fields: dict[str, Tail] = {}
-    has_failure = False
+    _Reader(sink).read(stream, offset, mend=mend)
 
-    def field(tag: str) -> str:
-        return str(fields.get(tag, "")).strip()
 
-    def start(tag: str, _: dict[str, str]) -> None:
-        depth.open += 1
-        if tag in _CASES:
-            fields.clear()
-        elif tag in _FIELDS:
-            fields[tag] = Tail()
-            parser.CharacterDataHandler = fields[tag].add
+class _Reader:
+    def __init__(self, sink: Sink) -> None:
+        self._sink = sink
+        self._parser = new_parser()
+        self._depth = Depth()
+        self._fields: dict[str, Tail] = {}
+        self._status = FAILED
+        """That of the list which is open."""
+        self._has_failure = False
+        self._counted_failures = 0
 
-    def end(tag: str) -> None:
-        depth.open -= 1
-        parser.CharacterDataHandler = None
-        if tag == "FailuresTotal" and not has_failure:
-            sink.check_total("the run", count_in(field(tag)), 0)
+    def read(self, stream: Stream, offset: int, *, mend: bool) -> None:
+        self._parser.StartElementHandler = self._start
+        self._parser.EndElementHandler = self._end
+        parse(self._parser, self._depth, stream, offset, self._sink, mend=mend)
+
+    def _start(self, tag: str, _: dict[str, str]) -> None:
+        self._depth.open += 1
+        if tag in _LISTS:
+            self._status = _LISTS[tag]
         elif tag in _CASES:
-            add(_CASES[tag])
+            self._fields = {}
+        elif tag in _FIELDS:
+            self._fields[tag] = Tail()
+            self._parser.CharacterDataHandler = self._fields[tag].add
 
-    def add(status: int) -> None:
-        nonlocal has_failure
-        why = place(field("File"), field("Line"))
-        if status == FAILED:
-            has_failure = True
+    def _end(self, tag: str) -> None:
+        self._depth.open -= 1
+        self._parser.CharacterDataHandler = None
+        if tag in _CASES:
+            self._add_case()
+        elif tag == "FailuresTotal":
+            self._counted_failures = count_in(self._field(tag))
+        elif tag == ROOT and not self._has_failure:
+            self._sink.check_total("the run", self._counted_failures, 0)
+
+    def _field(self, tag: str) -> str:
+        return str(self._fields.get(tag, "")).strip()
+
+    def _add_case(self) -> None:
+        file, line = self._field("File"), self._field("Line")
+        why = place(file, line)
+        if self._status == FAILED:
+            self._has_failure = True
+            text = self._field("Message")
             # The first line is only the kind of assertion, such as "assertion failed".
-            message = " ".join(field("Message").split())
-            why = detail(message, field("Message"), field("File"), field("Line"))
-        group, _, name = field("Name").rpartition("::")
-        sink.rows.append((group, name, status, seconds_in(field("Time")), 1, why))
-
-    parser.StartElementHandler = start
-    parser.EndElementHandler = end
-    parse(parser, depth, stream, offset, sink, mend=mend)
+            why = detail(" ".join(text.split()), text, file, line)
+        group, _, name = self._field("Name").rpartition("::")
+        self._sink.rows.append((group, name, self._status, seconds_in(self._field("Time")), 1, why))

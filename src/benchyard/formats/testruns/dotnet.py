@@ -66,8 +66,6 @@ def read(stream: Stream, root: Root, sink: Sink, *, mend: bool) -> None:
 def _status(fields: Fields) -> int:
     """An element's status. An outcome that is not known here is a failure."""
     word = (fields.get("outcome") or fields.get("result") or "").lower()
-    if fields.get("label") == "Invalid":  # which early NUnit 3 calls skipped
-        return FAILED
     if word in _PASSED:
         return PASSED
     if word in _SKIPPED:
@@ -106,6 +104,8 @@ class _Reader:
         self._depth = Depth()
         self._open: list[_Open] = []
         self._failures = 0
+        self._summaries: list[_Open] = []
+        """A TRX's accounts of the whole run, which may come before its results."""
 
     def read(self, stream: Stream, offset: int, *, mend: bool) -> None:
         self._parser.StartElementHandler = self._start
@@ -116,7 +116,7 @@ class _Reader:
         self._depth.open += 1
         tag = without_prefix(tag)
         if tag in _CASES or tag in _SUITES:
-            self._open.append(_Open(tag, fields, 0 if tag in _ABOUT_THE_RUN else self._failures))
+            self._open.append(_Open(tag, fields, self._failures))
         elif self._open and tag in (*_MESSAGES, *_TRACES):
             target = self._open[-1].message if tag in _MESSAGES else self._open[-1].trace
             is_first = not str(target).strip()  # NUnit says it again for each assertion
@@ -125,31 +125,48 @@ class _Reader:
     def _end(self, tag: str) -> None:
         self._depth.open -= 1
         self._parser.CharacterDataHandler = None
-        if not self._open or self._open[-1].tag != without_prefix(tag):
+        tag = without_prefix(tag)
+        if tag == _TRX_ROOT:
+            for summary in reversed(self._summaries):
+                self._end_suite(summary)
+            self._summaries = []
+            self._failures = 0
+        if not self._open or self._open[-1].tag != tag:
             return
         done = self._open.pop()
-        fields = done.fields
+        if tag in _CASES:
+            self._end_case(done)
+        elif tag in _ABOUT_THE_RUN:
+            done.failures_before = 0
+            self._summaries.append(done)
+        else:
+            self._end_suite(done)
+
+    def _end_case(self, case: _Open) -> None:
+        fields = case.fields
         status = _status(fields)
-        message = str(done.message)
-        if done.tag in _CASES:
-            if status == FAILED:
-                self._failures += 1
-            group, name = self._group_and_name(fields)
-            seconds = seconds_in(fields.get("duration") or fields.get("time"))
-            file, line = fields.get("source-file"), fields.get("source-line")
-            if status == PASSED:
-                why = place(file, line)
-            else:
-                why = detail(message, f"{message.strip()}\n{done.trace}", file, line)
-            self._sink.rows.append((group, name, status, seconds, 1, why))
-        elif done.tag == "error" or (status == FAILED and self._is_unexplained(done)):
+        if status == FAILED:
             self._failures += 1
-            name = fields.get("fullname") or fields.get("name") or "the run"
-            outcome = fields.get("outcome") or fields.get("result")
-            self._sink.problem("error", f"{name} failed outside any case: {message or outcome}")
-        elif self._failures == done.failures_before:
+        group, name = self._group_and_name(fields)
+        seconds = seconds_in(fields.get("duration") or fields.get("time"))
+        file, line = fields.get("source-file"), fields.get("source-line")
+        if status == PASSED:
+            why = place(file, line)
+        else:
+            message = str(case.message)
+            why = detail(message, f"{message.strip()}\n{case.trace}", file, line)
+        self._sink.rows.append((group, name, status, seconds, 1, why))
+
+    def _end_suite(self, suite: _Open) -> None:
+        fields = suite.fields
+        name = fields.get("fullname") or fields.get("name") or "the run"
+        if suite.tag == "error" or (_status(fields) == FAILED and self._is_unexplained(suite)):
+            self._failures += 1
+            why = str(suite.message) or fields.get("outcome") or fields.get("result")
+            self._sink.problem("error", f"{name} failed outside any case: {why}")
+        elif self._failures == suite.failures_before:
             counted = sum(count_in(fields.get(key)) for key in _FAILED_TOTALS)
-            self._sink.check_total(fields.get("name") or "the run", counted, 0)
+            self._sink.check_total(name, counted, 0)
             self._failures += counted
 
     def _is_unexplained(self, suite: _Open) -> bool:

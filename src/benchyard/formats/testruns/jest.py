@@ -15,11 +15,12 @@ _STATUSES = {
     "passed": PASSED,
     **dict.fromkeys(("pending", "skipped", "todo", "disabled"), SKIPPED),
 }
+_OWN_KEYS = ("numFailedTestSuites", "numTotalTestSuites", "numFailedTests")
 _FILE_FAILED = "Test suite failed to run"  # jest's heading, also for a hook's error
 
 
 def read(stream: Stream, sink: Sink) -> None:
-    for document in documents(stream, ("testResults", EACH), sink):
+    for document in documents(stream, ("testResults", EACH), _OWN_KEYS, sink):
         problems_before = len(sink.problems)
         report = _Report(sink, stream.checkout)
         for file in document.items:
@@ -34,7 +35,10 @@ class _Report:
         self._checkout = checkout
         self._failed_tests = 0
         self._failed_tries = 0
-        self._unfinished = 0
+        self._files = 0
+        self._statuses: Counter[str] = Counter()
+        """Those of vitest's tests."""
+        self._has_pending_outside_suites = False
         self._is_from_reporter = False
         """It is the object that jest hands to reporters, in which `success` is not yet set."""
 
@@ -44,6 +48,7 @@ class _Report:
         path = text_at(file, "name") or text_at(file, "testFilePath") or ""
         group = portable(path, self._checkout)
         path = in_repository(path, self._checkout) or path
+        self._files += 1
         failed_before = self._failed_tests
         is_vitest = False
         for test in list_of(file.get("assertionResults", file.get("testResults"))):
@@ -52,8 +57,10 @@ class _Report:
             if not is_whole and not (test.get("status") and test.get("title")):
                 continue
             is_vitest = "meta" in test
-            if is_vitest and test.get("status") == "pending":  # jest's word for a skip
-                self._unfinished += 1
+            if is_vitest:
+                self._statuses[text_at(test, "status") or ""] += 1
+                if test.get("status") == "pending" and not test.get("ancestorTitles"):
+                    self._has_pending_outside_suites = True
             case = _case(test, group, path)
             _, _, status, _, _, _ = case
             if status == FAILED:
@@ -87,8 +94,8 @@ class _Report:
             return
         elif counted > self._failed_tries:
             sink.check_total("the run", counted, self._failed_tries)
-        elif self._unfinished and count_in(head.get("numPendingTestSuites")):
-            why = f"{self._unfinished} of its tests never finished, as when a worker dies"
+        elif self._has_unfinished(head):
+            why = f"{self._statuses['pending']} of its tests never finished, as when a worker dies"
             sink.problem("cut-off", why)
         elif broken_files or (has_failed and not self._failed_tests):
             sink.problem(
@@ -96,6 +103,17 @@ class _Report:
                 "the run failed outside any test; look in its log for an unhandled error, "
                 "a coverage threshold or an obsolete snapshot",
             )
+
+    def _has_unfinished(self, head: dict[str, Any]) -> bool:
+        """Whether vitest left tests without a verdict. It calls those pending, and skips skipped.
+
+        vitest 2 also calls the tests of a `describe.todo` pending, in a file that counts as passed.
+        """
+        if not self._statuses["pending"] or not count_in(head.get("numPendingTestSuites")):
+            return False
+        is_one_running = count_in(head.get("numPendingTests")) > self._statuses["skipped"]
+        is_a_file_open = count_in(head.get("numPassedTestSuites")) < self._files
+        return is_one_running or is_a_file_open or self._has_pending_outside_suites
 
 
 def _case(test: dict[str, Any], group: str, path: str) -> Case:

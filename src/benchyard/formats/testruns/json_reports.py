@@ -25,7 +25,7 @@ def _add_all(document: Document, case_of: Callable[[dict[str, Any]], Case], sink
 
 
 def read_ctrf(stream: Stream, sink: Sink) -> None:
-    for document in documents(stream, ("results", "tests", EACH), sink):
+    for document in documents(stream, ("results", "tests", EACH), ("reportFormat",), sink):
         shown = _add_all(document, _ctrf, sink)
         if document.has_list and not document.is_broken:
             counted = count_in(at(document.head, "results", "summary", "failed"))
@@ -54,7 +54,7 @@ def _ctrf(test: dict[str, Any]) -> Case:
 
 
 def read_google_test(stream: Stream, sink: Sink) -> None:
-    for document in documents(stream, ("testsuites", EACH, "testsuite", EACH), sink):
+    for document in documents(stream, ("testsuites", EACH, "testsuite", EACH), ("failures",), sink):
         shown = _add_all(document, _google_test, sink)
         if document.has_list and not document.is_broken:
             counted = sum(count_in(document.head.get(key)) for key in ("failures", "errors"))

@@ -39,10 +39,13 @@ class Document:
     """It is cut off or damaged. The item that comes once this is set is not whole."""
 
 
-def documents(stream: Stream, path: Sequence[str], sink: Sink) -> Iterator[Document]:
+def documents(
+    stream: Stream, path: Sequence[str], own_keys: Sequence[str], sink: Sink
+) -> Iterator[Document]:
     """Yields the file's JSON objects, with the items at `path`, and reports a cut or a break.
 
-    Logs around them are passed over. Raises `OtherFormat` if no object has such a list.
+    Logs around them are passed over. An object that breaks before its list is a report if it has
+    one of `own_keys`. Raises `OtherFormat` if there is no report.
     """
     text = _Text(stream)
     has_report = False
@@ -50,8 +53,9 @@ def documents(stream: Stream, path: Sequence[str], sink: Sink) -> Iterator[Docum
         document = Document(iter(()))
         document.items = _items(text, path, document)
         yield document
-        is_cut = document.is_broken and (document.has_list or text.has_run_out)
-        if is_cut:
+        is_ours = document.has_list or any(key in document.head for key in (path[0], *own_keys))
+        ends_in_first_key = text.has_run_out and not document.head
+        if document.is_broken and (is_ours or ends_in_first_key):
             sink.problem("cut-off", "the JSON is cut off or broken; the tests before that are kept")
             return
         has_report = has_report or document.has_list
@@ -70,14 +74,15 @@ def _in_object(
     text: "_Text", path: Sequence[str], document: Document, head: dict[str, Any]
 ) -> Iterator[dict[str, Any]]:
     """Yields the items at `path` in the object that comes next, and puts the rest in `head`."""
-    for key in text.keys():  # noqa: SIM118
+    for key in text.members():
+        head[key] = None
         if key == path[0] and path[1] == EACH and text.peek() == "[":
             yield from _in_list(text, path[2:], document)
         elif key == path[0] and path[1] != EACH and text.peek() == "{":
             head[key] = {}
             yield from _in_object(text, path[1:], document, head[key])
         elif key in _UNUSED and text.peek() == "{":
-            for _ in text.keys():  # noqa: SIM118
+            for _ in text.members():
                 text.value()
         else:
             head[key] = text.value()
@@ -167,7 +172,7 @@ class _Text:
                     self._position = end
                     return value
 
-    def keys(self) -> Iterator[str]:
+    def members(self) -> Iterator[str]:
         """Yields the keys of the object that comes next. The caller reads each one's value."""
         self._position += 1
         while (first := self.peek()) != "}":
@@ -194,7 +199,7 @@ class _Text:
             return None
         members: dict[Any, Any] = {}
         with suppress(_Broken):
-            for number, key in enumerate(self.keys() if first == "{" else self.places()):
+            for number, key in enumerate(self.members() if first == "{" else self.places()):
                 slot = number if key is None else key
                 try:
                     members[slot] = self.value()

@@ -64,6 +64,8 @@ class _Reader:
         self._suites: list[_Suite] = []
         self._suite_name = ""
         self._suite_file = ""
+        self._last_file = ""
+        """A file's cases share this one string, which is then spooled and loaded only once."""
         self._failures = 0
         """How many failures have been shown. A case may show several."""
         self._retries = 0
@@ -157,7 +159,8 @@ class _Reader:
         sink = self._sink
         fields = suite.fields
         # A header that counts each entry has no attempts among them, only repeats and namesakes.
-        counts_entries = fields.get("tests") == str(sink.entries - suite.entries_before)
+        entries = sink.entries - suite.entries_before
+        counts_entries = fields.get("tests") == str(entries)
         usual = sink.repeats
         if counts_entries:
             sink.repeats = "apart"
@@ -170,7 +173,7 @@ class _Reader:
         failures = self._failures - suite.failures_before
         shown = failures + self._retries + sink.merged_away - suite.retries_before
         # Another header may count assertions, of which one failed case can have any number.
-        if counts_entries or not failures:
+        if not failures or (counts_entries and sum(totals) <= entries):
             counted = max(totals) if shown else sum(totals)  # some count an error as both
             sink.check_total(fields.get("name") or "a suite", counted, shown)
             self._failures += max(counted - shown, 0)  # the suites around it count them again
@@ -203,7 +206,9 @@ class _Reader:
         if status != PASSED or self._reruns:
             self._add_with_cause(group, name, status, seconds, file, fields.get("line"))
         elif file:
-            where = "", "", file[:LONGEST_MESSAGE], _line_in(fields.get("line"))
+            if file != self._last_file:
+                self._last_file = file[:LONGEST_MESSAGE]
+            where = "", "", self._last_file, _line_in(fields.get("line"))
             self._sink.rows.append((group, name, PASSED, seconds, 1, where))
         else:
             self._sink.rows.append((group, name, PASSED, seconds, 1, None))

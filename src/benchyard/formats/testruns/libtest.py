@@ -39,7 +39,7 @@ def read(stream: Stream, sink: Sink) -> None:
     try:
         for line in filter(str.strip, stream.lines()):
             event = _event_in(line)
-            is_cut = event is None and line.startswith("{")
+            is_cut = line.startswith("{") and event is None and not line.rstrip().endswith("}")
             if event:
                 run.take(event)
             elif found := _BINARY.fullmatch(line[:_START_OF_LINE].rstrip()):

@@ -19,7 +19,7 @@ Node = dict[str, Any]
 
 
 def read(stream: Stream, sink: Sink) -> None:
-    for document in documents(stream, ("suites", EACH), sink):
+    for document in documents(stream, ("suites", EACH), ("config",), sink):
         report = _Report(document, sink, stream.checkout)
         for file in document.items:
             report.add_file(file)

@@ -59,7 +59,7 @@ _XML = (
     ),
     _Known(
         "Boost.Test's XML",
-        (r"<(TestLog|TestResult)>\s*<(TestSuite|TestCase|Exception|FatalError)\b",),
+        (r"<TestLog>|<TestResult>\s*<Test(Suite|Case)\b",),
         "run the tests with --logger=JUNIT,all,FILE",
     ),
     _Known("Catch2's XML", (r"<(Catch2TestRun|Catch)[\s>]",), "run it with --reporter junit"),
@@ -71,6 +71,8 @@ _XML = (
         (r"schemas\.opentest4j\.org/reporting",),
         "give the TEST-*.xml files of the same run",
     ),
+    _Known("CUnit's XML", (r"<CUNIT_TEST_RUN_REPORT>",), _ANY_TOOL),
+    _Known("MbUnit's XML", (r"<report-result\b",), _ANY_TOOL),
     _Known("Allure's XML", (r"urn:model\.allure",), _ANY_TOOL),
 )
 _JSON = (
@@ -121,6 +123,24 @@ _JSON = (
         (r'"method"\s*:\s*"onBlobReportMetadata"',),
         "run playwright merge-reports --reporter json",
         in_json.playwright_blob,
+    ),
+    _Known(
+        "Ginkgo's JSON",
+        _keys("SuiteSucceeded", "SuitePath"),
+        "run ginkgo with --junit-report FILE",
+        in_json.ginkgo,
+    ),
+    _Known(
+        "Karma's JSON",
+        _keys("browsers", "lastResult"),
+        "add karma-junit-reporter",
+        in_json.karma,
+    ),
+    _Known(
+        "TestCafe's JSON",
+        _keys("userAgents", "fixtures"),
+        "run testcafe with --reporter xunit",
+        in_json.testcafe,
     ),
     _Known(
         _ALLURE,

@@ -157,6 +157,22 @@ def playwright_blob(values: list[Any]) -> Iterator[Listed]:
             yield Listed("", at(event, "params", "result", "status") != "passed")
 
 
+def ginkgo(values: list[Any]) -> Iterator[Listed]:
+    for spec in _having(values, "LeafNodeType"):
+        has_failed = spec.get("State") not in ("passed", "skipped", "pending")
+        yield Listed(text_at(spec, "LeafNodeText") or "", has_failed)
+
+
+def karma(values: list[Any]) -> Iterator[Listed]:
+    for test in _having(values, "description"):
+        yield Listed(text_at(test, "description") or "", test.get("success") is False)
+
+
+def testcafe(values: list[Any]) -> Iterator[Listed]:
+    for test in _having(values, "errs"):
+        yield Listed(text_at(test, "name") or "", bool(test["errs"]))
+
+
 def allure(values: list[Any]) -> Iterator[Listed]:
     for result in _having(values, "uuid"):
         yield Listed(text_at(result, "name") or "", result.get("status") in ("failed", "broken"))

@@ -42,6 +42,9 @@ class _Test:
     name: str
     has_failed: bool = False
     has_children: bool = False
+    is_stated: bool = False
+    """Its outcome is given in words, which count for more than an exception that it shows."""
+    shows_failure: bool = False
 
 
 def survey(stream: Stream) -> Survey:
@@ -84,7 +87,8 @@ class _Reader:
             # Deeper ones are of steps, whose failure the test may expect.
             self._note_outcomes(fields)
             if tag in _FAILURES:
-                self._note("failed")
+                self._open[-1].shows_failure = True
+                self.found.has_outcome = True
             elif tag == "incident":
                 self._note("failed" if fields.get("type") in _QTEST_FAILURES else "passed")
             self._text = Tail()
@@ -100,6 +104,8 @@ class _Reader:
 
     def _note(self, outcome: str) -> None:
         word = outcome.strip().lower()
+        if word:
+            self._open[-1].is_stated = True
         if word in FAILING:
             self._open[-1].has_failed = True
         if word in FAILING or word in PASSING:
@@ -130,4 +136,5 @@ class _Reader:
             self._open[-1].has_children = True
         if test.has_children or test.fields.get("isconfig") == "true":  # TestNG's set-up methods
             name = ""
-        self.found.listing.add(Listed(name, test.has_failed))
+        has_failed = test.has_failed or (test.shows_failure and not test.is_stated)
+        self.found.listing.add(Listed(name, has_failed))
