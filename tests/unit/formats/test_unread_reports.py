@@ -131,6 +131,26 @@ def test_allures_files_make_one_problem_and_its_retries_none():
     assert "and 2 more" in problem
 
 
+def test_events_that_were_made_into_a_list():
+    for file in ("nextest.jsonl", "go-count.jsonl"):
+        events = [json.loads(line) for line in real_report(file).splitlines()]
+        [problem] = problems_with({"events.json": events}, code=1)
+        assert "not one to a line" in problem
+
+
+def test_an_unread_report_after_a_log():
+    [problem] = problems_with({"run.out": "Running\n" + real_report("twins/robot.xml")}, code=1)
+    assert "Robot Framework" in problem
+
+
+def test_our_own_store_in_the_folder_is_passed_over():
+    Path("old.xml").write_text(PASSING.replace("adds", "sums"))
+    commit = ("--commit", "a" * 40, "--commit-time", "2026-01-01")
+    benchyard("tests", "old.xml", "--store", "out/store", *commit)
+    assert list(Path("out/store").rglob("*.jsonl.gz"))
+    assert problems_with({}, code=0) == []
+
+
 def test_other_files_are_passed_over():
     files = {
         "package.json": {"name": "shop", "scripts": {"test": "jest"}, "config": {"a": 1}},

@@ -55,9 +55,9 @@ def read(stream: Stream, sink: Sink) -> None:
 def _event_in(line: str) -> Event | None:
     """A line's event. With `--nocapture`, a test's own output may come before it."""
     found = _EVENT.search(line)
-    if not found:
+    if not found and not line.startswith("{"):
         return None
-    for start in (0, found.start()):
+    for start in (0, found.start()) if found else (0,):
         try:
             event = json.loads(line[start:], strict=False)
         except (ValueError, RecursionError):

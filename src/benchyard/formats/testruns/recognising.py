@@ -58,7 +58,7 @@ _JSON_FORMATS = (
         "playwright",
         playwright.read,
         r'"config"\s*:\s*\{|"suites"\s*:\s*\[',
-        r'"(forbidOnly|expectedStatus|unexpected)"\s*:|(?s:"suites"\s*:\s*\[\s*\],\s*"errors")',
+        r'"(configFile|forbidOnly|expectedStatus|unexpected)"\s*:|(?s:"suites"\s*:\s*\[\s*\],\s*"errors")',
     ),
     # Megabytes of cargo's own lines may come before the first test.
     _JsonFormat(

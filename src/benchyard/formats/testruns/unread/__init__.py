@@ -143,6 +143,14 @@ _JSON = (
         in_json.testcafe,
     ),
     _Known(
+        "a list of Go's or Rust's test events that are not one to a line",
+        (
+            r'"Action"\s*:\s*"(run|pass|fail)"|"type"\s*:\s*"suite"',
+            r'"Package"\s*:|"test_count"\s*:',
+        ),
+        "give the file as the runner wrote it",
+    ),
+    _Known(
         _ALLURE,
         _keys("uuid", "status", "historyId|testCaseId|fullName|labels"),
         _ANY_TOOL,
@@ -155,15 +163,17 @@ _JSON = (
         in_json.lit,
     ),
 )
-# PHPUnit's coverage and Stryker's mutants list the tests that reached them, with their outcomes.
-_NO_REPORT = re.compile(r"schema\.phpunit\.de/coverage|<phpunit\b|\"mutants\"\s*:")
+# These list tests with their outcomes too: PHPUnit's coverage, Stryker's mutants, and the rows
+# of our own store, which may lie in the folder.
+_NO_REPORT = re.compile(r'<phpunit\b|"mutants"\s*:|"benchyard"\s*:\s*\d|"ref_kind"\s*:')
 
 
 def unread_in(start: str, stream: Stream) -> Unread | None:
     """Says what a file is that no reader takes, if it has the look of test results."""
     if _NO_REPORT.search(start):
         return None
-    unread = _xml(start, stream) if start.lstrip().startswith("<") else _json(start, stream)
+    is_xml = start.lstrip().startswith("<") or "\n<?xml " in start  # perhaps after a log
+    unread = _xml(start, stream) if is_xml else _json(start, stream)
     if not unread or _NO_TESTS.search(start):
         return None
     # Catch2, QTest and lit write their benchmarks' results in these formats.
