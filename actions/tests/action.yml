@@ -86,6 +86,8 @@ inputs:
   fail-on-flaky:
     description: "Fail also for a failure that history knows as a flake."
     default: "true"
+  outcome:
+    description: "The `steps.<id>.outcome` of the step that ran the tests, so that it is red if that failed for a reason that no report shows."
   allow-empty:
     description: "A report with no tests, or none at all, is no error."
     default: "false"
@@ -159,5 +161,6 @@ runs:
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_FAIL_ON_FAILURE: ${{ inputs.fail-on-failure }}
         INPUT_FAIL_ON_FLAKY: ${{ inputs.fail-on-flaky }}
+        INPUT_OUTCOME: ${{ inputs.outcome }}
         INPUT_ALLOW_EMPTY: ${{ inputs.allow-empty }}
         INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}

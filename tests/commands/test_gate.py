@@ -217,3 +217,14 @@ def test_shards_are_judged_by_the_same_rule(repo):
     assert sharded(*NEW, code=1, a="boom", b="boom")[0] == [0, 1]
     repo.write({"benchyard.toml": entry("C::a")})
     assert sharded(code=0, a="another")[0] == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("result", "outcome", "code"),
+    [("pass", "success", 0), ("pass", "failure", 1), ("x", "failure", 0), ("x", "cancelled", 1)],
+)
+def test_a_step_that_failed_needs_a_failed_test(result, outcome, code):
+    Path("benchyard.toml").write_text(entry("a"))
+    Path("r.xml").write_text(junit(a=result))
+    done = benchyard("tests", "r.xml", "--outcome", outcome, code=code)
+    assert ("no failed test explains that" in done.err) == bool(code)

@@ -86,6 +86,8 @@ inputs:
   fail-on-flaky:
     description: "Fail also for a failure that history knows as a flake."
     default: "true"
+  outcome:
+    description: "The `steps.<id>.outcome` of the step that ran the tests, so that it is red if that failed for a reason that no report shows."
   allow-empty:
     description: "A report with no tests, or none at all, is no error."
     default: "false"

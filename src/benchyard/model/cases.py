@@ -44,6 +44,13 @@ class TestCase(NamedTuple):
         return self.config, self.group, self.name
 
 
+def failed_tries(status: int, attempts: int) -> int:
+    """How many of a case's attempts failed. Of a flaky case's, one passed."""
+    if status == FLAKY:
+        return max(attempts - 1, 1)
+    return attempts if status == FAILED else 0
+
+
 def title_of(key: TestKey) -> str:
     """A test's name as people see it: `group::name [configuration]`."""
     config, group, name = key

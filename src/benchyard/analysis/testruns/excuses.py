@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from benchyard.analysis.testruns.flakiness import TrackRecord
 from benchyard.analysis.testruns.likeness import is_like
-from benchyard.model.cases import FAILED, FLAKY, TestCase
+from benchyard.model.cases import FAILED, TestCase, failed_tries
 
 LEAST_CHANCE = 0.001
 """A flake that is less likely than this excuses nothing. benchmarks/gating.py shows its effect."""
@@ -46,15 +46,11 @@ def as_flake(cases: Sequence[TestCase], record: TrackRecord) -> Excuse:
     if not can_compare and len(flakes) < _FEWEST_SILENT_FLAKES:
         return Excuse(False, f"{rate}, with no message to compare")
     tries = sum(case.attempts for case in cases)
-    failures = sum(map(_failed_tries, seen))
+    failures = sum(failed_tries(case.status, case.attempts) for case in seen)
     passes = sum(outing.status != FAILED for outing in record.outings)
     if _chance_of(tries, failures, passes) < LEAST_CHANCE:
         return Excuse(False, f"{rate}, too seldom to fail {tries} tries in a row")
     return Excuse(True, rate)
-
-
-def _failed_tries(case: TestCase) -> int:
-    return max(case.attempts - 1, 1) if case.status == FLAKY else case.attempts
 
 
 def _chance_of(tries: int, failures: int, passes: int) -> float:

@@ -120,9 +120,9 @@ def with_jobs(
     """
     found = unexplained(jobs, run, history)
     named = {problem.subject for problem in run.problems}
-    problems = (*run.problems, *(each for each in found.problems if each.subject not in named))
+    run = _with_problems(run, [each for each in found.problems if each.subject not in named])
     unseen = found.unseen
-    if (ending := ending_of(conclusion)) and not (problems or unseen or run.counts.failed):
+    if (ending := ending_of(conclusion)) and not (run.problems or unseen or run.counts.failed):
         unseen.append(f"it {ending}, for a reason that no report shows")
     usual = history[-1].reporters if history else ()
     for job in jobs:
@@ -130,9 +130,22 @@ def with_jobs(
             unseen.append(f"its job {job.name} passed, and uploaded no report as it did before")
     run = replace(
         run,
-        outcome="partial" if problems and run.outcome == "ok" else run.outcome,
-        problems=problems,
         reporters=tuple(job.name for job in reporters(jobs)),
         uploads=len({slot for job in jobs for slot in job.slots}),
     )
     return run, unseen
+
+
+def with_step(run: TestRun, outcome: str | None) -> TestRun:
+    """Adds a problem if the step that ran the tests ended badly, and no failed test explains it."""
+    if outcome in (None, "success") or (outcome == _FAILED and run.counts.failed):
+        return run
+    why = f"its outcome is `{outcome}`, and no failed test explains that. See its log."
+    problem = Problem("error", "the step that ran the tests", why)
+    return _with_problems(run, [problem])
+
+
+def _with_problems(run: TestRun, problems: Sequence[Problem]) -> TestRun:
+    is_partial = problems and run.outcome == "ok"
+    outcome = "partial" if is_partial else run.outcome
+    return replace(run, outcome=outcome, problems=(*run.problems, *problems))

@@ -20,6 +20,7 @@ from benchyard.model.cases import (
     Group,
     TestCase,
     TestKey,
+    failed_tries,
 )
 
 # These bound the memory for a run of millions of tests, and the size of its record.
@@ -88,6 +89,7 @@ def _numbered(pieces: list[Piece]) -> Iterator[tuple[Piece, list[tuple[int, Case
 class _Failure(NamedTuple):
     age: int
     """How many attempts came after it."""
+    tries: int
     detail: Detail | None
 
 
@@ -96,10 +98,11 @@ def _older_failures(newest_first: list[list[Piece]]) -> dict[int, list[_Failure]
     failures: dict[int, list[_Failure]] = {}
     for age, pieces in enumerate(newest_first[1:], 1):
         for _, rows in _numbered(pieces):
-            for number, (_, _, status, _, _, detail) in rows:
+            for number, (_, _, status, _, attempts, detail) in rows:
                 if status >= FLAKY:
                     own = failures.setdefault(number, [])
-                    own.append(_Failure(age, detail if len(failures) < _MOST_TEXTS else None))
+                    kept = detail if len(failures) < _MOST_TEXTS else None
+                    own.append(_Failure(age, failed_tries(status, attempts), kept))
     return failures
 
 
@@ -120,7 +123,8 @@ def _over_attempts(newest_first: list[list[Piece]]) -> Iterator[Batch]:
                     if status == PASSED:
                         status = FLAKY
                         detail = earlier[0].detail or detail
-                    row = (group, name, status, seconds, attempts + len(earlier), detail)
+                    attempts += sum(each.tries for each in earlier)
+                    row = (group, name, status, seconds, attempts, detail)
                 done.add(number)
                 kept.append(row)
             yield piece, kept

@@ -77,6 +77,12 @@ class FailOptions:
         boolean, "true", "Fail when a test failed or a report is not whole."
     )
     fail_on_flaky: bool = option(boolean, "true", FAIL_ON_FLAKY_HELP)
+    outcome: str | None = optional(
+        one_of("success", "failure", "cancelled", "skipped"),
+        "The `steps.<id>.outcome` of the step that ran the tests, so that it is red if that failed "
+        "for a reason that no report shows.",
+        metavar="WORD",
+    )
     allow_empty: bool = option(
         boolean, "false", "A report with no tests, or none at all, is no error."
     )

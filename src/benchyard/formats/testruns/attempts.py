@@ -7,6 +7,7 @@ from collections.abc import Callable
 from operator import itemgetter
 from typing import Literal
 
+from benchyard.model import cases
 from benchyard.model.cases import FAILED, FLAKY, PASSED, SKIPPED, Case, Detail
 
 Repeats = Literal["apart", "pytest", "before a failure", "attempts"]
@@ -25,9 +26,7 @@ _name_of = itemgetter(1)  # of a `Case`
 
 def failed_tries(case: Case) -> int:
     _, _, status, _, attempts, _ = case
-    if status == FAILED:
-        return attempts
-    return attempts - 1 if status == FLAKY else 0
+    return cases.failed_tries(status, attempts)
 
 
 def retried(earlier: Case, later: Case) -> Case:
