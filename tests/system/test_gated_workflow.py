@@ -1,4 +1,4 @@
-"""The example of a required check, under act, with real pytest in two jobs."""
+"""The examples of a required check and of issues for tests, under act, with real pytest in two jobs."""
 
 import re
 import subprocess
@@ -10,6 +10,7 @@ import pytest
 from support import ROOT
 from support.cli import action
 from support.github import token
+from support.project import Event
 from support.workflow_run import Run
 
 JOBS = ("unit", "integration")
@@ -76,6 +77,8 @@ def test_an_innocent_a_guilty_and_a_fatal_pull_request(project, github, act, mon
     monkeypatch.setenv("PYTEST_PLUGINS", "pytest_rerunfailures")
     files = {
         ".github/workflows/ci.yml": (ROOT / "examples/workflows/gated-tests.yml").read_text(),
+        ".github/workflows/flaky.yml": (ROOT / "examples/workflows/flaky-tests.yml").read_text(),
+        "CODEOWNERS": "/tests/unit/ @acme/cart",
         "conftest.py": "",
         "tests/unit/test_cart.py": UNIT,
         "tests/integration/test_shop.py": INTEGRATION,
@@ -83,6 +86,12 @@ def test_an_innocent_a_guilty_and_a_fatal_pull_request(project, github, act, mon
     }
     record_main(project, github, monkeypatch, files, outages=1, code=0)
     record_main(project, github, monkeypatch, {"cart.py": BROKEN}, outages=1, code=1)
+
+    main = project.repo.head
+    act.run(Event("schedule", "refs/heads/main", main, 900, {}), workflow="flaky.yml")
+    (issue,) = github.issues
+    assert issue["title"] == "Flaky test: tests.unit.test_cart::test_network"
+    assert "`tests/unit/test_cart.py`. Owner: @acme/cart" in issue["body"]
 
     def propose(number, files):
         """Returns the gate's result and the comment. In each, the flaky test fails both tries."""
@@ -97,6 +106,7 @@ def test_an_innocent_a_guilty_and_a_fatal_pull_request(project, github, act, mon
 
     gate, comment = propose(1, {"README.md": "words"})
     assert gate == "success" and "🟡 1 already failing, 1 known flaky" in comment
+    assert "#x1B" not in comment  # act asks pytest for colours
     assert "This passes, since each failed test fails in the same way on the base or" in comment
 
     gate, comment = propose(2, {"cart.py": BROKEN.replace("sum", "max")})

@@ -4,6 +4,7 @@ A `Case` is a plain tuple, since a run may have millions and `marshal` spools no
 Unpack one into names to use it.
 """
 
+import re
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -12,6 +13,8 @@ from benchyard.model.run import Ref
 
 PASSED, SKIPPED, FLAKY, FAILED = range(4)  # from best to worst
 STATUSES = ("passed", "skipped", "flaky", "failed")
+ESCAPED_COLOUR = re.compile(r"#x1B\[[\d;]*m")
+"""A colour as pytest writes one into XML. Older stores have these in their messages."""
 
 Detail = tuple[str, str, str, int]
 """A message, a longer text, a file and a line; empty or 0 where unknown."""

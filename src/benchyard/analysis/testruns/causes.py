@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from posixpath import basename, dirname, splitext
 from typing import NamedTuple
 
-from benchyard.model.cases import TestCase
+from benchyard.model.cases import ESCAPED_COLOUR, TestCase
 
 # A file and a line, as the common languages write them.
 _PLACE = re.compile(
@@ -25,7 +25,6 @@ _MASKS = (
     (re.compile(r"N(, ?N)+"), "N"),
 )
 _NOT_OF_THE_REPOSITORY = re.compile(r"^/|\.\.|:|site-packages|node_modules")
-_ESCAPED_COLOUR = re.compile(r"#x1B\[[\d;]*m")  # as pytest writes one into XML
 _SOURCE_ENDINGS = (".py", ".java", ".kt", ".scala", ".groovy", ".cs", ".fs", ".rb", ".php", ".rs")
 _LONGEST_CAUSE = 300
 
@@ -54,7 +53,7 @@ def masked(line: str) -> str:
 
 def telling_lines(message: str) -> Iterator[str]:
     """The lines that are not empty, without colours and the place with which they begin."""
-    for line in map(str.strip, _ESCAPED_COLOUR.sub("", message).split("\n")):
+    for line in map(str.strip, ESCAPED_COLOUR.sub("", message).split("\n")):
         if place := _PLACE.match(line):
             line = line[place.end() :].lstrip(" :)")
         if line:

@@ -140,7 +140,7 @@ def with_step(run: TestRun, outcome: str | None) -> TestRun:
     """Adds a problem if the step that ran the tests ended badly, and no failed test explains it."""
     if outcome in (None, "success") or (outcome == _FAILED and run.counts.failed):
         return run
-    why = f"its outcome is `{outcome}`, and no failed test explains that. See its log."
+    why = f"its outcome is '{outcome}', and no failed test explains that. See its log."
     problem = Problem("error", "the step that ran the tests", why)
     return _with_problems(run, [problem])
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from benchyard.formats.reader import FormatError, number
 from benchyard.log import strip_colours
-from benchyard.model.cases import Detail
+from benchyard.model.cases import ESCAPED_COLOUR, Detail
 
 LONGEST_MESSAGE = 500
 MOST_SECONDS = 1e9  # thirty years; more is a time stamp or a sentinel
@@ -23,6 +23,8 @@ _CLOCK = re.compile(
 def _plain(value: Any) -> str:
     if not isinstance(value, str):
         return ""
+    if "#x1B" in value:
+        value = ESCAPED_COLOUR.sub("", value)
     return (strip_colours(value) if "\x1b" in value else value).strip()
 
 
