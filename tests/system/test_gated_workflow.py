@@ -1,4 +1,4 @@
-"""The examples of a required check and of issues for tests, under act, with real pytest in two jobs."""
+"""The examples of a required check and of issues for tests, under act, with real pytest."""
 
 import re
 import subprocess

@@ -52,8 +52,14 @@ class Options:
     collecting: CollectOptions = group(
         CollectOptions,
         in_the_action=(
-            *("store", "suite", "matrix", "config", "fail-on", "fail-on-flaky"),
-            *("max-archive-size", "max-archive-entries"),
+            "store",
+            "suite",
+            "matrix",
+            "config",
+            "fail-on",
+            "fail-on-flaky",
+            "max-archive-size",
+            "max-archive-entries",
         ),
         changes={
             "store": {

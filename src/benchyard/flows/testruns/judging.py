@@ -47,12 +47,15 @@ def judge(
     store: Store | None,
     faults: Faults,
 ) -> Triage:
-    """Sorts a run's failures, and notes what else is worth saying. No `history` could be read."""
-    if history and store:
+    """Sorts a run's failures, and notes what else is worth saying.
+
+    `history` is None if it could not be read.
+    """
+    if history is not None:
         with faults.noted():
             return _judged(run, pieces, history, quarantined, store)
     found = _judged(run, pieces, History(), quarantined, None)
-    return found if history and not store else replace(found, notes=[_UNREADABLE, *found.notes])
+    return replace(found, notes=[_UNREADABLE, *found.notes])
 
 
 def _judged(

@@ -1,7 +1,7 @@
 """Finds the quarantine that holds for a test run, with what its pull request adds to it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date, datetime, timezone
 from pathlib import Path
 
@@ -24,7 +24,7 @@ _MOST_NOTED = 20
 class Quarantined:
     entries: Sequence[Quarantine] = ()
     """Those for the run's suite, with any that have ended."""
-    news: Sequence[str] = field(default_factory=list)
+    news: Sequence[str] = ()
     """What the pull request adds, which its comment has to say."""
 
 
