@@ -3,6 +3,7 @@
 import os
 from contextlib import closing
 from functools import cached_property
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 from benchyard.git.repository import Repository
@@ -97,7 +98,16 @@ class World:
         return name
 
     def posts(self, number, head):
-        """Our comments on this pull request, and the check runs on its head."""
+        """Our comments on this pull request, and the check runs on its head.
+
+        A check run that was written without history is due to be replaced, so only those after it
+        count. No check run may repeat the one before it.
+        """
         ours = (each for each in self.github.comments if each["login"] != "someone")
         comments = ["comment" for each in ours if each["number"] == number]
-        return comments + ["check" for each in self.github.checks if each["head_sha"] == head]
+        said = [
+            each["output"]["summary"] for each in self.github.checks if each["head_sha"] == head
+        ]
+        assert all(earlier != later for earlier, later in pairwise(said))
+        whole = takewhile(lambda summary: "There is no history" not in summary, reversed(said))
+        return comments + ["check" for _ in whole]
