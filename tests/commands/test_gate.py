@@ -228,3 +228,16 @@ def test_a_step_that_failed_needs_a_failed_test(result, outcome, code):
     Path("r.xml").write_text(junit(a=result))
     done = benchyard("tests", "r.xml", "--outcome", outcome, code=code)
     assert ("no failed test explains that" in done.err) == bool(code)
+
+
+def test_shards_that_lose_tests_are_red_however_many_failed_on_the_base(repo):
+    def sharded(code, **reports):
+        repo.commit({f"{name}.xml": text for name, text in reports.items()})
+        script = 'cp "$@" "$BENCHYARD_REPORTS"; ! grep -q failure "$@"'
+        task = ("--command", script, "--split", "list", "--items", "*.xml", "--shards", 2)
+        return benchyard("shard", "--local", *task, "--store", STORE, *NEW, code=code)
+
+    many = {f"t{number}": "pass" for number in range(30)}
+    sharded(1, a=junit(a="boom", z="pass", **many), b=junit(b="boom", y="pass"))
+    done = sharded(1, a=junit(a="boom", z="pass"), b=junit(b="pass", y="pass"))
+    assert "4 tests ran, and 34 did" in done.err

@@ -128,12 +128,16 @@ def with_jobs(
     for job in jobs:
         if job.conclusion == "success" and not job.slots and job.name in usual:
             unseen.append(f"its job {job.name} passed, and uploaded no report as it did before")
-    run = replace(
+    return run, unseen
+
+
+def with_reporters(run: TestRun, jobs: Sequence[JobEnd]) -> TestRun:
+    """Notes in a fetched run which jobs reported, for later runs to be held against."""
+    return replace(
         run,
         reporters=tuple(job.name for job in reporters(jobs)),
         uploads=len({slot for job in jobs for slot in job.slots}),
     )
-    return run, unseen
 
 
 def with_step(run: TestRun, outcome: str | None) -> TestRun:

@@ -73,7 +73,8 @@ def signs_of_stopping(
 
 def _loss(before: TestRun, after: TestRun, run: TestRun) -> str | None:
     """Says how much went missing between two runs and still is in `run`, if that is a lot."""
-    if run.uploads < before.uploads:  # a whole job is missing, which is judged by how it ended
+    # A fetched run lacks a whole job, which is judged by how it ended.
+    if 0 < run.uploads < before.uploads:
         return None
     lost = before.counts.ran - max(after.counts.ran, run.counts.ran)
     is_large = lost >= max(_LARGE_COUNT, _LARGE_SHARE * before.counts.ran)

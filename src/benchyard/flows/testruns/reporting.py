@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from benchyard.analysis.testruns.differences import MOST_COMPARED
 from benchyard.analysis.testruns.gate import decide
-from benchyard.analysis.testruns.jobs import with_jobs, with_step
+from benchyard.analysis.testruns.jobs import with_jobs, with_reporters, with_step
 from benchyard.analysis.testruns.merging import Piece, disabled_reruns, merged
 from benchyard.analysis.testruns.side_by_side import SideBySide, side_by_side
 from benchyard.analysis.testruns.stopping import Signs, signs_of_stopping
@@ -101,6 +101,8 @@ def report(
         earlier = history.runs if history else ()
         run = with_step(origin.naming(run), failing.outcome)
         run, unseen = with_jobs(run, files.jobs, origin.conclusion, earlier)
+        if files.run:
+            run = with_reporters(run, files.jobs)
         key = None
         if store and (run.counts.tests or files.run):
             key = _record(run, origin, pieces, store, options, faults, session)
