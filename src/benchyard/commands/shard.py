@@ -160,21 +160,22 @@ def _draft(options: Options, session: Session) -> Plan:
     identity = reporting.identity
     address = reporting.store or (ACTION_STORE if session.is_action else None)
     wishes = tasks_in(options.planning.tasks, options.task)
+    store = session.open_store(address) if address else None
     job = None
     if session.job and not identity.suite:
         job = job_label(wishes, options.planning.reuse_key, identity.matrix, session.job)
-    suite = stored_suite(job, identity, address, session)
+    suite = stored_suite(job, identity, store)
     nanoseconds = time.time_ns()
     plan = Plan(
         name=identity.suite_name,
         made=nanoseconds // 10**9,
         salt=str(nanoseconds),
-        tasks=plan_tasks(wishes, address, suite, session),
+        tasks=plan_tasks(wishes, store, suite, session),
         commit=session.repository.resolve("HEAD"),
         is_fork=bool(session.job and session.job.is_fork),
         job=job,
     )
-    return with_excuses(plan, options.collecting.gate(Gate()), address, suite, reporting, session)
+    return with_excuses(plan, options.collecting.gate(Gate()), store, suite, reporting, session)
 
 
 def _shared_store(options: Options, session: Session) -> ShardStore | None:

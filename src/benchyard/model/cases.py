@@ -23,6 +23,9 @@ Case = tuple[str, str, int, float, int, Detail | None]
 TestKey = tuple[str, str, str]
 """A configuration, a group and a name."""
 
+FailOn = Literal["any", "new"]
+"""Which failed tests make a run red."""
+
 TestOutcome = Literal["ok", "partial", "rerun"]
 """`partial` lacks some reports. `rerun` repeats disabled tests, and is in no statistics."""
 

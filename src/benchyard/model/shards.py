@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from typing import Any, Literal
 
+from benchyard.model.cases import FailOn
 from benchyard.model.quarantine import names_test
 from benchyard.model.run import Hardware, digest
 from benchyard.model.runfile import FORMAT_VERSION, MARKER, parse_row
@@ -102,7 +103,7 @@ class Plan:
     is_remote: bool = False
     job: str | None = None
     """What stands for its job in the default name of its tests' suite, if the user gave no name."""
-    fail_on: Literal["any", "new"] = "any"
+    fail_on: FailOn = "any"
     fail_on_flaky: bool = True
     excusable: tuple[str, ...] = ()
     """The keys of the tests whose failure history may excuse."""

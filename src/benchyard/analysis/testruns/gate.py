@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from benchyard.analysis.testruns.triage import Failure, Kind, Triage
+from benchyard.model.cases import FailOn
 from benchyard.model.measurement import Problem
-
-FailOn = Literal["any", "new"]
 
 
 @dataclass(frozen=True)

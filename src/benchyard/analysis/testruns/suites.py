@@ -15,7 +15,7 @@ from benchyard.analysis.testruns.merging import Batch
 from benchyard.model.cases import SKIPPED, TestRun
 
 _LEAST_SHARED = 0.5  # of the smaller of two runs, for them to be of the same tests
-_SMALL_PART = 0.1  # a run that is smaller than this beside another may well miss all its notable
+_SMALL_PART = 0.1  # of another run; a smaller part may have none of that run's notable tests
 _ATTEMPT = re.compile(r"\d+-\d+(?=-|$)")
 _STARTED_TOGETHER = 100_000  # the most by which the ids of one push's workflow runs differ
 _MOST_OF_A_SUITE = 2 / 3  # of its runs; the rest may have lost their reports
@@ -116,9 +116,10 @@ def keeps_former_name(names: SuiteNames, newest: Sequence[TestRun], roster: Rost
     if owners := {run.owner for run in newest if run.owner}:
         return owners == {names.own}
     is_one_job = len(set(map(_attempt_of, newest))) == len(newest)
-    if _are_of_several_workflows(roster.related(newest)):
+    related = roster.related(newest)
+    if _are_of_several_workflows(related):
         return False
-    return is_one_job and len(roster.related(newest)) > _MOST_OF_A_SUITE * len(newest)
+    return is_one_job and len(related) > _MOST_OF_A_SUITE * len(newest)
 
 
 def is_taken(newest: Sequence[TestRun], run: TestRun, roster: Roster) -> bool:

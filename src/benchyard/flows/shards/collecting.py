@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, get_args
 
 from benchyard.analysis.shards.accounting import Account, account
-from benchyard.analysis.testruns.gate import FailOn, Gate
+from benchyard.analysis.testruns.gate import Gate
 from benchyard.analysis.testruns.suites import SuiteNames
 from benchyard.archives import Limits
 from benchyard.errors import ServiceError
@@ -30,6 +30,7 @@ from benchyard.flows.testruns.options import (
 )
 from benchyard.flows.testruns.outcome import Tested
 from benchyard.flows.testruns.reporting import report
+from benchyard.model.cases import FailOn
 from benchyard.model.fetched import JobEnd
 from benchyard.model.measurement import Problem, Results, combined
 from benchyard.model.run import Run

@@ -14,6 +14,7 @@ from benchyard.flows.testruns.options import ReportOptions
 from benchyard.flows.testruns.quarantine import today
 from benchyard.model.config import Config
 from benchyard.model.shards import Plan
+from benchyard.store import Store
 from benchyard.store.testruns import TestStore
 
 _MOST_EXCUSABLE = 10_000
@@ -22,7 +23,7 @@ _MOST_EXCUSABLE = 10_000
 def with_excuses(
     plan: Plan,
     gate: Gate,
-    address: str | None,
+    store: Store | None,
     suite: str,
     options: ReportOptions,
     session: Session,
@@ -30,9 +31,9 @@ def with_excuses(
     """Gives a plan its gate, the quarantine's patterns, and the troubled tests of `suite`."""
     config = load_config(options.config, session)
     excusable: list[str] = []
-    if address and gate != Gate():
+    if store and gate != Gate():
         try:
-            excusable = _troubled(address, suite, options.history.last, config, session)
+            excusable = _troubled(store, suite, options.history.last, config)
         except ServiceError as error:
             session.log.warning(f"{error}\nA shard's job will fail for any failed test.")
     return replace(
@@ -44,8 +45,7 @@ def with_excuses(
     )
 
 
-def _troubled(address: str, suite: str, last: int, config: Config, session: Session) -> list[str]:
-    store = session.open_store(address)
+def _troubled(store: Store, suite: str, last: int, config: Config) -> list[str]:
     newest = sorted(testrun_history(store, suite, config), key=by_time)[-last:]
     keys = troubled(TestStore(store.backend).read(newest))
     return sorted({key_of(group, name) for _, group, name in keys})

@@ -7,11 +7,11 @@ from contextlib import suppress
 from benchyard.analysis.order import by_time
 from benchyard.errors import ServiceError
 from benchyard.flows.identity import IdentityOptions
-from benchyard.flows.session import Session
 from benchyard.flows.shards.tasks import TaskOptions
 from benchyard.flows.testruns.identity import within_workflow
 from benchyard.model.run import digest
 from benchyard.services.github.job import Job
+from benchyard.store import Store
 from benchyard.store.testruns import TestStore
 
 _SWITCH = re.compile(r"-[\w-]+(=\d+)?|\d+")
@@ -39,21 +39,19 @@ def _gist(wish: TaskOptions) -> list[str]:
     return [word for word in (wish.command or "").split() if not _SWITCH.fullmatch(word)]
 
 
-def stored_suite(
-    job: str | None, identity: IdentityOptions, address: str | None, session: Session
-) -> str:
+def stored_suite(job: str | None, identity: IdentityOptions, store: Store | None) -> str:
     """The suite from which a plan learns, as far as can be told before its tests have run.
 
     A wrong guess costs only balance, or a red job for a shard: `collect` finds the true history.
     """
-    if identity.suite or not address:
+    if identity.suite or not store:
         return identity.suite_name
+    tests = TestStore(store.backend)
     with suppress(ServiceError):  # reading the durations will say so
-        store = TestStore(session.open_store(address).backend)
         for suite in (job, identity.suite_name):
-            if suite and (store.listing(suite, "default") or store.listing(suite, "branch")):
+            if suite and (tests.listing(suite, "default") or tests.listing(suite, "branch")):
                 return suite
-        sharded = [run for run in store.listing() if _SHARDS in run.suite]
+        sharded = [run for run in tests.listing() if _SHARDS in run.suite]
         if sharded:
             return max(sharded, key=by_time).suite
     return identity.suite_name

@@ -19,6 +19,7 @@ from benchyard.model.shards import MOST_SHARDS, Task
 from benchyard.render.words import plural, size
 from benchyard.runner import machine
 from benchyard.runner.shards.bundle import pack
+from benchyard.store import Store
 from benchyard.store.shards import ShardStore
 from benchyard.store.testruns import TestStore
 
@@ -90,11 +91,11 @@ def store_bundle(
 
 
 def plan_tasks(
-    wishes: Mapping[str, TaskOptions], address: str | None, suite: str, session: Session
+    wishes: Mapping[str, TaskOptions], store: Store | None, suite: str, session: Session
 ) -> tuple[Task, ...]:
-    """Gives each task its durations from the store at `address`, and its number of shards."""
+    """Gives each task its durations from the store, and its number of shards."""
     bare = [task_of(name, wish) for name, wish in wishes.items()]
-    runs = _stored_times(address, suite, session) if address else []
+    runs = _stored_times(TestStore(store.backend), suite, session) if store else []
     tasks = []
     for task in bare:
         wish = wishes[task.name]
@@ -123,10 +124,9 @@ def _with_count(task: Task, count: int) -> Task:
     return sized(task, max(count, 1), None)
 
 
-def _stored_times(address: str, suite: str, session: Session) -> list[Mapping[str, Times]]:
+def _stored_times(store: TestStore, suite: str, session: Session) -> list[Mapping[str, Times]]:
     """The durations in the newest runs, newest first and by task."""
     try:
-        store = TestStore(session.open_store(address).backend)
         listed = store.listing(suite, "default") or store.listing(suite, "branch")
         newest = sorted(listed, key=by_time, reverse=True)[:_RUNS]
         return [_times_in(run, store) for run in store.read(newest)]

@@ -46,7 +46,7 @@ def watching(runs: Sequence[TestRun], keys: Collection[TestKey], store: Store) -
     return TestStore(store.backend).watching(runs, {name for _, _, name in keys})
 
 
-def base_for(
+def _base_for(
     origin: Origin,
     options: HistoryOptions,
     listed: Sequence[StoredRun],
@@ -78,7 +78,7 @@ def history_before(
     if names and len(listed) < options.last:
         for suite in sorted({names.own, names.former} - {head.suite}):
             shared += testrun_history(store, suite, config)
-    base = base_for(origin, options, [*listed, *shared], config, session)
+    base = _base_for(origin, options, [*listed, *shared], config, session)
 
     def ancestors(runs: Sequence[StoredRun]) -> list[StoredRun]:
         before = runs_up_to(base, runs, session.repository) if base else []

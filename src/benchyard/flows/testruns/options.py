@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import get_args
 
-from benchyard.analysis.testruns.gate import FailOn, Gate
+from benchyard.analysis.testruns.gate import Gate
 from benchyard.flows.archives import ArchiveOptions
 from benchyard.flows.identity import IdentityOptions
 from benchyard.flows.options import at_least, boolean, group, one_of, option, optional, size, when
 from benchyard.flows.stores import ACTION_STORE, config_option
+from benchyard.model.cases import FailOn
 
 MOST_CASES_IN_GIT = 20_000
 FAIL_ON_HELP = (

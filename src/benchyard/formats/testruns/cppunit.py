@@ -4,7 +4,7 @@ import re
 
 from benchyard.formats.testruns.fields import Tail, count_in, detail, place, seconds_in
 from benchyard.formats.testruns.source import Sink, Stream
-from benchyard.formats.testruns.xml_stream import Depth, new_parser, parse
+from benchyard.formats.testruns.xml_stream import XmlReader
 from benchyard.model.cases import FAILED, PASSED
 
 ROOT = "TestRun"
@@ -19,21 +19,14 @@ def read(stream: Stream, offset: int, sink: Sink, *, mend: bool) -> None:
     _Reader(sink).read(stream, offset, mend=mend)
 
 
-class _Reader:
+class _Reader(XmlReader):
     def __init__(self, sink: Sink) -> None:
-        self._sink = sink
-        self._parser = new_parser()
-        self._depth = Depth()
+        super().__init__(sink)
         self._fields: dict[str, Tail] = {}
         self._status = FAILED
         """That of the list which is open."""
         self._has_failure = False
         self._counted_failures = 0
-
-    def read(self, stream: Stream, offset: int, *, mend: bool) -> None:
-        self._parser.StartElementHandler = self._start
-        self._parser.EndElementHandler = self._end
-        parse(self._parser, self._depth, stream, offset, self._sink, mend=mend)
 
     def _start(self, tag: str, _: dict[str, str]) -> None:
         self._depth.open += 1

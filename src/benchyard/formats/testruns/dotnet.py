@@ -5,7 +5,14 @@ from dataclasses import dataclass, field
 
 from benchyard.formats.testruns.fields import Tail, count_in, detail, place, seconds_in
 from benchyard.formats.testruns.source import Sink, Stream
-from benchyard.formats.testruns.xml_stream import Depth, Root, new_parser, parse, without_prefix
+from benchyard.formats.testruns.xml_stream import (
+    Depth,
+    Root,
+    XmlReader,
+    new_parser,
+    parse,
+    without_prefix,
+)
 from benchyard.model.cases import FAILED, PASSED, SKIPPED
 
 _TRX_ROOT = "TestRun"
@@ -96,21 +103,14 @@ def _classes_in(stream: Stream, offset: int, *, mend: bool) -> dict[str, str]:
     return classes
 
 
-class _Reader:
+class _Reader(XmlReader):
     def __init__(self, sink: Sink, classes: dict[str, str]) -> None:
-        self._sink = sink
+        super().__init__(sink)
         self._classes = classes
-        self._parser = new_parser()
-        self._depth = Depth()
         self._open: list[_Open] = []
         self._failures = 0
         self._summaries: list[_Open] = []
         """A TRX's accounts of the whole run, which may come before its results."""
-
-    def read(self, stream: Stream, offset: int, *, mend: bool) -> None:
-        self._parser.StartElementHandler = self._start
-        self._parser.EndElementHandler = self._end
-        parse(self._parser, self._depth, stream, offset, self._sink, mend=mend)
 
     def _start(self, tag: str, fields: Fields) -> None:
         self._depth.open += 1

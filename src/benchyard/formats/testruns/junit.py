@@ -13,7 +13,11 @@ from benchyard.formats.testruns.fields import (
     seconds_in,
 )
 from benchyard.formats.testruns.source import Sink, Stream
-from benchyard.formats.testruns.xml_stream import DEEPEST, Depth, new_parser, parse, without_prefix
+from benchyard.formats.testruns.xml_stream import (
+    DEEPEST,
+    XmlReader,
+    without_prefix,
+)
 from benchyard.model.cases import FAILED, FLAKY, PASSED, SKIPPED, Case
 
 ROOTS = ("testsuites", "testsuite", "testrun")
@@ -54,13 +58,11 @@ def read(stream: Stream, offset: int, sink: Sink, *, mend: bool) -> None:
     _Reader(sink).read(stream, offset, mend=mend)
 
 
-class _Reader:
+class _Reader(XmlReader):
     """expat's handlers. They run for millions of elements, so a plain case takes few calls."""
 
     def __init__(self, sink: Sink) -> None:
-        self._sink = sink
-        self._parser = new_parser()
-        self._depth = Depth()
+        super().__init__(sink)
         self._suites: list[_Suite] = []
         self._suite_name = ""
         self._suite_file = ""
@@ -82,15 +84,6 @@ class _Reader:
         self._rerun_message: str | None = None
         self._cause: Fields = {}
         self._text: Tail | None = None
-
-    def read(self, stream: Stream, offset: int, *, mend: bool) -> None:
-        self._parser.StartElementHandler = self._start
-        self._parser.EndElementHandler = self._end
-        try:
-            parse(self._parser, self._depth, stream, offset, self._sink, mend=mend)
-        finally:  # the cycle through them would keep the parser's buffers until a collection
-            self._parser.StartElementHandler = None
-            self._parser.EndElementHandler = None
 
     def _start(self, tag: str, fields: Fields) -> None:
         self._depth.open += 1

@@ -1,6 +1,7 @@
 """Parses XML as tools really write it, as a stream."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -39,6 +40,30 @@ class Depth:
     """How many elements are open. A reader's handlers keep the count."""
 
     open: int = 0
+
+
+class XmlReader(ABC):
+    """Reads one report through expat's handlers, which keep `_depth` and fill `_sink`."""
+
+    def __init__(self, sink: Sink) -> None:
+        self._sink = sink
+        self._parser = new_parser()
+        self._depth = Depth()
+
+    def read(self, stream: Stream, offset: int, *, mend: bool) -> None:
+        self._parser.StartElementHandler = self._start
+        self._parser.EndElementHandler = self._end
+        try:
+            parse(self._parser, self._depth, stream, offset, self._sink, mend=mend)
+        finally:  # the cycle through them would keep the parser's buffers until a collection
+            self._parser.StartElementHandler = None
+            self._parser.EndElementHandler = None
+
+    @abstractmethod
+    def _start(self, tag: str, fields: dict[str, str], /) -> None: ...
+
+    @abstractmethod
+    def _end(self, tag: str, /) -> None: ...
 
 
 def root_in(start: str, known: frozenset[str]) -> Root | None:

@@ -7,7 +7,10 @@ from functools import lru_cache
 from benchyard.formats.testruns.fields import Tail
 from benchyard.formats.testruns.source import Sink, Stream
 from benchyard.formats.testruns.unread.listing import FAILING, PASSING, Listed, Listing
-from benchyard.formats.testruns.xml_stream import Depth, new_parser, parse, without_prefix
+from benchyard.formats.testruns.xml_stream import (
+    XmlReader,
+    without_prefix,
+)
 
 MAY_HAVE_TESTS = re.compile(r"<[\w:.-]{0,40}(test|case|spec|scenario)", re.IGNORECASE)
 
@@ -48,9 +51,9 @@ class _Test:
 
 
 def survey(stream: Stream) -> Survey:
-    reader = _Reader()
     sink = Sink("", lambda rows: None, None)
-    parse(reader.parser, reader.depth, stream, 0, sink, mend=True)
+    reader = _Reader(sink)
+    reader.read(stream, 0, mend=True)
     if sink.problems:
         reader.found.listing.is_whole = False
     return reader.found
@@ -61,12 +64,9 @@ def _plain(tag: str) -> str:
     return without_prefix(tag).lower().replace("-", "").replace("_", "")
 
 
-class _Reader:
-    def __init__(self) -> None:
-        self.parser = new_parser()
-        self.parser.StartElementHandler = self._start
-        self.parser.EndElementHandler = self._end
-        self.depth = Depth()
+class _Reader(XmlReader):
+    def __init__(self, sink: Sink) -> None:
+        super().__init__(sink)
         self.found = Survey()
         self._open: list[_Test] = []
         self._text = Tail()
@@ -74,14 +74,14 @@ class _Reader:
         """Open Test Reporting has a test's name and outcome in two events. These are by id."""
 
     def _start(self, tag: str, attributes: Fields) -> None:
-        self.depth.open += 1
+        self._depth.open += 1
         tag = _plain(tag)
         fields = {_plain(key): value for key, value in attributes.items()}
-        if self.depth.open <= _OUTER_LEVELS:
+        if self._depth.open <= _OUTER_LEVELS:
             self.found.tags.add(tag)
         if tag in _TESTS or tag in _MAYBE_TESTS:
             name = next((fields[key] for key in _NAMES if key in fields), "")
-            self._open.append(_Test(tag, fields, self.depth.open, name, tag == "failedtest"))
+            self._open.append(_Test(tag, fields, self._depth.open, name, tag == "failedtest"))
             self._note_outcomes(fields)
         elif self._is_in_test():
             # Deeper ones are of steps, whose failure the test may expect.
@@ -92,11 +92,11 @@ class _Reader:
             elif tag == "incident":
                 self._note("failed" if fields.get("type") in _QTEST_FAILURES else "passed")
             self._text = Tail()
-            self.parser.CharacterDataHandler = self._text.add
+            self._parser.CharacterDataHandler = self._text.add
 
     def _is_in_test(self) -> bool:
         """Whether the open element lies directly in a test."""
-        return bool(self._open) and self._open[-1].depth == self.depth.open - 1
+        return bool(self._open) and self._open[-1].depth == self._depth.open - 1
 
     def _note_outcomes(self, fields: Fields) -> None:
         for key in (*_OUTCOMES, _DOCTEST_OUTCOME):
@@ -112,15 +112,15 @@ class _Reader:
             self.found.has_outcome = True
 
     def _end(self, tag: str) -> None:
-        self.parser.CharacterDataHandler = None
+        self._parser.CharacterDataHandler = None
         tag = _plain(tag)
-        if self._open and self._open[-1].depth == self.depth.open:
+        if self._open and self._open[-1].depth == self._depth.open:
             self._end_test(self._open.pop())
         elif self._is_in_test() and tag in _NAMES:
             self._open[-1].name = self._open[-1].name or str(self._text).strip()
         elif self._is_in_test() and tag in _OUTCOMES:
             self._note(str(self._text))
-        self.depth.open -= 1
+        self._depth.open -= 1
 
     def _end_test(self, test: _Test) -> None:
         if test.tag in _TESTS:
