@@ -39,6 +39,8 @@ PACKAGES = {
     "go": Package("go-nocgo", "go", "golang-go"),
     "git-lfs": Package("git-lfs", "git-lfs", "git-lfs"),
     "cargo": Package("rust", "rust", "cargo"),
+    "cargo-nextest": Package("cargo-nextest", "cargo-nextest", None),
+    "gh": Package("gh", "gh", "gh"),
     "criterion": Package(None, None, "librust-criterion-dev"),
     "hyperfine": Package("hyperfine", "hyperfine", "hyperfine"),
     "valgrind": Package("valgrind", None, "valgrind"),

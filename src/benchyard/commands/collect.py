@@ -17,6 +17,7 @@ from benchyard.flows.testruns import reporting
 OUTPUTS = {
     "verdict": "`passed` or `failed`.",
     "failed-shards": "The shards that did not pass, split by spaces.",
+    "files-dir": "The folder with the files that the shards brought back, if there are any.",
     "run-file": "With benchmarks: their one run, for `record` and `compare`.",
     **reporting.OUTPUTS,
 }

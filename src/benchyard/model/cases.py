@@ -97,6 +97,21 @@ class Group(NamedTuple):
     seconds: float
 
 
+class Span(NamedTuple):
+    """What a package or a file cost the shards that ran it, by the clock.
+
+    Its tests' own times leave out its build and set-up, and add up those that ran side by side.
+    """
+
+    config: str
+    group: str
+    """Empty for the start of the runner itself."""
+    seconds: float
+    """From its first test to its end, summed over the shards."""
+    start_seconds: float
+    """Before its first test, which each of those shards pays."""
+
+
 @dataclass(frozen=True)
 class TestRun:
     """All of a run but its ordinary cases.
@@ -123,6 +138,8 @@ class TestRun:
     """The jobs whose artifacts it was read from."""
     uploads: int = 0
     """How many artifacts those were."""
+    spans: tuple[Span, ...] = ()
+    """Only a sharded run has them."""
     watched: tuple[TestCase, ...] | None = None
     """All its cases of the tests that were looked up, if any were. This is not stored."""
 

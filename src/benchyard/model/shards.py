@@ -3,9 +3,9 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from benchyard.model.cases import FailOn
 from benchyard.model.quarantine import names_test
@@ -19,12 +19,34 @@ RESULT_FILE = "benchyard-shard.json"
 LOG_FILE = "output.log"
 REPORTS = "reports"
 RUN_FILE = "run.jsonl"
+BROUGHT_BACK = "files.zip"
 
 MOST_SHARDS = 256  # the jobs of one matrix
 _GROUP = "group="  # among a task's dimensions, it names a runner group
-_ADDED_FIELDS = ("job", "fail_on", "fail_on_flaky", "excusable", "quarantine")  # to a plan
+USUAL_RESTARTS = 10
+# An older benchyard refuses a field that it does not know, so these are stored only where set.
+_ADDED_TO_PLAN = ("job", "fail_on", "fail_on_flaky", "excusable", "quarantine")
+_ADDED_TO_TASK = (
+    *("test_timeout", "restarts", "keep_together", "bring_back"),
+    *("spans", "starts", "failed_lately", "knows_all"),
+)
 
-Split = Literal["auto", "gtest", "pytest", "variables", "list", "each", "benchmarks"]
+Split = Literal[
+    "auto",
+    "gtest",
+    "pytest",
+    "ctest",
+    "go",
+    "jest",
+    "vitest",
+    "nextest",
+    "variables",
+    "list",
+    "each",
+    "benchmarks",
+]
+Together = Literal["group", "class", "file"]
+"""Which tests share a shard: only those that say so themselves, or also a class or a file."""
 Status = Literal["passed", "failed", "crashed", "timed out", "cancelled", "not run", "missing"]
 
 
@@ -58,6 +80,17 @@ class Task:
     """Under which a pass may be kept for reuse."""
     reused: str | None = None
     """The stored pass that stands for it."""
+    test_timeout: float | None = None
+    restarts: int = USUAL_RESTARTS
+    keep_together: Together = "group"
+    bring_back: tuple[str, ...] = ()
+    spans: Mapping[str, int] = field(default_factory=dict)
+    """The microseconds in which a package or file runs its tests, where its runner tells that."""
+    starts: Mapping[str, int] = field(default_factory=dict)
+    """The microseconds before a package's first test; under "", before a shard's."""
+    failed_lately: tuple[str, ...] = ()
+    knows_all: bool = False
+    """`weights` has every stored test, so any other is new."""
 
 
 @dataclass(frozen=True)
@@ -119,12 +152,9 @@ class Plan:
     @cached_property
     def row(self) -> dict[str, Any]:
         """The fields as they are stored. A plan that was read keeps the row that it had."""
-        row = asdict(self)
-        # An older benchyard refuses what it does not know, so these are stored only where set.
-        for each in fields(self):
-            if each.name in _ADDED_FIELDS and row[each.name] == each.default:
-                del row[each.name]
-        return row
+        row = _without_unset(asdict(self), Plan("", 0, "", ()), _ADDED_TO_PLAN)
+        tasks = [_without_unset(task, Task("", ""), _ADDED_TO_TASK) for task in row["tasks"]]
+        return {**row, "tasks": tasks}
 
     @cached_property
     def id(self) -> str:
@@ -139,6 +169,12 @@ class Plan:
             due, key=lambda task: (task.priority, -(task.expected_seconds or math.inf))
         )
         return [Shard(task, index) for task in ordered for index in range(task.count)]
+
+
+def _without_unset(row: dict[str, Any], bare: Plan | Task, names: Sequence[str]) -> dict[str, Any]:
+    """The row without those of `names` that have the value which they have in `bare`."""
+    unset = {name for name in names if row[name] == getattr(bare, name)}
+    return {name: value for name, value in row.items() if name not in unset}
 
 
 @dataclass(frozen=True)
@@ -168,10 +204,29 @@ class ShardResult:
     """Why its failed tests may not be all that is wrong."""
     is_excusable: bool = False
     """It failed only for tests that `collect` may let pass, so its job did not fail."""
+    split: str = ""
+    """The split that it used, which `auto` leaves to it."""
+    restarts: int = 0
+    began: float | None = None
+    """When it began to fetch its files, in seconds since 1970."""
+    listing_seconds: float = 0.0
+    spans: Mapping[str, float] = field(default_factory=dict)
+    starts: Mapping[str, float] = field(default_factory=dict)
+    """These two are as in a task, but in seconds."""
 
     @property
     def fails_its_job(self) -> bool:
         return self.status != "passed" and not self.is_excusable
+
+
+class JobTimes(NamedTuple):
+    """A job on GitHub. Its times are in seconds since 1970."""
+
+    name: str
+    runner: str
+    queued: float
+    started: float
+    ended: float | None
 
 
 def encode(value: Plan | ShardResult) -> bytes:

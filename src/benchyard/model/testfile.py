@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from json.encoder import encode_basestring_ascii as quoted
 from typing import Any
 
-from benchyard.model.cases import STATUSES, Case, Counts, Detail, Group, TestCase, TestRun
+from benchyard.model.cases import STATUSES, Case, Counts, Detail, Group, Span, TestCase, TestRun
 from benchyard.model.measurement import Problem
 from benchyard.model.run import Ref, from_iso, iso
 from benchyard.model.runfile import FORMAT_VERSION, MARKER, RunFileError, parse_row
@@ -49,9 +49,10 @@ def _fields(case: TestCase) -> dict[str, Any]:
 
 
 def encode_summary(run: TestRun) -> Iterator[str]:
-    yield _header(run, len(run.notable) + len(run.groups) + len(run.problems))
+    yield _header(run, len(run.notable) + len(run.groups) + len(run.spans) + len(run.problems))
     yield from (_line(run, row="notable", **_fields(case)) for case in run.notable)
     yield from (_line(run, row="group", **group._asdict()) for group in run.groups)
+    yield from (_line(run, row="span", **span._asdict()) for span in run.spans)
     yield from (_line(run, row="problem", **vars(problem)) for problem in run.problems)
 
 
@@ -135,4 +136,9 @@ def decode_summary(rows: Iterable[dict[str, Any]]) -> TestRun:
         owner=header.get("owner"),
         reporters=tuple(header.get("reporters") or sorted(sources)),
         uploads=header.get("uploads", len(sources)),
+        spans=tuple(
+            Span(row["config"], row["group"], row["seconds"], row["start_seconds"])
+            for row in body
+            if row["row"] == "span"
+        ),
     )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from benchyard.analysis.shards.accounting import Account
+from benchyard.analysis.shards.profiles import Profile
 from benchyard.log import inert
 from benchyard.model.shards import Plan, Shard, ShardResult
 from benchyard.render import markdown, terminal
@@ -11,6 +12,8 @@ from benchyard.render.words import amount, plural
 
 PLAN_COLUMNS = ("task", "shards", "each", "runner", "split")
 _COLUMNS = ("shard", "status", "time", "tests", "runner", "reason")
+_PROFILE_COLUMNS = ("shard", "queue", "set-up", "files", "listing", "tests", "upload")
+_NOT_IN_JSON = ("plan", "listing", "spans", "starts")
 _MOST_NAMED = 5
 
 
@@ -35,6 +38,8 @@ def _reason(result: ShardResult) -> str:
         notes.append("a test failed that may be excused")
     elif result.status == "failed":
         notes.append("a test failed")
+    if result.restarts:
+        notes.append(plural(result.restarts, "restart"))
     if result.tries > 1:
         notes.append(f"{result.tries} tries")
     if result.attempt > 1:
@@ -49,7 +54,7 @@ def line(shard: Shard, result: ShardResult) -> str:
 
 
 def as_json(shard: Shard, result: ShardResult) -> dict[str, Any]:
-    own = {name: value for name, value in vars(result).items() if name not in ("plan", "listing")}
+    own = {name: value for name, value in vars(result).items() if name not in _NOT_IN_JSON}
     return {**own, "task": shard.task.name, "index": shard.index, "hardware": vars(result.hardware)}
 
 
@@ -69,6 +74,34 @@ def _rows(found: Account) -> list[tuple[str, ...]]:
 
 def table(found: Account) -> str:
     return terminal.table(_COLUMNS, _rows(found)) if found.entries else ""
+
+
+def _profile_rows(found: Account, profiles: Mapping[str, Profile]) -> list[tuple[str, ...]]:
+    return [
+        (shard.title, *("" if each is None else f"{each:.1f} s" for each in profiles[shard.id]))
+        for shard in found.plan.shards
+        if shard.id in profiles
+    ]
+
+
+def profile_table(found: Account, profiles: Mapping[str, Profile]) -> str:
+    return terminal.table(_PROFILE_COLUMNS, _profile_rows(found, profiles)) if profiles else ""
+
+
+def profile_summary(found: Account, profiles: Mapping[str, Profile]) -> str:
+    if not profiles:
+        return ""
+    rows = markdown.table(_PROFILE_COLUMNS, _profile_rows(found, profiles))
+    return f"\n#### Where the time went\n\n{rows}"
+
+
+def _levels(found: Account) -> list[str]:
+    """Says what counts as a test, where one may hold others."""
+    tasks = (entry.shard.task.name for entry in found.entries if entry.result.split == "ctest")
+    return [
+        f"{task} counts each test of CTest's as one, whatever runs inside it"
+        for task in dict.fromkeys(tasks)
+    ]
 
 
 def _verdict(found: Account, is_red: bool) -> str:
@@ -94,11 +127,12 @@ def _reuses(reused: Mapping[str, str]) -> list[str]:
 
 
 def headline(found: Account, reused: Mapping[str, str], *, is_red: bool) -> str:
-    return inert("\n".join((*_reuses(reused), _verdict(found, is_red))))
+    return inert("\n".join((*_levels(found), *_reuses(reused), _verdict(found, is_red))))
 
 
 def summary(found: Account, reused: Mapping[str, str], *, is_red: bool) -> str:
     text = f"### {'🔴' if is_red else '🟢'} {markdown.text(_verdict(found, is_red))}\n\n"
+    text += "".join(f"- {markdown.text(note)}\n" for note in _levels(found))
     text += "".join(f"- ♻️ {markdown.text(note)}\n" for note in _reuses(reused))
     text += "".join(f"- ⚠️ {markdown.text(note)}\n" for note in found.warnings)
     rows = markdown.table(_COLUMNS, _rows(found))

@@ -44,6 +44,25 @@ class Ended:
     code: int | None = None
 
 
+class Watcher:
+    """Follows a running program. This one changes nothing; others know a test runner's output."""
+
+    def hear(self, lines: str) -> str:
+        """Takes whole lines of output, and returns what to show of them."""
+        return lines
+
+    def is_sign_of_life(self, data: bytes) -> bool:
+        """Whether this output breaks a silence."""
+        return True
+
+    def look(self, pid: int, silence: str | None) -> str | None:
+        """Returns why the program must end, if it must. It is asked once a second.
+
+        `silence` says that the program has printed nothing for too long.
+        """
+        return silence
+
+
 def run_process(
     program: Sequence[str] | Script,
     *,
@@ -56,6 +75,7 @@ def run_process(
     stdout_copy: IO[bytes] | None = None,
     stop: threading.Event | None = None,
     silence: float | None = None,
+    watcher: Watcher | None = None,
 ) -> Ended:
     """Runs a program, and ends whatever it has left running.
 
@@ -80,7 +100,7 @@ def run_process(
         except OSError as error:
             return Ended(Problem("exit", subject, f"it could not be started: {error.strerror}"))
 
-        output = _Output(log if echo else None)
+        output = _Output(log if echo else None, watcher or Watcher())
         readers = [
             threading.Thread(target=output.relay, args=(pipe, copy), daemon=True)
             for pipe, copy in ((child.stdout, stdout_copy), (child.stderr, None))
@@ -106,8 +126,9 @@ def run_process(
 class _Output:
     """Passes a program's output to the log, and keeps its last lines and when it last came."""
 
-    def __init__(self, log: Log | None) -> None:
+    def __init__(self, log: Log | None, watcher: Watcher) -> None:
         self._log = log
+        self.watcher = watcher
         self.heard = time.monotonic()
         self.tail: deque[str] = deque(maxlen=_KEPT_LINES)
 
@@ -116,7 +137,8 @@ class _Output:
         rest = b""
         with pipe:
             while data := os.read(pipe.fileno(), _LONGEST_LINE):
-                self.heard = time.monotonic()
+                if self.watcher.is_sign_of_life(data):
+                    self.heard = time.monotonic()
                 if copy:
                     copy.write(data)
                 lines, end, rest = (rest + data).rpartition(b"\n")
@@ -129,7 +151,10 @@ class _Output:
             self._show(rest)
 
     def _show(self, lines: bytes) -> None:
-        text = inert(lines.decode(errors="replace")).removesuffix("\n")
+        shown = self.watcher.hear(lines.decode(errors="replace"))
+        if not shown:
+            return
+        text = inert(shown).removesuffix("\n")
         self.tail.extend(text.rsplit("\n", _KEPT_LINES)[-_KEPT_LINES:])
         if self._log:
             with suppress(OSError):  # if our log is gone, the child must still not block
@@ -163,8 +188,12 @@ def _wait(
             raise Stopped
         if timeout and elapsed >= timeout:
             return Problem("timeout", subject, f"it was stopped at the time limit of {timeout:g} s")
-        if silence and time.monotonic() - output.heard >= silence:
-            return Problem("timeout", subject, f"it was stopped after {silence:g} s of silence")
+        is_silent = silence and time.monotonic() - output.heard >= silence
+        complaint = f"it was stopped after {silence:g} s of silence" if is_silent else None
+        if why := output.watcher.look(child.pid, complaint):
+            return Problem("timeout", subject, why)
+        if is_silent:  # the watcher has ended what hung, and the program goes on
+            output.heard = time.monotonic()
         if elapsed >= beats * _HEARTBEAT_SECONDS:
             log.info(f"{subject} is still running after {beats} min")
             beats += 1

@@ -3,18 +3,20 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import median
 
 from benchyard.analysis.shards.balancing import key_of
-from benchyard.model.shards import MOST_SHARDS, Task
+from benchyard.model.cases import Span
+from benchyard.model.shards import MOST_SHARDS, ShardResult, Task
 
 USUAL_SHARDS = 4
 
 _MICROSECONDS = 1e6  # in a second; a weight is a whole number of them
 _LIGHTEST = 200  # the least weight, since reports round a quick test to 0
 _MOST_WEIGHTS = 100_000  # that a task keeps: the heaviest
+_MOST_FAILED = 1000  # that a task names, to run them first
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,10 @@ class Times:
     """Seconds, by a test's group and name."""
     groups: Mapping[str, tuple[float, int]]
     """Each group's seconds and number of tests, which stand in for tests that are not listed."""
+    failed: Collection[tuple[str, str]] = ()
+    """The tests that failed, if only at first."""
+    spans: Sequence[Span] = ()
+    lists_all: bool = False
 
     @property
     def seconds(self) -> float:
@@ -33,6 +39,20 @@ class Times:
     @property
     def count(self) -> int:
         return sum(count for _, count in self.groups.values())
+
+
+def spans_of(results: Iterable[tuple[str, ShardResult]]) -> tuple[Span, ...]:
+    """Joins the times that shards have measured, given with their tasks' names, for the store."""
+    seconds: dict[tuple[str, str], float] = {}
+    starts: dict[tuple[str, str], list[float]] = {}
+    for task, result in results:
+        for group in {*result.spans, *result.starts}:
+            seconds[task, group] = seconds.get((task, group), 0.0) + result.spans.get(group, 0.0)
+            starts.setdefault((task, group), []).append(result.starts.get(group, 0.0))
+    return tuple(
+        Span(task, group, round(total, 4), round(median(starts[task, group]), 4))
+        for (task, group), total in sorted(seconds.items())
+    )
 
 
 def _microseconds(seconds: float) -> int:
@@ -65,6 +85,27 @@ def _item_times(items: Sequence[str], run: Times) -> dict[str, float]:
     return found | {name: seconds for (_, name), seconds in run.tests.items() if name in wanted}
 
 
+def _failed(run: Times) -> Times:
+    """The part of a run that failed."""
+    return Times(dict.fromkeys(run.failed, 0.0), {group: (0.0, 1) for group, _ in run.failed})
+
+
+def _unlisted_times(run: Times) -> dict[str, float]:
+    """For each group, the mean seconds of the tests that are not listed, or else of all."""
+    listed_seconds: dict[str, float] = {}
+    listed: Counter[str] = Counter()
+    for (group, _), seconds in run.tests.items():
+        listed_seconds[group] = listed_seconds.get(group, 0.0) + seconds
+        listed[group] += 1
+    means = {}
+    for group, (seconds, count) in run.groups.items():
+        if count > listed[group]:
+            means[group] = (seconds - listed_seconds.get(group, 0.0)) / (count - listed[group])
+        else:
+            means[group] = seconds / count
+    return means
+
+
 def _medians(runs: Iterable[Mapping[str, float]]) -> dict[str, int]:
     """Each key's weight: its median time over the runs that have it."""
     seen: dict[str, list[float]] = {}
@@ -89,18 +130,46 @@ def weighed(task: Task, runs: Sequence[Times]) -> Task:
         usual = sum(found.values()) // len(found)
         weights = {key_of("", item): weight for item, weight in found.items()}
         total = sum(found.get(item, usual) for item in task.items) / _MICROSECONDS
+        failed = {
+            key_of("", item) for run in runs for item in _item_times(task.items, _failed(run))
+        }
+        knows_all = True
     else:
         weights = _medians(
-            {key_of(group, ""): seconds / count for group, (seconds, count) in run.groups.items()}
+            {key_of(group, ""): seconds for group, seconds in _unlisted_times(run).items()}
             | {key_of(*test): seconds for test, seconds in run.tests.items()}
             for run in runs
         )
+        is_listed = any(run.lists_all for run in runs)
+        knows_all = is_listed and len(weights) <= _MOST_WEIGHTS
+        failed = {key_of(*test) for run in runs for test in run.failed}
         weights = dict(Counter(weights).most_common(_MOST_WEIGHTS))
         # A run that lost a shard is shorter than the task.
         fullest = max(runs, key=lambda run: run.count)
         total = fullest.seconds
         usual = _microseconds(total / fullest.count)
-    return replace(task, weights=weights, usual=usual, expected_seconds=total)
+    spans = _medians({s.group: s.seconds for s in run.spans if s.group} for run in runs)
+    starts = _medians(
+        {s.group: s.start_seconds for s in run.spans if s.start_seconds} for run in runs
+    )
+    if spans:
+        groups = {span.group for span in max(runs, key=lambda run: len(run.spans)).spans} - {""}
+        total = sum(spans[group] + starts.get(group, 0) for group in groups) / _MICROSECONDS
+    return replace(
+        task,
+        weights=weights,
+        usual=usual,
+        expected_seconds=total,
+        spans=spans,
+        starts=starts,
+        failed_lately=tuple(sorted(failed)[:_MOST_FAILED]),
+        knows_all=knows_all,
+    )
+
+
+def start_seconds(task: Task) -> float:
+    """How long each of a task's shards takes to list its tests and to reach the first."""
+    return task.starts.get("", 0) / _MICROSECONDS
 
 
 def sized(task: Task, shards: int | None, target: float | None) -> Task:
@@ -110,12 +179,14 @@ def sized(task: Task, shards: int | None, target: float | None) -> Task:
     it gets until there are durations.
     """
     count = shards or USUAL_SHARDS
+    start = start_seconds(task)
     if target and task.expected_seconds:
-        # More shards cannot beat one long test.
-        longest = max(task.weights.values()) / _MICROSECONDS
-        needed = math.ceil(task.expected_seconds / max(target, longest))
+        # More shards cannot beat one long test, and none should spend most of its time starting.
+        files = [span for group, span in task.spans.items() if group not in task.starts]
+        longest = max(files or task.weights.values()) / _MICROSECONDS
+        needed = math.ceil(task.expected_seconds / max(target - start, longest, start))
         count = min(max(needed, 1), shards or MOST_SHARDS)
     if task.split in ("list", "each"):
         count = min(count, len(task.items))
-    seconds = task.expected_seconds and task.expected_seconds / count
+    seconds = task.expected_seconds and start + task.expected_seconds / count
     return replace(task, count=count, expected_seconds=seconds)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, get_args
 
 from benchyard.analysis.shards.accounting import Account, account
+from benchyard.analysis.shards.sizing import spans_of
 from benchyard.analysis.testruns.gate import Gate
 from benchyard.analysis.testruns.suites import SuiteNames
 from benchyard.archives import Limits
@@ -19,7 +20,9 @@ from benchyard.flows.identity import DEFAULT_SUITE, IdentityOptions, new_run
 from benchyard.flows.options import boolean, group, one_of, option, optional
 from benchyard.flows.session import Session
 from benchyard.flows.shards import remote
+from benchyard.flows.shards.bringing_back import gather
 from benchyard.flows.shards.outcome import Collected
+from benchyard.flows.shards.profiling import profiles_of
 from benchyard.flows.shards.results import Arrived, downloaded, zipped
 from benchyard.flows.testruns.finding import ReportFiles, find_reports
 from benchyard.flows.testruns.options import (
@@ -69,6 +72,15 @@ class CollectOptions:
         action_default="true",
     )
 
+    files_to: str = option(
+        str, "benchyard-files", "The folder for the files that shards bring back.", metavar="DIR"
+    )
+    profile: bool = option(
+        boolean,
+        "false",
+        "Show where each shard's time went. Queue, set-up and upload need `actions: read`.",
+    )
+
     def gate(self, planned: Gate) -> Gate:
         """The gate that these options ask for. What they leave open is as `planned`."""
         fail_on_flaky = planned.fail_on_flaky if self.fail_on_flaky is None else self.fail_on_flaky
@@ -104,7 +116,8 @@ def wait_and_collect(
         scratch = Path(name)
         limits = options.reporting.archives.limits
         arrived = remote.wait(plan, store, api, seconds, scratch, limits, show, session)
-        return collect(plan, arrived, store, scratch, replace(options, show="none"), session)
+        shown = replace(options, show="none")
+        return collect(plan, arrived, store, scratch, shown, session, api=api)
 
 
 def collect(
@@ -116,8 +129,12 @@ def collect(
     session: Session,
     *,
     jobs: str | None = None,
+    api: WorkflowApi | None = None,
 ) -> Collected:
-    """Accounts for every shard, and reports on their tests. `jobs` is the matrix's result."""
+    """Accounts for every shard, and reports on their tests.
+
+    `jobs` is the matrix's result, and `api` is of the workflow to which the plan was sent.
+    """
     found = account(plan, [each.result for each in arrived], jobs)
     counted = []
     for entry in found.entries:
@@ -142,10 +159,15 @@ def collect(
     gate = options.gate(Gate(plan.fail_on, plan.fail_on_flaky))
     tested = _report_on_tests(found, counted, reporting, gate, session)
     run_file = _merged_run(found, arrived, reporting.identity, session)
-    outcome = Collected(found, tested, reused, run_file)
+    profiles = profiles_of(found, api, session) if options.profile else {}
+    outcome = Collected(found, tested, reused, run_file, profiles)
     is_fork = plan.is_fork or bool(session.job and session.job.is_fork)
     if store and not is_fork:
         _keep_passes(outcome, counted, store, session)
+    files = Path(options.files_to).absolute()
+    if gather((each.arrived.folder for each in counted), files, reporting.archives.limits):
+        session.log.info(f"The files that the shards brought back are in {options.files_to}")
+        session.set_output("files-dir", str(files))
     session.set_output("verdict", "failed" if outcome.is_red else "passed")
     session.set_output("failed-shards", " ".join(entry.shard.id for entry in found.failed))
     return outcome
@@ -207,8 +229,9 @@ def _report_on_tests(
     names = SuiteNames(plan.job, plan.name)
     if not plan.job and plan.name != DEFAULT_SUITE:
         options = replace(options, identity=replace(options.identity, suite=plan.name))
+    spans = spans_of((task.name, each.result) for task, each in counted)
     failing = FailOptions(**vars(gate), allow_empty=True)
-    return report(files, options, failing, session, names=names, doubts=doubts)
+    return report(files, options, failing, session, names=names, doubts=doubts, spans=spans)
 
 
 def _add_reports(files: ReportFiles, task: Task, each: Arrived, limits: Limits) -> None:

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchyard.analysis.order import by_time
-from benchyard.analysis.shards.sizing import Times, sized, weighed
+from benchyard.analysis.shards.sizing import Times, sized, start_seconds, weighed
 from benchyard.archives import Limits
 from benchyard.errors import InputError, ServiceError
 from benchyard.files import split_patterns
 from benchyard.flows.options import boolean, lines, option, optional
 from benchyard.flows.session import Session
 from benchyard.flows.shards.tasks import TaskOptions, task_of
-from benchyard.model.cases import SKIPPED, TestRun
+from benchyard.model.cases import FLAKY, SKIPPED, TestRun
 from benchyard.model.run import digest
 from benchyard.model.shards import MOST_SHARDS, Task
 from benchyard.render.words import plural, size
@@ -120,7 +120,8 @@ def plan_tasks(
 
 def _with_count(task: Task, count: int) -> Task:
     if task.expected_seconds:  # `sized` takes the time of the whole task
-        task = replace(task, expected_seconds=task.expected_seconds * task.count)
+        whole = (task.expected_seconds - start_seconds(task)) * task.count
+        task = replace(task, expected_seconds=whole)
     return sized(task, max(count, 1), None)
 
 
@@ -141,8 +142,15 @@ def _times_in(run: TestRun, store: TestStore) -> dict[str, Times]:
     for case in store.cases(run) if is_whole else run.notable:
         seconds = 0.0 if case.status == SKIPPED else case.seconds
         tests.setdefault(case.config, {})[case.group, case.name] = seconds
+    failed = [case for case in run.notable if case.status >= FLAKY]
     return {
-        task: Times(own, {g.group: (g.seconds, g.tests) for g in run.groups if g.config == task})
+        task: Times(
+            own,
+            {each.group: (each.seconds, each.tests) for each in run.groups if each.config == task},
+            [(case.group, case.name) for case in failed if case.config == task],
+            [span for span in run.spans if span.config == task],
+            lists_all=is_whole,
+        )
         for task, own in tests.items()
     }
 
@@ -159,5 +167,6 @@ def with_reuse(
         return task
     place = machine.default_machine() if local else sorted(task.dimensions)
     same = (task.name, task.command, task.split, task.items, task.filter, task.directory)
-    key = digest(bundle, same, sorted(task.env.items()), task.reports, place, salt, length=64)
+    env = sorted(task.env.items())
+    key = digest(bundle, same, env, task.reports, place, salt, *task.bring_back, length=64)
     return replace(task, key=key, reused=store.newest_pass(key))

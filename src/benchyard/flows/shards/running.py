@@ -27,6 +27,7 @@ _LOG_END_LINES = 500  # and lines from its end
 _SHORTEST_SECRET = 6  # shorter values, such as `true`, would be masked all over the log
 _OF_AN_OUTER_SHARD = ("GTEST_SHARD_", "GTEST_TOTAL_SHARDS", "BENCHYARD_SHARD_")
 _TEMPORARY_FOLDERS = ("TMPDIR", "TEMP", "TMP", "TEST_TMPDIR")
+_MOST_TIMES = 2000  # of packages or files, in a result
 _SEED_DIGITS = 7  # of the plan's id, so that the number fits PYTHONHASHSEED
 
 
@@ -96,6 +97,7 @@ def run_shard(plan: Plan, shard: Shard, out: Path, setting: Setting) -> ShardRes
         runner=os.environ.get("RUNNER_NAME") or platform.node(),
         hardware=machine.describe(),
         url=setting.url,
+        began=round(time.time(), 3),
     )
     write_whole(out / RESULT_FILE, encode(result))
     began = time.monotonic()
@@ -131,12 +133,29 @@ def run_shard(plan: Plan, shard: Shard, out: Path, setting: Setting) -> ShardRes
                     tests=worker.tests,
                     listing=worker.listing,
                     ignored_split=worker.ignored_split,
-                    warnings=worker.warnings,
+                    warnings=[*worker.warnings, *_unmet_wishes(worker, ending)],
+                    split=worker.split,
+                    restarts=worker.restarts,
+                    listing_seconds=round(worker.listing_seconds, 3),
+                    spans=_longest(worker.spans),
+                    starts=_longest(worker.starts),
                     doubt=worker.doubt,
                     is_excusable=_is_excusable(ending, worker, plan),
                 )
             write_whole(out / RESULT_FILE, encode(result))
     return result
+
+
+def _unmet_wishes(worker: Worker, ending: ShardOver) -> list[str]:
+    if ending.status != "passed" or not worker.tests:
+        return []
+    return [f"a shard wrote no {text} to bring back" for text in sorted(worker.luggage.unmatched)]
+
+
+def _longest(times: Mapping[str, float]) -> dict[str, float]:
+    """As many of the times as a result has room for."""
+    longest = sorted(times, key=lambda name: -times[name])[:_MOST_TIMES]
+    return {name: round(times[name], 4) for name in longest}
 
 
 def _is_excusable(ending: ShardOver, worker: Worker, plan: Plan) -> bool:
@@ -158,7 +177,7 @@ def _worker(plan: Plan, shard: Shard, place: Path, out: Path, log: Log, setting:
     if not folder.is_dir():
         raise ShardOver("not run", f"its directory {shard.task.directory} is not among its files")
     environment = _environment(plan, shard, place / "tmp", setting)
-    return Worker(shard, folder, out, place / "scratch", environment, log, setting.stop)
+    return Worker(shard, top, folder, out, place / "scratch", environment, log, setting.stop)
 
 
 def _environment(plan: Plan, shard: Shard, temporary: Path, setting: Setting) -> dict[str, str]:

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import Any
+from typing import Any, get_args
 
 from benchyard.errors import InputError
 from benchyard.flows.options import (
@@ -24,10 +24,10 @@ from benchyard.flows.options import (
 from benchyard.flows.options import duration as parse_duration
 from benchyard.formats.config import read_toml
 from benchyard.formats.text import decode
-from benchyard.model.shards import Split, Task
+from benchyard.model.shards import USUAL_RESTARTS, Split, Task, Together
 from benchyard.runner.shards.scripts import takes_arguments, takes_one_item
 
-_SPLITS: tuple[Split, ...] = ("auto", "gtest", "pytest", "variables", "list", "each")
+_SPLITS: tuple[Split, ...] = tuple(each for each in get_args(Split) if each != "benchmarks")
 _RUNNERS = {"darwin": "macos-latest", "win32": "windows-latest"}
 _LARGEST_LIST = 256 << 20  # bytes of a file of items
 
@@ -66,9 +66,17 @@ class TaskOptions:
     split: Split = option(
         one_of(*_SPLITS),
         "auto",
-        "`gtest`, `pytest`, `variables` (GoogleTest's, for any command), `list` (a shard's `items` "
-        "are the command's arguments) or `each` (it runs once for each).",
+        "A runner: `gtest`, `pytest`, `ctest`, `go`, `jest`, `vitest` or `nextest`. Or `variables` "
+        "(GoogleTest's, for any command), `list` (a shard's `items` are the command's arguments) "
+        "or `each` (it runs once for each).",
         metavar="HOW",
+    )
+    keep_together: Together = option(
+        one_of(*get_args(Together)),
+        "group",
+        "Which tests stay on one shard, in their order: each `file`, each `class`, or only a "
+        "`group` that they declare, such as xdist's.",
+        metavar="WHICH",
     )
     items: tuple[str, ...] = option(
         lines, "", "Names, globs, or `@FILE` for a list of them; one to a line.", metavar="X"
@@ -83,7 +91,8 @@ class TaskOptions:
         metavar="REGEX",
     )
     filter: str | None = optional(
-        str, "GoogleTest's filter, pytest's `-k`, a glob on items, or a regex on benchmarks."
+        str,
+        "GoogleTest's filter, pytest's `-k`, a regex on benchmarks, or a glob on what is split.",
     )
     env: tuple[tuple[str, str], ...] = option(
         variables,
@@ -93,7 +102,12 @@ class TaskOptions:
         repeats=True,
     )
     directory: str = option(str, ".", "The command's folder, within the files.", metavar="DIR")
-    priority: int = option(at_least(0), "100", "A lower number starts first.", metavar="N")
+    priority: int = option(
+        at_least(0),
+        "100",
+        "A lower number starts first, and other plans give way to it; see `priority-wait`.",
+        metavar="N",
+    )
     dimensions: tuple[str, ...] = option(
         _labels,
         "",
@@ -107,9 +121,27 @@ class TaskOptions:
         "The reports that the command writes, unless they go to `$BENCHYARD_REPORTS`.",
         metavar="GLOB",
     )
+    bring_back: tuple[str, ...] = option(
+        lines,
+        "",
+        "Other files to bring back from each shard, such as coverage. What the command writes to "
+        "`$BENCHYARD_FILES` comes back anyway.",
+        metavar="GLOB",
+    )
     timeout: float = option(parse_duration, "80m", "The time limit of a shard.", metavar="TIME")
     silence: float | None = optional(
-        parse_duration, "Stop a shard that prints nothing for this long.", metavar="TIME"
+        parse_duration,
+        "After this long without output, fail the running test or else stop the shard.",
+        metavar="TIME",
+    )
+    test_timeout: float | None = optional(
+        parse_duration, "Fail a test that runs this long, and go on with the rest.", metavar="TIME"
+    )
+    restarts: int = option(
+        at_least(0),
+        str(USUAL_RESTARTS),
+        "How often a shard starts its command anew after a test has crashed or hung.",
+        metavar="N",
     )
     retries: int = option(at_least(0), "0", "How often to run the failed tests again.", metavar="N")
 
@@ -154,7 +186,7 @@ def _overlaid(shared: TaskOptions, given: dict[str, Any], name: str, label: str)
         if key not in specs:
             raise InputError(f"{label}: {name} has {key}; the known keys are {', '.join(specs)}")
         try:
-            values[key] = specs[key].parse(_as_text(value).strip())
+            values[key.replace("-", "_")] = specs[key].parse(_as_text(value).strip())
         except ValueError as error:
             raise InputError(f"{label}: {key} of {name} is {value!r}: {error}") from None
     values["env"] = (*shared.env, *values.get("env", ()))
@@ -197,6 +229,10 @@ def task_of(name: str, options: TaskOptions) -> Task:
         timeout=options.timeout or None,
         silence=options.silence or None,
         retries=options.retries,
+        test_timeout=options.test_timeout or None,
+        restarts=options.restarts,
+        keep_together=options.keep_together,
+        bring_back=options.bring_back,
     )
 
 

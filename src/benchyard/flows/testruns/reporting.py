@@ -30,7 +30,7 @@ from benchyard.flows.testruns.quarantine import quarantine_of
 from benchyard.flows.testruns.reading import read_all
 from benchyard.flows.testruns.recording import record
 from benchyard.flows.testruns.suites import choose_suite
-from benchyard.model.cases import STATUSES, TestCase, TestRun
+from benchyard.model.cases import STATUSES, Span, TestCase, TestRun
 from benchyard.model.config import Config
 from benchyard.model.measurement import Problem
 from benchyard.store import Store
@@ -77,10 +77,12 @@ def report(
     sides: Sides | None = None,
     names: SuiteNames | None = None,
     doubts: Sequence[Problem] = (),
+    spans: tuple[Span, ...] = (),
 ) -> Tested:
     """Reports on these files as one test run. The report gets out whatever becomes of the store.
 
-    `names` replace the job's as the suite's default. `doubts` are as for `decide`.
+    `names` replace the job's as the suite's default. `doubts` are as for `decide`. `spans` are
+    stored with the run.
     """
     faults = Faults()
     with tempfile.TemporaryDirectory(prefix="benchyard-") as scratch:
@@ -105,7 +107,9 @@ def report(
             run = with_reporters(run, files.jobs)
         key = None
         if store and (run.counts.tests or files.run):
-            key = _record(run, origin, pieces, store, options, faults, session)
+            key = _record(
+                replace(run, spans=spans), origin, pieces, store, options, faults, session
+            )
 
         quarantined = quarantine_of(origin, config, options.config, session)
         found = judge(run, pieces, history, quarantined, store, faults)

@@ -1,13 +1,8 @@
 """What a task's bash script runs, and how it can be given more arguments."""
 
 import re
-import shlex
-import shutil
 from collections.abc import Sequence
-from pathlib import Path
 
-from benchyard.files import is_binary_program, marks_in
-from benchyard.model.shards import Split
 from benchyard.runner.shell import Script
 
 _OWN_ARGUMENTS = re.compile(r"\$\{?[@*1]")
@@ -35,7 +30,7 @@ def takes_arguments(script: str) -> bool:
 def with_arguments(script: str, arguments: Sequence[str]) -> Script:
     """The script with more arguments: where it places them, or else at its end."""
     is_complete = not arguments or _places_arguments(script)
-    return Script(script if is_complete else f'{script} "$@"', arguments)
+    return Script(script if is_complete else f'{script.rstrip()} "$@"', arguments)
 
 
 def heeds_variables(script: str) -> bool:
@@ -52,21 +47,6 @@ def takes_one_item(script: str) -> bool:
     is_bare = re.fullmatch(r"\S*?\b((ba|z)?sh|python[\d.]*|node|ruby|perl)( -[a-zA-Z]+)*", script)
     uses_only_first = re.search(r"\$\{?1", script) and not re.search(r"\$\{?[@*]", script)
     return bool(is_bare or uses_only_first)
-
-
-def split_of(script: str, folder: Path) -> Split:
-    """How a script's tests are split, if the user does not say."""
-    if heeds_variables(script) and re.search("SHARD_COUNT|TOTAL_SHARDS", script):
-        return "variables"  # it splits by itself
-    if is_simple(script) and _is_google_test(shlex.split(script)[0], folder):
-        return "gtest"
-    return "pytest" if names_pytest(script) else "variables"
-
-
-def _is_google_test(program: str, folder: Path) -> bool:
-    path = folder / program if "/" in program else Path(shutil.which(program) or "")
-    marks = (b"GTEST_SHARD_STATUS_FILE", b"libgtest", b"libgmock", b"gtest.dll")
-    return any(is_binary_program(p) and marks_in(p, marks) for p in (path, Path(f"{path}.exe")))
 
 
 def may_stop_before_its_end(script: str) -> bool:

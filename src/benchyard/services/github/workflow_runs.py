@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from benchyard.services.github.api import Api
 from benchyard.services.github.job import Job
+from benchyard.services.github.job_times import JobTimesApi
 
 if TYPE_CHECKING:
     from github.WorkflowRun import WorkflowRun
@@ -27,7 +27,7 @@ class ListedRun:
     url: str
 
 
-class WorkflowApi(Api):
+class WorkflowApi(JobTimesApi):
     def __init__(self, job: Job, workflow: str, token: str) -> None:
         super().__init__(job, token)
         self._name = workflow.rpartition("/")[2]

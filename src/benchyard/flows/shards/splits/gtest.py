@@ -1,66 +1,86 @@
-"""Splits GoogleTest binaries, and any command that heeds GoogleTest's variables."""
+"""Splits GoogleTest binaries by exact names, and starts one anew after a test has ended it."""
 
 import json
 import os
-from collections.abc import Collection
+import tempfile
+from collections.abc import Collection, Sequence
+from pathlib import Path
 
-from benchyard.analysis.shards.balancing import key_of, listing_of
-from benchyard.flows.shards.splits.tries import (
-    NO_REPORT,
-    has_passed,
-    not_run,
-    note_doubt,
-    require_reports,
-)
-from benchyard.flows.shards.worker import ShardOver, Tests, Worker
-from benchyard.runner.shards.scripts import heeds_variables, split_of
-
-
-def run_by_variables(worker: Worker) -> None:
-    """Runs the command once, and lets it choose its own part from GoogleTest's variables."""
-    worker.begin_try()
-    failure, tests = _run_once(worker, [], by_variables=True)
-    require_reports(worker, failure, tests)
-    if tests.failed and worker.shard.task.retries:
-        worker.warnings.append("only the splits gtest, pytest, list and each can retry a test")
-    if not (tests.reports or worker.ignored_split):
-        worker.warnings.append(NO_REPORT)
-    has_passed(worker, failure, tests.failed, can_retry=False)
+from benchyard.analysis.shards.balancing import group_of, key_of, listing_of
+from benchyard.flows.shards.splits import variables
+from benchyard.flows.shards.splits.gtest_process import run_binary
+from benchyard.flows.shards.splits.rounds import Round, run_in_rounds
+from benchyard.flows.shards.splits.tries import doubt_about_exit
+from benchyard.flows.shards.worker import ShardOver, Worker
+from benchyard.runner.shards.recognising import ends_in_google_test
 
 
 def run(worker: Worker) -> None:
-    """Runs a GoogleTest binary's part.
+    """Lists a GoogleTest binary's tests, and runs the shard's share of them."""
+    task = worker.shard.task
+    try:
+        files = _list_tests(worker, [])
+    except ShardOver as error:
+        if task.weights or error.status != "failed":
+            raise
+        variables.run(worker)  # before 1.8.1, GoogleTest writes no list
+        return
+    if task.filter:  # on top of any that the user's command or variables have
+        wanted = _list_tests(worker, [f"--gtest_filter={task.filter}"])
+        files = {key: file for key, file in files.items() if key in wanted}
+    ties = {}
+    if task.keep_together == "class":
+        ties = {key: [group_of(key)] for key in files}
+    elif task.keep_together == "file":
+        ties = {key: [group_of(key), file or group_of(key)] for key, file in files.items()}
+    units = worker.share(list(files), ties)
+    # A script may stop before another binary.
+    may_end_early = not ends_in_google_test(worker.script, worker.folder)
+    run_in_rounds(worker, _GoogleTest(worker), units, may_end_early=may_end_early)
 
-    Until there are stored durations, GoogleTest's variables choose it. After that, and for a retry,
-    a filter of exact names does.
-    """
-    due: set[str] | None = None
-    if worker.shard.task.weights:
-        due = set(worker.share(_list_tests(worker)))
-        if not due:
-            return
-    while True:
-        worker.begin_try()
-        arguments = [f"--gtest_output=xml:{worker.reports}{os.sep}"]
-        if due:
-            arguments.append(_filter_flag(worker, due))
-        failure, tests = _run_once(worker, arguments, by_variables=due is None)
-        if not tests.reports:
-            raise ShardOver("failed", failure or "it wrote no report")
+
+class _GoogleTest:
+    keeps_order = False
+
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self._skipped: set[str] = set()
+        self._is_narrowing_safe = True
+
+    def begin_try(self) -> None:
+        self._skipped = set()
+        self._is_narrowing_safe = True
+
+    def run(self, units: list[str]) -> Round:
+        worker = self._worker
+        folder = Path(tempfile.mkdtemp(prefix="round-", dir=worker.scratch))
+        output = f"xml:{folder}{os.sep}"
+        arguments = [f"--gtest_output={output}", _filter_flag(worker, units)]
+        ran = run_binary(worker, arguments, {"GTEST_OUTPUT": output})
+        tests = worker.adopt(folder)
+        if not (tests.reports or ran.cases or ran.fault or ran.is_cut):
+            raise ShardOver("failed", ran.failure or "it wrote no report")
+        tests.add(ran.cases)
         failed_suites = {key for key in tests.failed if key.endswith("::")}  # in their own set-up
-        left_out = due - tests.all if due else set()
-        note_doubt(worker, left_out)
-        if due:
-            if left_out and not tests.failed:
-                raise not_run(left_out)
-            if tests.all - failed_suites - due:
-                worker.ignored_split = True
-                worker.listing = listing_of(tests.all)
-        if has_passed(worker, failure, tests.failed, can_retry=not failed_suites):
-            return
-        # A script may have stopped before another binary, so only a bare one is narrowed.
-        if worker.only_tests_failed and split_of(worker.script, worker.folder) == "gtest":
-            due = tests.failed | tests.skipped  # --gtest_fail_fast skips the rest
+        if tests.all - failed_suites - set(units):
+            worker.ignored_split = True
+            worker.listing = listing_of(tests.all)
+        self._skipped |= tests.skipped  # --gtest_fail_fast skips the rest
+        if failed_suites or ran.has_failed_outside_tests:
+            self._is_narrowing_safe = False
+
+        finished = tests.all
+        unfinished = [unit for unit in units if unit not in finished]
+        if ran.is_cut or ran.fault:
+            return Round(ran.cases, unfinished, is_cut=ran.is_cut, fault=ran.fault)
+        fault = ShardOver("failed", ran.failure) if ran.failure and not tests.failed else None
+        doubt = doubt_about_exit(worker)
+        if ran.has_failed_outside_tests and tests.failed and not failed_suites:
+            doubt = "an assertion failed outside its tests"
+        return Round(ran.cases, left_out=unfinished, fault=fault, doubt=doubt)
+
+    def to_retry(self, units: Sequence[str], failed: Collection[str]) -> Collection[str]:
+        return {*failed, *self._skipped} if self._is_narrowing_safe else units
 
 
 def _filter_flag(worker: Worker, keys: Collection[str]) -> str:
@@ -71,47 +91,21 @@ def _filter_flag(worker: Worker, keys: Collection[str]) -> str:
     return f"--gtest_flagfile={path}"
 
 
-def _run_once(worker: Worker, arguments: list[str], *, by_variables: bool) -> tuple[str, Tests]:
-    """Runs the command. Returns why it failed, if it did, and the tests in its reports."""
-    shard = worker.shard
-    status_file = worker.scratch / "status"  # made by a program that heeds the variables
-    running_file = worker.scratch / "running"  # removed by one that comes to its end
-    variables = {
-        "GTEST_OUTPUT": f"xml:{worker.reports}{os.sep}",
-        "TEST_PREMATURE_EXIT_FILE": str(running_file),
-    }
-    if shard.task.filter:
-        variables["GTEST_FILTER"] = shard.task.filter
-    if by_variables:
-        variables["GTEST_SHARD_INDEX"] = str(shard.index)
-        variables["GTEST_TOTAL_SHARDS"] = str(shard.task.count)
-        variables["GTEST_SHARD_STATUS_FILE"] = str(status_file)
-    failure = worker.run(arguments, variables)
-    if running_file.exists():
-        raise ShardOver("crashed", "it exited in the middle of its tests")
-    tests = worker.read()
-    if by_variables and not (status_file.exists() or heeds_variables(shard.task.command)):
-        worker.ignored_split = True
-        worker.listing = listing_of(tests.all) if tests.all else None
-    elif by_variables and tests.reports:
-        worker.listing = "by variables"
-    return failure, tests
-
-
-def _list_tests(worker: Worker) -> list[str]:
-    """Asks the command for its tests' keys.
+def _list_tests(worker: Worker, arguments: list[str]) -> dict[str, str]:
+    """Asks the command for its tests, and returns the file of each by its key.
 
     The lists go into a folder, where each binary of a script leaves a file of its own.
     """
-    folder = worker.scratch / "lists"
-    arguments = ["--gtest_list_tests", f"--gtest_output=json:{folder}{os.sep}"]
-    failure = worker.run(arguments, {"GTEST_FILTER": worker.shard.task.filter or "*"}, echo=False)
-    keys = []
+    folder = Path(tempfile.mkdtemp(prefix="list-", dir=worker.scratch)) / "lists"
+    arguments = [*arguments, "--gtest_list_tests", f"--gtest_output=json:{folder}{os.sep}"]
+    failure = worker.list_tests(arguments, {})
+    files = {}
     try:
-        for path in folder.iterdir():
+        for path in sorted(folder.iterdir()):
             for suite in json.loads(path.read_bytes().decode(errors="replace"))["testsuites"]:
-                keys += [key_of(suite["name"], test["name"]) for test in suite["testsuite"]]
+                for test in suite["testsuite"]:
+                    files[key_of(suite["name"], test["name"])] = test.get("file", "")
     except (OSError, ValueError, KeyError, TypeError):
         why = failure or "it gave no list"
         raise ShardOver("failed", f"{why} when asked for its tests; see `split`") from None
-    return keys
+    return files

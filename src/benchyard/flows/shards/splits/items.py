@@ -1,24 +1,26 @@
 """Splits a list of items, such as files or packages, that the user gives to a command."""
 
-import json
 import shlex
 import tempfile
 import time
 from collections.abc import Callable, Collection
 
 from benchyard.analysis.shards.balancing import key_of
-from benchyard.flows.shards.splits.tries import NO_REPORT, has_passed, require_reports
-from benchyard.flows.shards.worker import Worker, crash_of
+from benchyard.flows.shards.splits.cases import failed_case
+from benchyard.flows.shards.splits.tries import NO_REPORT, has_passed, never_ran, require_reports
+from benchyard.flows.shards.worker import ShardOver, Worker, crash_of
+from benchyard.model.cases import PASSED, Case
 from benchyard.runner.shards.scripts import is_simple, names_pytest
+from benchyard.runner.shards.watching import TestWatcher
 
 _NOTHING_COLLECTED = 5  # pytest's exit code
-_MILLISECONDS_PER_SECOND = 1000
 
 
 def own_items(worker: Worker, items: Collection[str]) -> list[str]:
     """The items that fall to this shard."""
     keys = worker.share([key_of("", item) for item in items])
-    return [key.removeprefix("::") for key in keys]
+    urgent_first = sorted(keys, key=lambda key: key not in worker.urgent)
+    return [key.removeprefix("::") for key in urgent_first]
 
 
 def run_as_list(worker: Worker) -> None:
@@ -33,6 +35,8 @@ def run_as_list(worker: Worker) -> None:
         worker.listing = None
     if not items:
         return
+    if task.test_timeout:
+        worker.warnings.append("the split `list` knows no single test, so test-timeout is not held")
     list_file = worker.scratch / "items"
     list_file.write_bytes("".join(f"{item}\n" for item in items).encode())
     arguments = [] if "SHARD_LIST" in task.command else items
@@ -54,13 +58,23 @@ def run_as_list(worker: Worker) -> None:
             return
 
 
+class _OneTest(TestWatcher):
+    """Takes a whole program for one test."""
+
+    def running(self, pid: int) -> dict[str, float]:
+        return {"": self.began}
+
+
 def run_each(worker: Worker) -> None:
     """Runs the command once for each of the shard's items."""
 
     def run_item(item: str) -> str:
         own = tempfile.mkdtemp(dir=worker.reports)  # or each would replace the last one's report
-        ended = worker.start([item], {"BENCHYARD_REPORTS": own})
+        limit = _OneTest(worker.shard.task.test_timeout)
+        ended = worker.watch([item], {"BENCHYARD_REPORTS": own}, limit)
         worker.keep_declared()
+        if worker.is_out_of_time:
+            raise worker.out_of_time([item])
         if not ended.problem:
             return ""
         return crash_of(ended) or ended.problem.message
@@ -75,27 +89,24 @@ def run_one_by_one(worker: Worker, items: list[str], run_item: Callable[[str], s
     """
     while items:
         worker.begin_try()
-        rows = []
+        cases: list[Case] = []
         failed = []
         try:
             for item in items:
                 worker.log.info(f"Running {item}")
                 started = time.monotonic()
                 failure = run_item(item)
+                seconds = time.monotonic() - started
                 if failure:
                     failed.append(item)
-                rows.append(
-                    {
-                        "name": item,
-                        "status": "failed" if failure else "passed",
-                        "message": failure,
-                        "trace": worker.last_output if failure else "",
-                        "duration": (time.monotonic() - started) * _MILLISECONDS_PER_SECOND,
-                    }
-                )
+                    cases.append(failed_case("", item, failure, worker.last_output, seconds))
+                else:
+                    cases.append(("", item, PASSED, seconds, 1, None))
+        except ShardOver as ending:
+            left = [key_of("", item) for item in items[len(cases) + 1 :]]
+            raise never_ran(worker, ending, left) from None
         finally:
-            ctrf_report = {"results": {"tool": {"name": "benchyard"}, "tests": rows}}
-            (worker.reports / "items.json").write_text(json.dumps(ctrf_report))
+            worker.report(cases)
         if has_passed(worker, "", worker.read().failed, can_retry=bool(failed)):
             return
         items = failed

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from benchyard.flows.shards.worker import ShardOver, Tests, Worker
+from benchyard.flows.shards.worker import ShardOver, Tests, Worker, shown
 from benchyard.render.words import plural
 from benchyard.runner.shards.scripts import may_stop_before_its_end
 
@@ -12,6 +12,7 @@ NO_REPORT = (
     "$BENCHYARD_REPORTS"
 )
 
+_TESTS_FAILED = 1  # the exit code of most runners
 # What runners and sanitizers print when more is wrong than that tests failed.
 _OTHER_FAULT = re.compile(
     r"stopping after \d+ failures?|Required test coverage.* not reached|Coverage failure"
@@ -28,10 +29,10 @@ def has_passed(worker: Worker, failure: str, failed: Collection[str], *, can_ret
         if failure:
             raise ShardOver("failed", failure)
         return True
-    if can_retry and worker.tries <= worker.shard.task.retries:
+    if can_retry and worker.may_retry:
         return False
-    if found := _OTHER_FAULT.search(worker.last_output):
-        worker.doubt = worker.doubt or f"its output says: {found[0]}"
+    if fault := other_fault(worker):
+        worker.doubt = worker.doubt or fault
     elif failure and may_stop_before_its_end(worker.script):
         worker.doubt = worker.doubt or (
             "a failure may have ended its script early. Give each command of tests a task of its "
@@ -40,19 +41,31 @@ def has_passed(worker: Worker, failure: str, failed: Collection[str], *, can_ret
     raise ShardOver("failed", "")  # the reports say why
 
 
-def note_doubt(worker: Worker, left_out: Collection[str]) -> None:
-    """Notes whether a try of pytest or GoogleTest had more wrong than its failed tests."""
-    if left_out:
-        worker.doubt = not_run(left_out).message
-    elif worker.exit_code and not worker.only_tests_failed:
-        worker.doubt = f"it exited with code {worker.exit_code}, and may have failed in other ways"
-    else:
-        worker.doubt = ""
+def other_fault(worker: Worker) -> str:
+    """Says so if the last output shows that more is wrong than failed tests."""
+    found = _OTHER_FAULT.search(worker.last_output)
+    return f"its output says: {found[0]}" if found else ""
+
+
+def doubt_about_exit(worker: Worker, tests_failed: int = _TESTS_FAILED) -> str:
+    """Says so if the last exit code is not the one with which the runner reports failed tests."""
+    if worker.exit_code in (0, tests_failed):
+        return ""
+    return f"it exited with code {worker.exit_code}, and may have failed in other ways"
+
+
+def never_ran(worker: Worker, ending: ShardOver, keys: Collection[str]) -> ShardOver:
+    """Adds to a shard's end what it did not get to."""
+    if not keys:
+        return ending
+    return ShardOver(ending.status, f"{ending.message}; {worker.tell_unrun(keys)}")
 
 
 def not_run(keys: Collection[str]) -> ShardOver:
     """The end of a shard whose command left out some of its tests."""
-    return ShardOver("failed", f"{plural(len(keys), 'test')} did not run, such as {min(keys)}")
+    return ShardOver(
+        "failed", f"{plural(len(keys), 'test')} did not run, such as {shown(min(keys))}"
+    )
 
 
 def require_reports(worker: Worker, failure: str, tests: Tests) -> None:

@@ -1,0 +1,239 @@
+"""Splits jest and vitest by files. A file that a test has ended is run again without that test."""
+
+import json
+import re
+import time
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from benchyard.analysis.shards.balancing import group_of, key_of
+from benchyard.flows.shards.splits.calls import Call, passing_filter
+from benchyard.flows.shards.splits.cases import (
+    cases_in,
+    failed_case,
+    fault_of,
+    has_failure,
+    how_it_died,
+)
+from benchyard.flows.shards.splits.rounds import Round, run_in_rounds
+from benchyard.flows.shards.splits.tries import doubt_about_exit
+from benchyard.flows.shards.worker import ShardOver, Worker
+from benchyard.formats.testruns.paths import portable
+from benchyard.model.cases import Case
+from benchyard.runner.process import Ended
+from benchyard.runner.shards.javascript_notes import (
+    FileRun,
+    JavaScriptWatcher,
+    Titles,
+    install,
+    titles_of,
+)
+
+_FILE_FAILED = "Test suite failed to run"  # by which a report tells an error outside the tests
+
+
+def run_jest(worker: Worker) -> None:
+    call = Call(worker, "jest")
+    answer = call.ask(call.with_more(["--listTests", "--json"]), "its files")
+    lists = [line for line in answer.splitlines() if re.fullmatch(rb'\[(".*")?\]', line.strip())]
+    if not lists:
+        raise ShardOver("failed", "jest gave no list of its files; see `split`")
+    scripts = install(worker.scratch)
+    arguments = [
+        f"--testSequencer={scripts / 'jest_sequencer.cjs'}",
+        "--reporters=default",
+        f"--reporters={scripts / 'jest_reporter.cjs'}",
+    ]
+    _run(worker, call, scripts, arguments, json.loads(lists[-1]))
+
+
+def run_vitest(worker: Worker) -> None:
+    call = Call(worker, "vitest")
+    scripts = install(worker.scratch)
+    arguments = ["--reporter=default", f"--reporter={scripts / 'vitest_reporter.cjs'}"]
+    watcher = JavaScriptWatcher(None, scripts, {"lists": True})
+    call.ask(call.with_more(arguments), "its files")
+    watcher.runs()
+    _run(worker, call, scripts, arguments, watcher.listed or [])
+
+
+def _run(worker: Worker, call: Call, scripts: Path, arguments: list[str], paths: list[str]) -> None:
+    top = worker.top.resolve()
+    named = {portable(path, str(top)): path for path in sorted(paths)}
+    if len(named) < len(set(paths)):
+        raise ShardOver("not run", f"some test files lie outside {top}; shard from a folder above")
+    files = {key_of(name, ""): named[name] for name in passing_filter(worker, named)}
+    weights = {key_of(name, ""): span for name, span in worker.shard.task.spans.items()}
+    units = worker.share(list(files), weights=weights)
+    runner = _Files(worker, call, scripts, arguments, files)
+    run_in_rounds(worker, runner, units, may_end_early=call.may_end_early)
+
+
+class _Files:
+    keeps_order = True
+
+    def __init__(
+        self, worker: Worker, call: Call, scripts: Path, arguments: list[str], paths: dict[str, str]
+    ) -> None:
+        self._worker = worker
+        self._call = call
+        self._scripts = scripts
+        self._arguments = arguments
+        self._paths = paths
+        self._units = {path: unit for unit, path in paths.items()}
+        self._is_vitest = worker.split == "vitest"
+        self._are_names_chosen = False
+        self.begin_try()
+
+    def begin_try(self) -> None:
+        self._reported: dict[str, set[Titles]] = {}
+        """For each file that has lost its process, the tests that have a result."""
+        self._unexplained = ""
+        """How vitest lost a process, until a test has been found that does that."""
+
+    def run(self, units: list[str]) -> Round:
+        worker = self._worker
+        alone = [unit for unit in units if unit in self._reported][:1]
+        now = alone or units
+        settings: dict[str, object] = {"files": [self._paths[unit] for unit in now]}
+        arguments = self._arguments
+        if alone:
+            settings["follows_tests"] = True
+            if self._reported[now[0]]:
+                settings["names"] = _all_but(self._reported[now[0]])
+            if "names" in settings and not self._is_vitest:
+                arguments = [*arguments, f"--testNamePattern={settings['names']}"]
+        watcher = JavaScriptWatcher(worker.shard.task.test_timeout, self._scripts, settings)
+        ended = self._call.run(self._call.with_more(arguments), watcher)
+
+        runs = watcher.runs()
+        if "names" not in settings:
+            self._are_names_chosen = watcher.are_names_chosen
+        lost = _lost_among(runs, watcher, is_out_of_time=worker.is_out_of_time)
+        unended = {run.path for run in runs if run.end is None or run in lost}
+        whole = [run for run in runs if run.path not in unended]
+        done = Round()
+        done.cases, done.fault = self._cases_of(whole)
+        self._note_times(whole)
+        over = {self._units[run.path] for run in whole}
+        if worker.is_out_of_time:
+            done.cases += self._cases_of([run for run in runs if run not in whole])[0]
+            done.fault = worker.out_of_time([group_of(self._units[path]) for path in unended])
+            done.left = [unit for unit in units if unit not in over]
+            return done
+
+        for run in lost:
+            is_followed = bool(alone) or not self._is_vitest
+            if not self._settle(run, done, watcher, ended, is_followed=is_followed):
+                over.add(self._units[run.path])
+        done.is_cut = bool(lost)
+        done.left = [unit for unit in units if unit not in over and (lost or unit not in now)]
+        if not lost:
+            done.left_out = set(now) - over
+            done.fault = done.fault or self._fault_of(ended, watcher, done.cases)
+            done.doubt = doubt_about_exit(worker)
+        if self._unexplained and self._reported.keys().isdisjoint(done.left):
+            done.fault = ShardOver("crashed", f"{self._unexplained}, and then passed by itself")
+        return done
+
+    def _settle(
+        self,
+        run: FileRun,
+        done: Round,
+        watcher: JavaScriptWatcher,
+        ended: Ended,
+        *,
+        is_followed: bool,
+    ) -> bool:
+        """Adds what is known of a file that lost its process. Returns whether to run it again."""
+        unit = self._units[run.path]
+        file = group_of(unit)
+        why = watcher.hung.get(run.path) or _death_of(run, ended)
+        reported = self._reported.setdefault(unit, set())
+        if not is_followed:
+            self._unexplained = f"{file} lost its process ({why})"
+            return True
+        self._unexplained = ""
+        done.cases += self._cases_of([run])[0]
+        for titles in run.running:
+            seconds = time.monotonic() - run.heard
+            name = " > ".join(filter(None, titles))
+            done.cases.append(failed_case(file, name, why, self._worker.last_output, seconds))
+        reported |= {*run.results, *run.running}
+        if not run.running:
+            done.fault = ShardOver("crashed", f"{file} lost its process outside any test: {why}")
+        elif self._are_names_chosen:
+            done.fault = ShardOver("crashed", f"the rest of {file} never ran, as -t is in use")
+        else:
+            return True
+        return False
+
+    def _cases_of(self, runs: Sequence[FileRun]) -> tuple[list[Case], ShardOver | None]:
+        """Reads the files' results as a report of jest's, without those that were told before."""
+        files = []
+        for run in runs:
+            unit = self._units[run.path]
+            end: Mapping[str, Any] = run.end if run.end and not run.running else {}
+            tests = end.get("testResults", run.results.values())
+            told = self._reported.get(unit, ())
+            error = end.get("error")
+            files.append(
+                {
+                    "testFilePath": group_of(unit),
+                    "testResults": [test for test in tests if titles_of(test) not in told],
+                    "failureMessage": f"{_FILE_FAILED}\n{error}"
+                    if error
+                    else end.get("failureMessage"),
+                    "testExecError": bool(error or end.get("testExecError")),
+                }
+            )
+        report = self._worker.scratch / "files.json"
+        report.write_text(json.dumps({"numTotalTestSuites": len(files), "testResults": files}))
+        return cases_in(report) if files else ([], None)
+
+    def _fault_of(
+        self, ended: Ended, watcher: JavaScriptWatcher, cases: list[Case]
+    ) -> ShardOver | None:
+        """What went wrong outside all files."""
+        if watcher.errors and ended.problem:
+            return ShardOver("failed", f"the run failed outside any test: {watcher.errors[0]}")
+        return fault_of(ended, has_failed_test=has_failure(cases))
+
+    def _note_times(self, runs: Sequence[FileRun]) -> None:
+        spans = self._worker.spans
+        for run in runs:
+            if run.end and self._worker.tries == 1:
+                file = group_of(self._units[run.path])
+                spans[file] = spans.get(file, 0.0) + run.end["seconds"]
+
+    def to_retry(self, units: Sequence[str], failed: Collection[str]) -> Collection[str]:
+        return {key_of(group_of(key), "") for key in failed}
+
+
+def _lost_among(
+    runs: list[FileRun], watcher: JavaScriptWatcher, *, is_out_of_time: bool
+) -> list[FileRun]:
+    """The files that hung or lost their process. Others that were running then are innocent."""
+    if is_out_of_time:
+        return []
+    # jest ends the file of a dead worker with an error.
+    broken = [
+        run for run in runs if run.end is not None and run.running and run.end.get("testExecError")
+    ]
+    unended = [run for run in runs if run.end is None]
+    return broken + [run for run in unended if run.path in watcher.hung or not watcher.hung]
+
+
+def _death_of(run: FileRun, ended: Ended) -> str:
+    said = (run.end or {}).get("failureMessage") or ""
+    if signal := re.search(r"signal=(SIG\w+)", said):
+        return f"its worker was killed by {signal[1]}"
+    return "it ended its worker's process" if run.end or ended.code == 1 else how_it_died(ended)
+
+
+def _all_but(tests: Collection[Titles]) -> str:
+    """A pattern of JavaScript's for the full name of any other test."""
+    names = (" ".join(filter(None, titles)) for titles in sorted(tests))
+    literal = (re.sub(r"[\\^$.*+?()\[\]{}|/]", r"\\\g<0>", name) for name in names)
+    return f"^(?! ?(?:{'|'.join(literal)})$)"
