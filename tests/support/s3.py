@@ -1,5 +1,6 @@
 """MinIO on loopback."""
 
+import json
 import os
 import socket
 import subprocess
@@ -72,3 +73,15 @@ class Minio:
         """Needs `environment` to be in effect."""
         boto3.Session().client("s3").create_bucket(Bucket=name)
         return f"s3://{name}"
+
+    def publish(self, address, *actions):
+        """Allows these actions on a bucket to everyone. Needs `environment` to be in effect."""
+        name = address.removeprefix("s3://")
+        rule = {
+            "Effect": "Allow",
+            "Principal": {"AWS": ["*"]},
+            "Action": actions,
+            "Resource": [f"arn:aws:s3:::{name}", f"arn:aws:s3:::{name}/*"],
+        }
+        policy = json.dumps({"Version": "2012-10-17", "Statement": [rule]})
+        boto3.Session().client("s3").put_bucket_policy(Bucket=name, Policy=policy)

@@ -118,3 +118,26 @@ def test_fetch_from_s3_and_from_both(github, bucket, monkeypatch):
     assert fetched() == (3, 0, 0)
     monkeypatch.delenv("GITHUB_TOKEN")
     assert fetched("--no-github-artifacts", "--all-attempts", "--prefix", "r-") == (0, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("allowed", "code"),
+    [(("s3:ListBucket", "s3:GetObject"), 0), (("s3:ListBucket",), 3), ((), 3)],
+    ids=["public", "only listed", "private"],
+)
+def test_fetch_from_s3_with_no_credentials(minio, bucket, monkeypatch, allowed, code):
+    report = io.BytesIO(zipped({"junit.xml": junit(t="pass")}))
+    S3Backend(bucket).put([(f"{REPOSITORY}/500/1/artifact/r.zip", report)])
+    if allowed:
+        minio.publish(bucket, *allowed)
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_DEFAULT_REGION"):
+        monkeypatch.delenv(name)
+
+    call = ("fetch", "--repository", REPOSITORY, "--run-id", 500, "--s3", bucket)
+    assert "--no-github-artifacts" in benchyard(*call, code=2).err
+    said = benchyard(*call, "--no-github-artifacts", code=code).err
+    if code:
+        assert bucket in said and "no AWS credentials" in said and "AWS_ACCESS_KEY_ID" in said
+    else:
+        assert benchyard("tests", "benchyard-reports", "--json").json["passed"] == 1
+        assert "Unable to locate credentials" in benchyard("verify", "--store", bucket, code=3).err

@@ -36,12 +36,17 @@ _REMEDIES = {
         "    with: {role-to-assume: ARN, aws-region: us-east-1}"
     ),
 }
+_NOT_PUBLIC = (
+    "There are no AWS credentials here, and the bucket does not allow s3:ListBucket and "
+    f"s3:GetObject to everyone. {_REMEDIES['NoCredentialsError']}"
+)
 
 
 class S3Backend:
     is_git = False
 
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, *, may_be_public: bool = False) -> None:
+        """With `may_be_public`, requests go unsigned if there are no credentials."""
         found = re.fullmatch(r"(?is)s3://([^/]+)/*(.*?)/*", address)
         if not found:
             raise InputError(
@@ -51,10 +56,13 @@ class S3Backend:
         self.address = f"s3://{bucket}/{prefix}".rstrip("/")
         self._bucket = bucket
         self._prefix = f"{prefix}/" if prefix else ""
+        self._may_be_public = may_be_public
+        self._is_unsigned = False
 
     @cached_property
     def _client(self) -> Any:
         import boto3
+        from botocore import UNSIGNED
         from botocore.config import Config
 
         # A workflow cannot leave a variable out, only empty, and boto3 takes that literally.
@@ -67,7 +75,11 @@ class S3Backend:
             settings["request_checksum_calculation"] = "when_required"
             settings["response_checksum_validation"] = "when_required"
         try:
-            return boto3.Session().client("s3", config=Config(**settings))
+            session = boto3.Session()
+            if self._may_be_public and session.get_credentials() is None:
+                self._is_unsigned = True
+                settings["signature_version"] = UNSIGNED
+            return session.client("s3", config=Config(**settings))
         except ValueError as error:
             raise ServiceError(
                 f"cannot use {self.address}: {error}. Check AWS_ENDPOINT_URL."
@@ -81,6 +93,8 @@ class S3Backend:
             yield
         except (BotoCoreError, ClientError) as error:
             remedy = _REMEDIES.get(_code(error), "Check the address and AWS_ENDPOINT_URL.")
+            if self._is_unsigned and _code(error) == "AccessDenied":
+                remedy = _NOT_PUBLIC
             raise ServiceError(
                 f"cannot {verb} the store {self.address}: {str(error).rstrip('.')}. {remedy}"
             ) from None

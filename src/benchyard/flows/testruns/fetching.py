@@ -38,7 +38,8 @@ class SourceOptions:
     )
     s3: str | None = optional(
         str,
-        "Also look under `<owner>/<repo>/<run>/<attempt>/artifact/` here.",
+        "Also look under `<owner>/<repo>/<run>/<attempt>/artifact/` here. A public bucket needs "
+        "no credentials.",
         metavar="s3://BUCKET",
     )
     github_artifacts: bool = option(boolean, "true", "Look among GitHub's artifacts.")
@@ -63,11 +64,12 @@ class Sources:
         self._api: RunsApi | None = None
         self._s3: S3Backend | None = None
         if options.s3:
-            self._s3 = S3Backend(options.s3 if "://" in options.s3 else f"s3://{options.s3}")
+            address = options.s3 if "://" in options.s3 else f"s3://{options.s3}"
+            self._s3 = S3Backend(address, may_be_public=True)
         elif not options.github_artifacts:
             raise InputError("without GitHub's artifacts, name a bucket with --s3")
         if session.token or options.github_artifacts or options.commit:
-            self._api = RunsApi(*github_of(options.repository, session))
+            self._api = _api_of(options, session)
 
     def close(self) -> None:
         if self._s3:
@@ -161,6 +163,15 @@ class Sources:
                         advance(file.write(chunk))
                         if file.tell() > most:
                             raise TooLarge
+
+
+def _api_of(options: SourceOptions, session: Session) -> RunsApi:
+    try:
+        return RunsApi(*github_of(options.repository, session))
+    except InputError as error:
+        if options.s3 and not options.commit:
+            raise InputError(f"{error}. To read only S3, give --no-github-artifacts") from None
+        raise
 
 
 def _is_of_workflow(run: CommitRun, wanted: str | None) -> bool:
