@@ -29,6 +29,11 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# An empty GH_CONFIG_DIR would not hide a developer's login, as gh looks in the system's keyring
+# too. So benchyard finds no gh at all, also in what a fixture starts before a test's isolation.
+NO_GH = os.path.join(os.devnull, "gh")
+os.environ["GH_PATH"] = NO_GH
+
 
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, tmp_path):
@@ -38,6 +43,7 @@ def isolated(monkeypatch, tmp_path):
             monkeypatch.delenv(name)
     for name in ("GIT_CONFIG_GLOBAL", "AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"):
         monkeypatch.setenv(name, os.devnull)
+    monkeypatch.setenv("GH_PATH", NO_GH)
     monkeypatch.delenv("COLUMNS", raising=False)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))

@@ -18,6 +18,7 @@ _TOKENS = frozenset(
         "CLICKHOUSE_PASSWORD",
         "GH_ENTERPRISE_TOKEN",
         "GH_TOKEN",
+        "GITHUB_ENTERPRISE_TOKEN",
         "GITHUB_TOKEN",
         "LNT_AUTH_TOKEN",
         "ONLYOFFICE_TOKEN",

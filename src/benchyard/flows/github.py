@@ -14,9 +14,11 @@ from benchyard.services.github.api import Forbidden
 from benchyard.services.github.checks import ChecksApi
 from benchyard.services.github.comments import Comment, CommitApi, PullRequestApi
 from benchyard.services.github.job import Job, PullRequest, current_job
+from benchyard.services.github.login import host_of, token_from_gh
 
 COMMENT_OUTPUTS = {"comment-url": "The comment, if one was written."}
 
+_NO_TOKEN = "this needs GitHub's API; set GITHUB_TOKEN, or the input github-token"
 _WRITTEN_BY = re.compile(r"<!-- run (\d+) attempt (\d+) -->")
 
 
@@ -46,11 +48,23 @@ def job_of(repository: str | None) -> Job:
 
 
 def github_of(repository: str | None, session: Session) -> GitHub:
-    """Access to GitHub for a command that cannot do without it."""
+    """Access to GitHub for a command that cannot do without it.
+
+    On a laptop, the login of `gh` stands in for a missing token. In a job it never does, since on
+    a self-hosted runner it would be that of the machine's owner.
+    """
     job = job_of(repository)
-    if not session.token:
-        raise InputError("this needs GitHub's API; set GITHUB_TOKEN, or the input github-token")
-    return GitHub(job, session.token)
+    if session.token:
+        return GitHub(job, session.token)
+    if session.is_action or "GITHUB_ACTIONS" in os.environ:
+        raise InputError(_NO_TOKEN)
+    host = host_of(job.api_url)
+    if not host:
+        raise InputError(f"GITHUB_API_URL is {job.api_url!r}; write https://HOST/api/v3, or unset it")
+    token = token_from_gh(host)
+    if not token:
+        raise InputError(f"{_NO_TOKEN}, or log in with `gh auth login --hostname {host}`")
+    return GitHub(job, token)
 
 
 def github_if_any(session: Session) -> GitHub | None:
