@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from benchyard.errors import OK, SERVICE_FAILED, InputError, ServiceError
-from benchyard.flows.exports import clickhouse, lnt, onlyoffice, s3
-from benchyard.flows.exports.common import ExportProgress, Selection, required
+from benchyard.flows.exports import clickhouse, lnt, onlyoffice, s3, table
+from benchyard.flows.exports.common import ExportProgress, Selection, files_named, required
+from benchyard.flows.exports.documents import documents_in
 from benchyard.flows.exports.lnt import LntOptions
 from benchyard.flows.exports.onlyoffice import OnlyOfficeOptions
 from benchyard.flows.exports.s3 import S3Options
+from benchyard.flows.exports.table import RowProgress, TableOptions
 from benchyard.flows.options import at_least, group, lines, one_of, option, optional
 from benchyard.flows.session import Outcome, Session
 from benchyard.flows.stores import (
@@ -24,7 +26,10 @@ from benchyard.render import markdown
 from benchyard.render.words import plural
 from benchyard.services.clickhouse import ClickHouse
 
-OUTPUTS = {"sent": "How many runs or files were sent.", "not-sent": "How many are still due."}
+OUTPUTS = {
+    "sent": "How many runs, files or documents were sent.",
+    "not-sent": "How many are still due.",
+}
 TARGETS = ("clickhouse", "lnt", "onlyoffice", "s3")
 _MOST_SHOWN = 10
 
@@ -38,7 +43,7 @@ class Options:
     files: tuple[str, ...] = option(
         lines,
         "",
-        "ONLYOFFICE and S3: files, folders or globs, split by lines or commas.",
+        "ONLYOFFICE, S3 and `table`: files, folders or globs, split by lines or commas.",
         metavar="PATH",
         positional=True,
     )
@@ -47,6 +52,7 @@ class Options:
         str, "ClickHouse and LNT: only this machine. ONLYOFFICE: the GPU in the folder's name."
     )
     batch_size: int = option(at_least(1), "5000", "ClickHouse: rows to an insert.", metavar="N")
+    rows: TableOptions = group(TableOptions)
     lnt: LntOptions = group(LntOptions)
     onlyoffice: OnlyOfficeOptions = group(OnlyOfficeOptions)
     s3: S3Options = group(S3Options)
@@ -96,6 +102,39 @@ class Exported(Outcome):
 
 
 @dataclass(frozen=True)
+class Inserted(Outcome):
+    """Documents that went to a table. Its JSON has the fields of `Exported`."""
+
+    progress: RowProgress
+    has_failed: bool
+
+    @property
+    def exit_code(self) -> int:
+        return SERVICE_FAILED if self.has_failed else OK
+
+    @property
+    def left(self) -> list[str]:
+        progress = self.progress
+        if progress.done == progress.total:
+            return []
+        return [f"documents {progress.done + 1:,} to {progress.total:,}"]
+
+    def json_lines(self) -> Iterator[dict[str, Any]]:
+        counts = {"sent": self.progress.sent, "present": self.progress.skipped}
+        yield {**counts, "not_sent": self.left, "skipped": {}}
+
+    def text(self) -> str:
+        parts = [f"{plural(self.progress.sent, 'document')} sent"]
+        if self.progress.skipped:
+            parts.append(f"{self.progress.skipped:,} skipped")
+        parts += [f"{each} not sent" for each in self.left]
+        return ", ".join(parts)
+
+    def summary(self) -> str:
+        return f"- {self.text()}\n"
+
+
+@dataclass(frozen=True)
 class Documents(Outcome):
     documents: Iterable[Any]
 
@@ -103,15 +142,26 @@ class Documents(Outcome):
         return self.documents
 
 
-def execute(options: Options, session: Session) -> Exported | Documents:
+def execute(options: Options, session: Session) -> Exported | Inserted | Documents:
     target = required(options.to, "to")
     url = required(options.url, "url")
     if options.s3.read:
         if target != "s3":
             raise InputError("--read is for --to s3; `query --clickhouse` reads ClickHouse")
         return Documents(s3.read(url, options.s3, session))
+    if options.s3.documents and target != "s3":
+        raise InputError("documents is for S3; with `table`, ClickHouse gets documents")
+    if options.rows.table:
+        if target != "clickhouse":
+            raise InputError(f"table is for ClickHouse, and the target is {target}")
+        return _insert(url, options.rows.table, options, session)
+    if options.rows != TableOptions():
+        raise InputError("skip and drop-unknown-fields are for documents; name their table")
     if options.files and target in ("clickhouse", "lnt"):
-        raise InputError(f"{target} gets the runs of a store; `record` the files first")
+        remedy = "`record` the files first"
+        if target == "clickhouse":
+            remedy += ", or name a table for their JSON documents with --table"
+        raise InputError(f"{target} gets the runs of a store; {remedy}")
     progress = ExportProgress()
     has_failed = False
     try:
@@ -123,6 +173,27 @@ def execute(options: Options, session: Session) -> Exported | Documents:
     session.set_output("sent", str(len(progress.sent)))
     session.set_output("not-sent", str(len(done.left)))
     return done
+
+
+def _insert(url: str, name: str, options: Options, session: Session) -> Inserted:
+    """Sends the files' documents to the ClickHouse table of this name."""
+    server = ClickHouse(url, options.database)
+    documents = documents_in(files_named(options.files), as_rows=True)
+    progress = RowProgress()
+    has_failed = False
+    try:
+        table.send(server, name, options.rows, documents, options.batch_size, progress)
+    except ServiceError as error:
+        session.log.error(str(error))
+        has_failed = True
+    except KeyboardInterrupt:
+        if progress.total:
+            done = plural(progress.done, "document")
+            session.log.info(f"The table has the first {done}, and perhaps one batch more.")
+        raise
+    session.set_output("sent", str(progress.sent))
+    session.set_output("not-sent", str(progress.total - progress.done))
+    return Inserted(progress, has_failed)
 
 
 def _send(

@@ -60,7 +60,9 @@ def github_of(repository: str | None, session: Session) -> GitHub:
         raise InputError(_NO_TOKEN)
     host = host_of(job.api_url)
     if not host:
-        raise InputError(f"GITHUB_API_URL is {job.api_url!r}; write https://HOST/api/v3, or unset it")
+        raise InputError(
+            f"GITHUB_API_URL is {job.api_url!r}; write https://HOST/api/v3, or unset it"
+        )
     token = token_from_gh(host)
     if not token:
         raise InputError(f"{_NO_TOKEN}, or log in with `gh auth login --hostname {host}`")

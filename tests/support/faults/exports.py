@@ -1,6 +1,7 @@
 """Scenarios of `export`."""
 
 import json
+from pathlib import Path
 
 from support.cli import benchyard
 from support.data import make_run, sha, write_results
@@ -72,3 +73,25 @@ def export_to_s3(world, number):
 
     call = exporting(world, number, "s3", url, write_results({"a": 1, "b": 2}), *flags)
     return Task(call, effects, ["a", "b"])
+
+
+@scenario("export")
+def export_documents_to_a_table(world, number):
+    server = world.clickhouse
+    name = f"documents_{number}"
+    with server.lock:
+        server.session.query(
+            f"CREATE TABLE default.{name} (id String) ENGINE = MergeTree ORDER BY id "
+            "SETTINGS non_replicated_deduplication_window = 100"
+        )
+    wanted = list("abc")
+    Path("rows.json").write_text(json.dumps([{"id": each} for each in wanted]))
+
+    def effects():
+        sql = f"SELECT id FROM default.{name}"
+        with server.lock:
+            return server.session.query(sql, "TSV").bytes().decode().split()
+
+    flags = ("--database", "default", "--table", name, "--batch-size", "2")
+    call = ["export", "rows.json", "--to", "clickhouse", "--url", server.url, *flags]
+    return Task(call, effects, wanted)

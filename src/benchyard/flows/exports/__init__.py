@@ -1,1 +1,1 @@
-"""One module for each target of `export`. Each has `send`, which fills an `ExportProgress`."""
+"""One module for each target of `export`. Each has `send`, which notes how far it came."""
