@@ -72,14 +72,19 @@ def _errors(holder, value):
     return [error.message[:300] for error in Draft4Validator(schema).iter_errors(value)]
 
 
+@cache
+def _pattern_of(template):
+    """A path's regex. There are more than `re` keeps, so it would compile each for each request."""
+    return re.compile(re.sub(r"\{\w+\}", "[^/]+", template))
+
+
 def violations(method, path, query, body, status, reply):
     """What is wrong with one exchange. Failures that any route may give are not described."""
     paths = description()["paths"]
     fitting = [
         template
         for template in paths
-        if re.fullmatch(re.sub(r"\{\w+\}", "[^/]+", template), path)
-        and method.lower() in paths[template]
+        if _pattern_of(template).fullmatch(path) and method.lower() in paths[template]
     ]
     if not fitting:
         return [f"{method} {path} is not in GitHub's API"]
