@@ -101,6 +101,8 @@ def test_a_wrong_call_sends_nothing(clickhouse):
         (("--documents",), "documents is for S3"),
     ):
         assert said in table.export(*flags, code=2).err
+    Path("z.json").write_text("[]")
+    assert "warning: The files hold no documents" in table.export(files="z.json").err
     assert table.column() == []
 
 

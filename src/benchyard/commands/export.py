@@ -7,7 +7,7 @@ from typing import Any
 from benchyard.errors import OK, SERVICE_FAILED, InputError, ServiceError
 from benchyard.flows.exports import clickhouse, lnt, onlyoffice, s3, table
 from benchyard.flows.exports.common import ExportProgress, Selection, files_named, required
-from benchyard.flows.exports.documents import documents_in
+from benchyard.flows.exports.documents import NO_DOCUMENTS, documents_in
 from benchyard.flows.exports.lnt import LntOptions
 from benchyard.flows.exports.onlyoffice import OnlyOfficeOptions
 from benchyard.flows.exports.s3 import S3Options
@@ -51,7 +51,9 @@ class Options:
     machine: str | None = optional(
         str, "ClickHouse and LNT: only this machine. ONLYOFFICE: the GPU in the folder's name."
     )
-    batch_size: int = option(at_least(1), "5000", "ClickHouse: rows to an insert.", metavar="N")
+    batch_size: int = option(
+        at_least(1), str(table.USUAL_BATCH), "ClickHouse: rows to an insert.", metavar="N"
+    )
     rows: TableOptions = group(TableOptions)
     lnt: LntOptions = group(LntOptions)
     onlyoffice: OnlyOfficeOptions = group(OnlyOfficeOptions)
@@ -191,6 +193,8 @@ def _insert(url: str, name: str, options: Options, session: Session) -> Inserted
             done = plural(progress.done, "document")
             session.log.info(f"The table has the first {done}, and perhaps one batch more.")
         raise
+    if not progress.total:
+        session.log.warning(NO_DOCUMENTS)
     session.set_output("sent", str(progress.sent))
     session.set_output("not-sent", str(progress.total - progress.done))
     return Inserted(progress, has_failed)

@@ -18,6 +18,7 @@ from benchyard.log import strip_colours
 _CHUNK = 1 << 20
 _LARGEST_DOCUMENT = 1 << 30
 _LONGEST_TOKEN = 1000  # a number, an escape or a log's time stamp, which a chunk's end may split
+_QUOTED = 20  # characters at a fault, in its message
 _NOT_SPACE = re.compile(r"\S")
 
 
@@ -155,5 +156,6 @@ class _Text:
     def _fault(self, why: str, position: int) -> FormatError:
         line = self._dropped_lines + self._text.count("\n", 0, position)
         if position >= len(self._text):
-            why = "It is cut off"
-        return FormatError(f"line {line}: {why}")
+            return FormatError(f"line {line}: It is cut off")
+        found, _, _ = self._text[position : position + _QUOTED].partition("\n")
+        return FormatError(f"line {line}: {why}, at {found!r}")

@@ -37,7 +37,7 @@ _REMEDIES = {
     ),
 }
 _NOT_PUBLIC = (
-    "There are no AWS credentials here, and the bucket does not allow s3:ListBucket and "
+    "There are no AWS credentials here, and no bucket of this name allows s3:ListBucket and "
     f"s3:GetObject to everyone. {_REMEDIES['NoCredentialsError']}"
 )
 

@@ -55,7 +55,7 @@ def test_numbers_that_json_lacks_become_null():
         (b"[1, 2", "line 1: It is cut off"),
         (b"[1,\n2 3]", "line 2: Expecting ','"),
         (b"[1,]", "line 1: "),
-        (b"name,value\n", "line 1: Expecting value"),
+        (b"name,value\n", "line 1: Expecting value, at 'name,value'"),
         (b'{"a":' * 100_000, "nesting too deep"),
         (gzip.compress(LINES.encode())[:-9], "gzip data is damaged"),
     ],

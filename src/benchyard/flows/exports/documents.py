@@ -3,7 +3,7 @@
 import gzip
 import hashlib
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +14,7 @@ from benchyard.files import label_of
 from benchyard.formats.documents import as_line, read_documents
 from benchyard.formats.reader import FormatError
 
+NO_DOCUMENTS = "The files hold no documents. Check the step that writes them."
 _GZIP_LEVEL = 6
 
 
@@ -44,14 +45,13 @@ def documents_in(paths: Iterable[Path], *, as_rows: bool = False) -> Iterator[An
         except OSError as error:
             raise InputError(f"cannot read {label}: {error.strerror}") from None
         except FormatError as error:
-            remedy = "Give JSON Lines or a JSON list"
-            if not as_rows:
-                remedy += "; `key` alone sends a file as it is"
-            raise InputError(f"{label} is not JSON ({error}). {remedy}.") from None
+            raise InputError(
+                f"{label} is not JSON ({error}); documents come as JSON Lines or a JSON list"
+            ) from None
 
 
 def check_row(document: object, subject: str) -> None:
-    if not isinstance(document, dict):
+    if not isinstance(document, Mapping):
         raise InputError(f'{subject} is no object; write a row as {{"column": value}}')
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from benchyard.errors import InputError, ServiceError
 from benchyard.flows.exports.common import ExportProgress, files_named
-from benchyard.flows.exports.documents import documents_in, gathered
+from benchyard.flows.exports.documents import NO_DOCUMENTS, documents_in, gathered
 from benchyard.flows.options import at_least, boolean, option, optional
 from benchyard.flows.session import Session
 from benchyard.formats.documents import DECODER
@@ -75,7 +75,9 @@ def send(
             with paths[0].open("rb") as file:
                 bucket.replace(key, file, {})
         else:
-            write_at(bucket, key, documents_in(paths))
+            count = write_at(bucket, key, documents_in(paths))
+            if not count:
+                session.log.warning(NO_DOCUMENTS)
     progress.sent = progress.due
 
 

@@ -9,6 +9,7 @@ from benchyard.flows.exports.documents import gathered
 from benchyard.flows.options import at_least, boolean, option, optional
 from benchyard.services.clickhouse import ClickHouse
 
+USUAL_BATCH = 5000
 _FULL_BATCH = 32 << 20  # bytes at which a batch ends, however few its documents
 
 
