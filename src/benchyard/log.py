@@ -41,6 +41,9 @@ def inert(text: str) -> str:
 class Log:
     """Writes to standard error. The actions subclass it to make annotations."""
 
+    shows_progress = True
+    """Whether a terminal may get a progress bar."""
+
     def info(self, text: str) -> None:
         print(inert(text), file=sys.stderr, flush=True)
 

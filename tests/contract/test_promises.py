@@ -1,5 +1,6 @@
 """What was released keeps working, and what it stored opens."""
 
+import dataclasses
 import inspect
 import json
 import os
@@ -70,10 +71,17 @@ def declared():
     for table, columns in TABLES.items():
         yield from (f"view {table} {name} {kind}" for name, kind in columns.items())
     yield from (f"python {name}" for name in api.__all__)
-    for name, function in (("read", api.read), *vars(api.Results).items()):
+    public = [(name, getattr(api, name)) for name in api.__all__]
+    for name, kind in public:
+        if dataclasses.is_dataclass(kind):
+            yield from (f"python {name} field {each.name}" for each in dataclasses.fields(kind))
+    for name, function in (*public, *vars(api.Results).items()):
         if inspect.isfunction(function) and not re.match("_[a-z]", name):
-            parameters = enumerate(inspect.signature(function).parameters)
-            yield from (f"python {name} parameter {n} {each}" for n, each in parameters)
+            for place, each in enumerate(inspect.signature(function).parameters.values()):
+                if each.kind is each.KEYWORD_ONLY:
+                    yield f"python {name} keyword {each.name}"
+                else:
+                    yield f"python {name} parameter {place} {each.name}"
 
 
 def fields_of(value, path):

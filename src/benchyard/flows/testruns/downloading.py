@@ -43,7 +43,7 @@ def download_all(
     wanted: Sequence[Wanted], sources: Sources, folder: Path, limits: Limits, log: Log
 ) -> Downloads:
     """Downloads several artifacts at once. Only a job's newest attempt is a problem if it fails."""
-    with _progress(sum(each.artifact.size for each in wanted)) as advance:
+    with _progress(sum(each.artifact.size for each in wanted), log) as advance:
         pool = ThreadPoolExecutor(_AT_ONCE)
         try:
             ends = list(pool.map(lambda each: _get(each, sources, folder, limits, advance), wanted))
@@ -114,13 +114,13 @@ def _is_zip(artifact: Artifact, path: Path) -> bool:
 
 
 @contextmanager
-def _progress(total: int) -> Iterator[Advance]:
+def _progress(total: int, log: Log) -> Iterator[Advance]:
     """Shows a bar on a terminal."""
     from rich.console import Console
     from rich.progress import BarColumn, DownloadColumn, Progress
 
     columns = ("Downloading", BarColumn(), DownloadColumn())
-    console = Console(stderr=True, quiet=not sys.stderr.isatty())
+    console = Console(stderr=True, quiet=not (log.shows_progress and sys.stderr.isatty()))
     with Progress(*columns, console=console, transient=True, disable=console.quiet) as progress:
         task = progress.add_task("", total=total or None)
         yield lambda size: progress.advance(task, size)

@@ -1,19 +1,16 @@
-"""Reads a store from Python, as in a notebook. docs/data.md has an example."""
+"""Reads a store with SQL, as `benchyard query` does."""
 
 from contextlib import ExitStack, closing
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from benchyard.errors import BenchyardError
 from benchyard.git.repository import Repository
 from benchyard.store import open_store
 from benchyard.store.tables import Tables
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
-
-__all__ = ["BenchyardError", "Results", "read"]
 
 
 class Results:
