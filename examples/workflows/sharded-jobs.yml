@@ -3,7 +3,7 @@ permissions: {}
 jobs:
   plan:
     runs-on: ubuntu-latest
-    permissions: {contents: read}
+    permissions: {contents: read, actions: read}
     outputs:
       matrix: ${{ steps.shard.outputs.matrix }}
       shards: ${{ steps.shard.outputs.shards }}

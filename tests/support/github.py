@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from support import openapi
-from support.github_parts import NOT_FOUND, Issues, WorkflowRuns, user
+from support.github_parts import NOT_FOUND, Issues, Queue, WorkflowRuns, user
 from support.repos import Repo
 
 REPOSITORY = "acme/widgets"
@@ -117,6 +117,7 @@ class GitHub(ThreadingHTTPServer):
         """A folder of Git LFS objects to serve."""
         self.issues = Issues(self)
         self.workflow_runs = WorkflowRuns()
+        self.queue = Queue()
         self.lock = threading.Lock()
         self.ids = itertools.count(1)
         self.origin = self.add_repository(REPOSITORY)
@@ -161,6 +162,8 @@ class GitHub(ThreadingHTTPServer):
         if path == f"/repos/{REPOSITORY}":
             return 200, openapi.instance("full-repository", default_branch="main"), {}
         route = f"{method} {path.removeprefix(f'/repos/{REPOSITORY}/')}"
+        if answer := self.queue.answer(route, query):
+            return answer
         if route.startswith(("GET actions/runs", "GET actions/artifacts")):
             return self.test_run.answer(route, query)
         if "comments" in route:

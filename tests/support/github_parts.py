@@ -1,4 +1,4 @@
-"""The stand-in GitHub's issues and workflow runs."""
+"""The stand-in GitHub's issues, workflow runs and queue of jobs."""
 
 import re
 import time
@@ -115,3 +115,35 @@ class WorkflowRuns(list):
             for run in _page(visible, query)
         ]
         return 200, {"total_count": len(visible), "workflow_runs": listed}
+
+
+class Queue(dict):
+    """The jobs of the runs that are under way, by the run's id."""
+
+    def __init__(self):
+        self.requests_left = 1000
+
+    def add(self, run_id, name, *labels, status="queued", age=0, **fields):
+        created = iso(int(time.time()) - age)
+        job = {"name": name, "labels": list(labels), "status": status, "created_at": created}
+        self.setdefault(run_id, []).append({**job, **fields})
+        return self[run_id][-1]
+
+    def _status_of(self, run_id):
+        statuses = {job["status"] for job in self[run_id]}
+        return "in_progress" if "in_progress" in statuses else "queued"
+
+    def answer(self, route, query):
+        """The status, the reply and its headers, or None if the request is not about these runs."""
+        found = re.fullmatch(r"GET actions/runs/(\d+)/jobs", route)
+        if route == "GET actions/runs" and "status" in query:
+            key, schema = "workflow_runs", "workflow-run"
+            rows = [{"id": each} for each in self if self._status_of(each) == query["status"]]
+        elif found and int(found[1]) in self:
+            key, schema = "jobs", "job"
+            rows = self[int(found[1])][::-1]
+        else:
+            return None
+        listed = [openapi.instance(schema, **row) for row in _page(rows, query)]
+        limit = {"X-RateLimit-Limit": 1000, "X-RateLimit-Remaining": self.requests_left}
+        return 200, {"total_count": len(rows), key: listed}, limit

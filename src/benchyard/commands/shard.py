@@ -13,6 +13,7 @@ from typing import Any
 from benchyard.analysis.testruns.gate import Gate
 from benchyard.errors import InputError
 from benchyard.files import write_whole
+from benchyard.flows.github import github_if_any, github_of
 from benchyard.flows.identity import DEFAULT_SUITE
 from benchyard.flows.options import at_least, boolean, group, names, option, optional
 from benchyard.flows.session import Outcome, Session
@@ -22,7 +23,8 @@ from benchyard.flows.shards.local import run_locally
 from benchyard.flows.shards.naming import job_label, stored_suite
 from benchyard.flows.shards.outcome import Collected
 from benchyard.flows.shards.planning import PlanOptions, plan_tasks, store_bundle, with_reuse
-from benchyard.flows.shards.remote import RemoteOptions, api_of, trigger
+from benchyard.flows.shards.priority import PriorityOptions, give_way, job_name
+from benchyard.flows.shards.remote import RemoteOptions, trigger
 from benchyard.flows.shards.results import open_shard_store
 from benchyard.flows.shards.running import Setting
 from benchyard.flows.shards.tasks import TaskOptions, tasks_in
@@ -32,6 +34,7 @@ from benchyard.model.shards import PLAN_FILE, Plan, encode
 from benchyard.render import markdown, terminal
 from benchyard.render import shards as render
 from benchyard.runner.shards.bundle import unpack
+from benchyard.services.github.workflow_runs import WorkflowApi
 from benchyard.store.shards import ShardStore
 
 OUTPUTS = {
@@ -75,6 +78,7 @@ class Options:
         },
     )
     planning: PlanOptions = group(PlanOptions)
+    queue: PriorityOptions = group(PriorityOptions)
     remote: RemoteOptions = group(RemoteOptions)
     output: str | None = optional(
         str, "The folder for the plan or, with `--local`, for the results.", metavar="DIR"
@@ -113,7 +117,7 @@ class Planned(Outcome):
     @property
     def matrix(self) -> dict[str, Any]:
         jobs = [
-            {"shard": shard.id, "name": shard.title, "runs-on": shard.runs_on}
+            {"shard": shard.id, "name": job_name(shard), "runs-on": shard.runs_on}
             for shard in self.plan.shards
         ]
         return {"include": jobs}
@@ -136,7 +140,7 @@ def execute(options: Options, session: Session) -> Planned | Collected:
     if options.local and is_sent:
         raise InputError("give either --local or --trigger")
     shared = _shared_store(options, session)
-    if options.plan and shared:
+    if options.plan and shared:  # it has given way already, before it was triggered
         plan = shared.plan(options.plan.lower())
         return _written(plan, _plan_folder(options.output, session), session)
 
@@ -151,6 +155,8 @@ def execute(options: Options, session: Session) -> Planned | Collected:
         plan = replace(plan, bundles=_absolute(shared.address))
     else:  # the files travel with the plan
         plan = _plan(options, draft, open_shard_store(str(folder), session), session, folder)
+    if github := github_if_any(session):
+        give_way(plan, github, options.queue.priority_wait, session.log)
     return _written(plan, folder, session)
 
 
@@ -277,10 +283,12 @@ def _sent(
     """Starts the shards on the repository's runners, and collects them if `--wait` is given."""
     if not (options.planning.files or options.planning.bundle):
         raise InputError("name what to send with --files; `--files .` sends this whole folder")
-    api = api_of(options.remote, session)
+    github = github_of(options.remote.repository, session)
+    api = WorkflowApi(github.job, options.remote.workflow, github.token)
     plan = _plan(options, draft, store, session)
     plan = replace(plan, bundles=_absolute(store.address), is_remote=True)
     if plan.shards:
+        give_way(plan, github, options.queue.priority_wait, session.log)
         trigger(plan, store, api, options.ref)
     else:  # every task reuses a pass
         store.add_plan(plan)
