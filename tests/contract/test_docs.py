@@ -99,7 +99,7 @@ def test_every_flag_in_the_docs_exists():
     ]
     for command, rest in calls:
         known = benchyard(command, "--help").out
-        for flag in re.findall(r"(?<!\S)--[a-z-]+", re.sub(r"'.*?'| -- .*", "", rest)):
+        for flag in re.findall(r"(?<!\S)--[a-z\d-]+", re.sub(r"'.*?'| -- .*", "", rest)):
             assert re.search(rf"{flag}(?![\w-])", known), f"{command} {flag}"
     assert len(calls) > 20
 

@@ -32,6 +32,7 @@ def test_an_install_works_outside_the_checkout(tmp_path, way):
     subprocess.run([uv, "venv", "--quiet", "--python", sys.executable, "venv"], check=True)
     subprocess.run([uv, "pip", "install", "--quiet", "--python", "venv", target], check=True)
     shutil.rmtree(source)
+    assert any(Path("venv").glob("lib/*/site-packages/benchyard/py.typed"))
 
     Path("benchyard.toml").write_text('threshold = "5%"')  # its schema must have come along
     files = write_results({"a": 1}, "base.json"), write_results({"a": 3})
