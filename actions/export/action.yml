@@ -25,10 +25,18 @@ inputs:
   url:
     description: "The target's address, or `s3://BUCKET/PREFIX`."
   files:
-    description: "ONLYOFFICE and S3: files, folders or globs, split by lines or commas."
+    description: "ONLYOFFICE, S3 and `table`: files, folders or globs, split by lines or commas."
   batch-size:
     description: "ClickHouse: rows to an insert."
     default: "5000"
+  table:
+    description: "ClickHouse: send the files' JSON documents to this table."
+  skip:
+    description: "With `table`: leave out the first N documents, to go on after a failure."
+    default: "0"
+  drop-unknown-fields:
+    description: "With `table`: a field that has no column is left out, and is no error."
+    default: "false"
   test-suite:
     description: "LNT: its suite."
     default: "nts"
@@ -49,6 +57,9 @@ inputs:
     description: "S3: the attempt in `collection`'s key. By default this one."
   key:
     description: "S3: send one file as it is, to this key."
+  documents:
+    description: "With `key`: send the files' JSON documents, as gzipped JSON Lines."
+    default: "false"
   to:
     description: "`clickhouse`, `lnt`, `onlyoffice`, `s3`."
   working-directory:
@@ -57,7 +68,7 @@ inputs:
 
 outputs:
   sent:
-    description: "How many runs or files were sent."
+    description: "How many runs, files or documents were sent."
     value: ${{ steps.benchyard.outputs.sent }}
   not-sent:
     description: "How many are still due."
@@ -79,6 +90,9 @@ runs:
         INPUT_URL: ${{ inputs.url }}
         INPUT_FILES: ${{ inputs.files }}
         INPUT_BATCH_SIZE: ${{ inputs.batch-size }}
+        INPUT_TABLE: ${{ inputs.table }}
+        INPUT_SKIP: ${{ inputs.skip }}
+        INPUT_DROP_UNKNOWN_FIELDS: ${{ inputs.drop-unknown-fields }}
         INPUT_TEST_SUITE: ${{ inputs.test-suite }}
         INPUT_ORDER: ${{ inputs.order }}
         INPUT_FOLDER_ID: ${{ inputs.folder-id }}
@@ -88,5 +102,6 @@ runs:
         INPUT_RUN_ID: ${{ inputs.run-id }}
         INPUT_ATTEMPT: ${{ inputs.attempt }}
         INPUT_KEY: ${{ inputs.key }}
+        INPUT_DOCUMENTS: ${{ inputs.documents }}
         INPUT_TO: ${{ inputs.to }}
         INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}

@@ -83,6 +83,9 @@ inputs:
     default: "false"
   reuse-key:
     description: "Anything else that a pass depends on, such as the runner's set-up."
+  priority-wait:
+    description: "The most time to hold the shards back while more urgent jobs wait for their runners. It needs `actions: read`. With 0, the queue is not looked at."
+    default: "10m"
   output:
     description: "The folder for the plan or, with `--local`, for the results."
   plan:
@@ -149,6 +152,7 @@ runs:
         INPUT_BUNDLES: ${{ inputs.bundles }}
         INPUT_REUSE: ${{ inputs.reuse }}
         INPUT_REUSE_KEY: ${{ inputs.reuse-key }}
+        INPUT_PRIORITY_WAIT: ${{ inputs.priority-wait }}
         INPUT_OUTPUT: ${{ inputs.output }}
         INPUT_PLAN: ${{ inputs.plan }}
         INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}

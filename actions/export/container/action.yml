@@ -25,10 +25,18 @@ inputs:
   url:
     description: "The target's address, or `s3://BUCKET/PREFIX`."
   files:
-    description: "ONLYOFFICE and S3: files, folders or globs, split by lines or commas."
+    description: "ONLYOFFICE, S3 and `table`: files, folders or globs, split by lines or commas."
   batch-size:
     description: "ClickHouse: rows to an insert."
     default: "5000"
+  table:
+    description: "ClickHouse: send the files' JSON documents to this table."
+  skip:
+    description: "With `table`: leave out the first N documents, to go on after a failure."
+    default: "0"
+  drop-unknown-fields:
+    description: "With `table`: a field that has no column is left out, and is no error."
+    default: "false"
   test-suite:
     description: "LNT: its suite."
     default: "nts"
@@ -49,6 +57,9 @@ inputs:
     description: "S3: the attempt in `collection`'s key. By default this one."
   key:
     description: "S3: send one file as it is, to this key."
+  documents:
+    description: "With `key`: send the files' JSON documents, as gzipped JSON Lines."
+    default: "false"
   to:
     description: "`clickhouse`, `lnt`, `onlyoffice`, `s3`."
   working-directory:
@@ -57,7 +68,7 @@ inputs:
 
 outputs:
   sent:
-    description: "How many runs or files were sent."
+    description: "How many runs, files or documents were sent."
   not-sent:
     description: "How many are still due."
 

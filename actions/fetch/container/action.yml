@@ -19,7 +19,7 @@ inputs:
   workflow:
     description: "With `commit`: the workflow's name or file."
   s3:
-    description: "Also look under `<owner>/<repo>/<run>/<attempt>/artifact/` here."
+    description: "Also look under `<owner>/<repo>/<run>/<attempt>/artifact/` here. A public bucket needs no credentials."
   github-artifacts:
     description: "Look among GitHub's artifacts."
     default: "true"
