@@ -20,6 +20,9 @@ TOOLS = ROOT / ".tools"
 VENV = ROOT / ".venv"
 CONDA = TOOLS / "conda"
 LNT = TOOLS / "lnt"  # an environment of its own, as it needs old libraries
+NOTEBOOKS = TOOLS / "notebooks"
+NODE = TOOLS / "node"
+NODE_PACKAGES = ("jest@30.2.0", "vitest@3.2.4", "vite@6")
 OPENAPI = TOOLS / "github-openapi.json"
 OPENAPI_PACKAGE = "@octokit/openapi@24.0.0"
 
@@ -177,12 +180,21 @@ def install_libraries() -> None:
     stamp.write()
 
 
-def install_lnt() -> None:
-    """Installs LNT. Without it only its own tests are lost, so a failure is no reason to stop."""
+def install_apart(folder: Path) -> None:
+    """Installs the libraries that have the folder's name into an environment of their own.
+
+    Without them only their own tests are lost, so a failure is no reason to stop.
+    """
     try:
-        install_locked(LNT, "requirements/lnt.txt")
+        install_locked(folder, f"requirements/{folder.name}.txt")
     except subprocess.CalledProcessError:
-        print("Not installed: LNT.")
+        print(f"Not installed: {folder.name}.")
+
+
+def install_node_packages() -> None:
+    if is_installed("npm"):
+        flags = ["--silent", "--no-package-lock", "--no-audit", "--prefix", str(NODE)]
+        subprocess.run(["npm", "install", *flags, *NODE_PACKAGES], env=environment())
 
 
 def fetch_openapi() -> None:
@@ -207,11 +219,14 @@ def install_programs(*, retry_missing: bool) -> None:
     Some programs cannot be had on some machines. Without `retry_missing`, an earlier try with the
     same lists stands.
     """
-    stamp = Stamp(TOOLS / "programs.stamp", "scripts/tools.py", "requirements/lnt.txt")
+    lists = ("scripts/tools.py", "requirements/lnt.txt", "requirements/notebooks.txt")
+    stamp = Stamp(TOOLS / "programs.stamp", *lists)
     if stamp.is_current() and not retry_missing:
         return
     TOOLS.mkdir(exist_ok=True)
-    install_lnt()
+    install_apart(LNT)
+    install_apart(NOTEBOOKS)
     install_packages()
+    install_node_packages()
     fetch_openapi()
     stamp.write()

@@ -26,6 +26,19 @@ def need(program):
     return shutil.which(program) or missing(f"{program} is not installed; run scripts/test")
 
 
+def installed(path):
+    """What scripts/test has put into .tools."""
+    refuse_in_lower_tiers(path)
+    found = ROOT / ".tools" / path
+    return found if found.exists() else missing(f"{found} is not installed; run scripts/test")
+
+
+def link_node_packages():
+    """Gives the working folder jest and vitest."""
+    need("npm")
+    Path("node_modules").symlink_to(installed("node/node_modules"))
+
+
 def shared(path):
     """Public files that are not ours to ship. A clone without them passes, in CI too."""
     if not os.environ.get("BENCHYARD_SHARED"):

@@ -12,7 +12,7 @@ from benchyard.analysis.stats import flip_chance
 from benchyard.model import runfile
 from benchyard.runner.go_rounds import starts_goroutines
 from support.cli import benchyard
-from support.programs import cargo_project, flags, need, need_google_benchmark
+from support.programs import cargo_project, flags, link_node_packages, need_google_benchmark
 
 TURNS_ALONE = ("--count", "never", "--explain", "never")
 # The first is ignored, and so it is decided from the start. The second is never decided.
@@ -120,10 +120,9 @@ describe("a (group)", () => {
 
 
 def test_vitest(turns, repo):
-    files = {".gitignore": "node_modules/\nbenchyard-run*\n", "package.json": '{"type": "module"}'}
+    files = {".gitignore": "node_modules\nbenchyard-run*\n", "package.json": '{"type": "module"}'}
     repo.write({**files, "a.bench.js": VITEST})
-    install = [need("npm"), "install", "--silent", "--no-package-lock", "vitest@3.2.4", "vite@6"]
-    subprocess.run(install, check=True)
+    link_node_packages()
     command = "npx vitest bench --run --outputJson out.json"
     sizes, notes = turns({}, "--command", command, "--results", "out.json")
     assert sizes == [2, 2, 1, 1] and {"30", "7"} <= set(notes)
