@@ -30,6 +30,8 @@ _ELEMENTS = {
     "skipped": SKIPPED,
 }
 _RERUNS = ("rerunFailure", "rerunError")
+_OUTPUTS = ("system-out", "system-err")
+_ENDED_BY_NEXTEST = ("test abort", "test timeout")  # failures that only the output explains
 _TEARDOWN = ("failed on teardown", "test teardown failure")  # pytest's messages, new and old
 _TEARDOWN_WITHIN = 1000  # entries after its test's, as other workers' come between
 _WORDS = {
@@ -112,9 +114,11 @@ class _Reader(XmlReader):
                 self._cause = fields
                 self._text = Tail()
                 self._collect(self._text)
-        elif tag == "system-out":  # CTest's only account of a failure
-            is_free = self._status == FAILED and not self._text_depth
-            if is_free and self._text and not str(self._text).strip():
+        elif tag in _OUTPUTS and self._status == FAILED and self._text and not self._text_depth:
+            if self._cause.get("type") in _ENDED_BY_NEXTEST:
+                self._text.add("\n")
+                self._collect(self._text)
+            elif tag == "system-out" and not str(self._text).strip():  # CTest's only account
                 self._collect(self._text)
         elif tag in ROOTS:
             self._start_suite(tag, fields)

@@ -134,7 +134,7 @@ class _Files:
             done.fault = done.fault or self._fault_of(ended, watcher, done.cases)
             done.doubt = doubt_about_exit(worker)
         if self._unexplained and self._reported.keys().isdisjoint(done.left):
-            done.fault = ShardOver("crashed", f"{self._unexplained}, and then passed by itself")
+            done.fault = ShardOver("crashed", f"{self._unexplained}, but not when run again")
         return done
 
     def _settle(

@@ -1,5 +1,7 @@
 // Lists vitest's files or gives it the shard's, and notes the results of each as it ends.
+const { writeFileSync } = require("node:fs");
 const { join } = require("node:path");
+const { pathToFileURL } = require("node:url");
 const { due, note, settings } = require("./notes.cjs");
 const { resultOf, testsIn } = require("./vitest_tasks.cjs");
 
@@ -26,6 +28,10 @@ module.exports = class {
         return own.sort((a, b) => turnOf(a) - turnOf(b));
       }
     };
+    if (settings.follows_tests) {
+      const entry = pathToFileURL(join(vitest.distPath, "index.js"));
+      writeFileSync(join(__dirname, "vitest.json"), JSON.stringify(entry));
+    }
     for (const each of new Set([config, ...vitest.projects.map((project) => project.config)])) {
       if (settings.names) {
         each.testNamePattern = new RegExp(settings.names);
