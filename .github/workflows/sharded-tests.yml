@@ -22,7 +22,10 @@ on:
         description: What the commands need. By default the whole checkout.
         type: string
       split:
-        description: gtest, pytest, variables, list or each.
+        description: gtest, pytest, ctest, go, jest, vitest, nextest, variables, list or each.
+        type: string
+      keep-together:
+        description: file or class, for tests that depend on each other.
         type: string
       items:
         description: Names or globs to split, one to a line.
@@ -46,7 +49,26 @@ on:
         description: The time limit of a shard.
         type: string
       silence:
-        description: Stop a shard that prints nothing for this long.
+        description: After this long without output, fail the running test or else stop the shard.
+        type: string
+      test-timeout:
+        description: Fail a test that runs this long, and go on with the rest.
+        type: string
+      restarts:
+        description: How often a shard starts its command anew after a test has crashed or hung.
+        type: string
+      bring-back:
+        description: Other files to bring back from each shard, such as coverage.
+        type: string
+      profile:
+        description: Show where each shard's time went. The caller should grant actions read.
+        type: boolean
+        default: false
+      priority:
+        description: A lower number starts first; by default 100. To give way to it, other callers need actions read.
+        type: string
+      priority-wait:
+        description: The most time to hold the shards back for more urgent jobs; by default 10m.
         type: string
       retries:
         description: How often to run the failed tests again.
@@ -155,6 +177,9 @@ on:
       bundle:
         description: The hash of the files.
         value: ${{ jobs.plan.outputs.bundle }}
+      files:
+        description: The artifact with the files that the shards brought back, if there are any.
+        value: ${{ jobs.collect.outputs.files }}
 
 jobs:
   plan: # zizmor: ignore[excessive-permissions]
@@ -241,7 +266,13 @@ jobs:
           reports: ${{ inputs.reports }}
           timeout: ${{ inputs.timeout }}
           silence: ${{ inputs.silence }}
+          test-timeout: ${{ inputs.test-timeout }}
+          restarts: ${{ inputs.restarts }}
           retries: ${{ inputs.retries }}
+          keep-together: ${{ inputs.keep-together }}
+          bring-back: ${{ inputs.bring-back }}
+          priority: ${{ inputs.priority }}
+          priority-wait: ${{ inputs.priority-wait }}
           bundle: ${{ inputs.bundle }}
           bundles: ${{ inputs.bundles }}
           plan: ${{ inputs.plan }}
@@ -329,6 +360,7 @@ jobs:
     runs-on: ${{ (startsWith(inputs.report-runs-on, '[') || startsWith(inputs.report-runs-on, '{')) && fromJSON(inputs.report-runs-on) || inputs.report-runs-on }}
     outputs:
       verdict: ${{ steps.collect.outputs.verdict }}
+      files: ${{ steps.collect.outputs.files-dir && format('{0}-files-{1}', needs.plan.outputs.plan, github.run_attempt) || '' }}
     steps:
       - name: There is no plan
         if: needs.plan.result != 'success'
@@ -379,10 +411,19 @@ jobs:
           github-token: ${{ secrets.token || github.token }}
           plan: ${{ runner.temp }}/${{ needs.plan.outputs.plan }}
           results: ${{ runner.temp }}/${{ needs.plan.outputs.plan }}-results
+          files-to: ${{ runner.temp }}/${{ needs.plan.outputs.plan }}-files
           jobs-result: ${{ needs.run.result }}
+          profile: ${{ inputs.profile }}
           store: ${{ inputs.store }}
           record: ${{ inputs.record }}
           comment: ${{ inputs.comment }}
+
+      - if: ${{ !cancelled() && steps.collect.outputs.files-dir != '' }}
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: ${{ needs.plan.outputs.plan }}-files-${{ github.run_attempt }}
+          path: ${{ steps.collect.outputs.files-dir }}
+          include-hidden-files: true
 
       - if: ${{ !cancelled() && steps.collect.outputs.run-file != '' }}
         uses: ./benchyard

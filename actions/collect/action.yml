@@ -67,6 +67,12 @@ inputs:
   decorate:
     description: "Put each shard's output between banners, or in a log group, instead of indenting it."
     default: "true"
+  files-to:
+    description: "The folder for the files that shards bring back."
+    default: "benchyard-files"
+  profile:
+    description: "Show where each shard's time went. Queue, set-up and upload need `actions: read`."
+    default: "false"
   plan:
     description: "The folder with the plan."
     default: "benchyard-plan"
@@ -85,6 +91,9 @@ outputs:
   failed-shards:
     description: "The shards that did not pass, split by spaces."
     value: ${{ steps.benchyard.outputs.failed-shards }}
+  files-dir:
+    description: "The folder with the files that the shards brought back, if there are any."
+    value: ${{ steps.benchyard.outputs.files-dir }}
   run-file:
     description: "With benchmarks: their one run, for `record` and `compare`."
     value: ${{ steps.benchyard.outputs.run-file }}
@@ -146,6 +155,8 @@ runs:
         INPUT_FAIL_ON_FLAKY: ${{ inputs.fail-on-flaky }}
         INPUT_SHOW: ${{ inputs.show }}
         INPUT_DECORATE: ${{ inputs.decorate }}
+        INPUT_FILES_TO: ${{ inputs.files-to }}
+        INPUT_PROFILE: ${{ inputs.profile }}
         INPUT_PLAN: ${{ inputs.plan }}
         INPUT_JOBS_RESULT: ${{ inputs.jobs-result }}
         INPUT_BUNDLES: ${{ inputs.bundles }}

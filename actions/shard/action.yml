@@ -25,8 +25,11 @@ inputs:
   duration:
     description: "As many shards as it takes for each to last this long."
   split:
-    description: "`gtest`, `pytest`, `variables` (GoogleTest's, for any command), `list` (a shard's `items` are the command's arguments) or `each` (it runs once for each)."
+    description: "A runner: `gtest`, `pytest`, `ctest`, `go`, `jest`, `vitest` or `nextest`. Or `variables` (GoogleTest's, for any command), `list` (a shard's `items` are the command's arguments) or `each` (it runs once for each)."
     default: "auto"
+  keep-together:
+    description: "Which tests stay on one shard, in their order: each `file`, each `class`, or only a `group` that they declare, such as xdist's."
+    default: "group"
   items:
     description: "Names, globs, or `@FILE` for a list of them; one to a line."
   benchmarks:
@@ -35,21 +38,28 @@ inputs:
     description: "With `benchmarks`: the executables whose name starts with a match."
     default: "^benchmark"
   filter:
-    description: "GoogleTest's filter, pytest's `-k`, a glob on items, or a regex on benchmarks."
+    description: "GoogleTest's filter, pytest's `-k`, a regex on benchmarks, or a glob on what is split."
   env:
     description: "NAME=VALUE, one to a line. They are stored in the plan, so no secrets."
   priority:
-    description: "A lower number starts first."
+    description: "A lower number starts first, and other plans give way to it; see `priority-wait`."
     default: "100"
   dimensions:
     description: "The runner's labels. By default the hosted runner with this machine's OS."
   reports:
     description: "The reports that the command writes, unless they go to `$BENCHYARD_REPORTS`."
+  bring-back:
+    description: "Other files to bring back from each shard, such as coverage. What the command writes to `$BENCHYARD_FILES` comes back anyway."
   timeout:
     description: "The time limit of a shard."
     default: "80m"
   silence:
-    description: "Stop a shard that prints nothing for this long."
+    description: "After this long without output, fail the running test or else stop the shard."
+  test-timeout:
+    description: "Fail a test that runs this long, and go on with the rest."
+  restarts:
+    description: "How often a shard starts its command anew after a test has crashed or hung."
+    default: "10"
   retries:
     description: "How often to run the failed tests again."
     default: "0"
@@ -129,6 +139,7 @@ runs:
         INPUT_SHARDS: ${{ inputs.shards }}
         INPUT_DURATION: ${{ inputs.duration }}
         INPUT_SPLIT: ${{ inputs.split }}
+        INPUT_KEEP_TOGETHER: ${{ inputs.keep-together }}
         INPUT_ITEMS: ${{ inputs.items }}
         INPUT_BENCHMARKS: ${{ inputs.benchmarks }}
         INPUT_PATTERN: ${{ inputs.pattern }}
@@ -137,8 +148,11 @@ runs:
         INPUT_PRIORITY: ${{ inputs.priority }}
         INPUT_DIMENSIONS: ${{ inputs.dimensions }}
         INPUT_REPORTS: ${{ inputs.reports }}
+        INPUT_BRING_BACK: ${{ inputs.bring-back }}
         INPUT_TIMEOUT: ${{ inputs.timeout }}
         INPUT_SILENCE: ${{ inputs.silence }}
+        INPUT_TEST_TIMEOUT: ${{ inputs.test-timeout }}
+        INPUT_RESTARTS: ${{ inputs.restarts }}
         INPUT_RETRIES: ${{ inputs.retries }}
         INPUT_MATRIX: ${{ inputs.matrix }}
         INPUT_CONFIG: ${{ inputs.config }}

@@ -9,10 +9,11 @@ from pathlib import Path
 
 import pytest
 
+from benchyard.model.run import iso
 from support import ROOT
 from support.cli import COMMAND, action, benchyard
 from support.github import REPOSITORY, Fault, token
-from support.programs import need_header, wait_until
+from support.programs import need, need_header, wait_until
 
 SCRIPT = 'echo "::error::shard $GTEST_SHARD_INDEX"; test "$BAD" != "$GTEST_SHARD_INDEX"'
 
@@ -195,11 +196,67 @@ def test_the_workflow_runs_each_test_once_and_then_balances(project, github, act
         return [slow[name] for name in sorted(slow)]
 
     first = act.run(project.push(files))
-    assert slow_tests(first) == [4, 0, 0, 0] * 2 and "8 shards passed" in first.summary
+    assert slow_tests(first) == [2, 0, 2, 0, 4, 0, 0, 0] and "8 shards passed" in first.summary
     broken = {"test_waiting.py": files["test_waiting.py"] + "    assert letter != 'b'\n"}
     second = act.run(project.propose(broken), code=1)
     assert slow_tests(second) == [1] * 8
     assert "1 new failure" in github.comments[0]["body"] and "1 of 8 shards" in second.summary
+
+
+def test_coverage_is_merged_from_the_files_that_shards_bring_back(project, act):
+    need("go")
+    top = ROOT / "examples" / "sharded-coverage"
+    paths = [*top.glob(".github/*/*"), *filter(Path.is_file, top.iterdir())]
+    files = {path.relative_to(top).as_posix(): path.read_text() for path in paths}
+    workflow = files[".github/workflows/tests.yml"]
+    assert workflow in (ROOT / "docs" / "sharding.md").read_text()
+    ours = "      benchyard-repository: OWNER/benchyard\n      benchyard-ref: v1\n"
+    files[".github/workflows/tests.yml"] = workflow.replace("    with:\n", f"    with:\n{ours}", 1)
+    ran = act.run(project.push(files))
+    assert re.search(r"TOTAL +4 +0 +100%", ran.log) and re.search(r"Sign\s+100.0%", ran.log)
+    assert ran.log.count("coverage: 66.7% of statements") >= 2  # what each shard has alone
+
+
+def test_each_try_brings_its_files_back_and_older_ones_go():
+    script = 'echo "$1" > "out $1.txt"; echo > $BENCHYARD_FILES/.hidden; test "$1" = a'
+    Path("out old.txt").touch()
+    flags = ("--local", "--shards", 1, "--files", ".", "--bring-back", "out *", "--retries", 1)
+
+    def brought(*items, code):
+        named = [word for item in items for word in ("--items", item)]
+        benchyard("shard", *flags, *named, "--command", script, code=code)
+        top = Path("benchyard-files")
+        return {path.relative_to(top).as_posix() for path in top.glob("*/*")}
+
+    assert brought("b", code=1) == {
+        f"{folder}/{name}"
+        for folder in ("tests-1", "tests-1.2")
+        for name in ("out b.txt", ".hidden")
+    }
+    assert brought("a", code=0) == {"tests-1/out a.txt", "tests-1/.hidden"}
+
+
+def test_a_profile_has_each_phase(project, github, monkeypatch):
+    event = project.push()
+    project.start_job(event, monkeypatch)
+    monkeypatch.setenv("RUNNER_NAME", "big")
+    monkeypatch.setenv("GITHUB_TOKEN", token("read"))
+    plan("--command", "sleep 0.3")
+    for shard in ("tests-1", "tests-2"):
+        benchyard("run-shard", shard, "--output", "benchyard-shards")
+    began = round(collect()[0]["shards"][0]["began"])
+    for name, queued, started in (
+        ("lint", 99, 90),
+        ("ci / tests 1/2", 50, 20),
+        ("tests 1/20", 9, 1),
+    ):
+        times = {"started_at": iso(began - started), "completed_at": iso(began + 8)}
+        job = github.queue.add(event.run_id, name, status="completed", runner_name="big", **times)
+        job["created_at"] = iso(began - queued)
+    profile = collect("--profile")[0]["profile"]["tests-1"]
+    assert profile["queue"] == 30 and 19 < profile["setup"] < 21 and profile["upload"] < 9
+    assert profile["tests"] >= 0.3 and profile["listing"] == 0
+    assert re.search(r"tests 1/2 +30.0 s", benchyard("collect", "--profile").out)
 
 
 def test_the_three_actions_alone(project, act):

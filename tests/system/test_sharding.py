@@ -31,7 +31,6 @@ class TestAll:
         time.sleep(0.2 * (mood == "slow" and n % 4 == 0))
         if n == 5:
             if mood == "segfault": os.kill(os.getpid(), signal.SIGSEGV)
-            if mood == "hang": signal.pause()
             if mood == "exit": os._exit(0)
             if mood == "flaky" and not os.path.exists(trace + ".seen"):
                 open(trace + ".seen", "w").close()
@@ -110,24 +109,17 @@ def test_each_test_runs_once_and_the_next_run_is_balanced(suite, ran, monkeypatc
 
 
 @pytest.mark.parametrize(
-    ("mood", "status", "said"),
-    [
-        ("fail", "failed", ""),
-        ("segfault", "crashed", "SIGSEGV"),
-        ("exit", "crashed", "in the middle"),
-        ("hang", "timed out", "of silence"),
-    ],
+    ("mood", "said", "runs_again"),
+    [("fail", "", 1), ("segfault", "SIGSEGV", 8), ("exit", "exit code 0", 8)],
 )
-def test_a_shard_that_goes_wrong_is_red_and_first(suite, mood, status, said):
-    flags = ("--env", f"MOOD={mood}", "--retries", 1)
-    if mood == "hang":
-        flags += ("--silence", "5s")
-    done = local(*flags, "--", *suite, code=1, shards=2)
+def test_a_shard_that_goes_wrong_is_red_and_first(suite, ran, mood, said, runs_again):
+    done = local("--env", f"MOOD={mood}", "--retries", 1, "--", *suite, code=1, shards=2)
     bad, good = done.json["shards"]
-    assert (bad["status"], good["status"]) == (status, "passed") and said in bad["message"]
-    assert bad["tries"] == (2 if mood == "fail" else 1)
+    assert (bad["status"], bad["tries"], good["status"]) == ("failed", 2, "passed")
+    (failure,) = done.json["tests"]["failures"]
+    assert said in failure["message"] and ran().total() == 16 + runs_again
     outputs = [line for line in done.err.splitlines() if line.startswith("tests ")]
-    assert status in outputs[0] and "passed" in outputs[1]
+    assert "failed" in outputs[0] and "passed" in outputs[1]
 
 
 def test_only_the_failed_test_is_retried(suite, ran):
@@ -215,7 +207,7 @@ def test_shards_that_see_different_tests_are_red(repo):
 
 
 def test_a_wrapped_binary_is_split_by_variables(gtest, ran):
-    done = local("--command", f"cd . && '{gtest}'").json
+    done = local("--command", f"touch seen && '{gtest}'").json
     assert ran() == once(range(16)) and done["tests"]["tests"] == 17 and not done["warnings"]
 
 

@@ -67,6 +67,12 @@ inputs:
   decorate:
     description: "Put each shard's output between banners, or in a log group, instead of indenting it."
     default: "true"
+  files-to:
+    description: "The folder for the files that shards bring back."
+    default: "benchyard-files"
+  profile:
+    description: "Show where each shard's time went. Queue, set-up and upload need `actions: read`."
+    default: "false"
   plan:
     description: "The folder with the plan."
     default: "benchyard-plan"
@@ -83,6 +89,8 @@ outputs:
     description: "`passed` or `failed`."
   failed-shards:
     description: "The shards that did not pass, split by spaces."
+  files-dir:
+    description: "The folder with the files that the shards brought back, if there are any."
   run-file:
     description: "With benchmarks: their one run, for `record` and `compare`."
   passed:

@@ -262,6 +262,11 @@ def _local(options: Options, draft: Plan, store: ShardStore | None, session: Ses
             "shards in one folder would take each other's reports. Give --files, so that each "
             "has its own folder, or write the reports to $BENCHYARD_REPORTS."
         )
+    if not has_files and any(task.bring_back for task in draft.tasks) and options.jobs != 1:
+        raise InputError(
+            "shards in one folder would write over each other's files. Give --files, so that each "
+            "has its own folder, or write the files to $BENCHYARD_FILES."
+        )
     with tempfile.TemporaryDirectory(prefix="benchyard-") as name:
         scratch = Path(name)
         if has_files and not store:

@@ -23,11 +23,20 @@ class FileRun:
 
     path: str
     heard: float
-    running: list[Titles] = field(default_factory=list)
+    running: Titles | None = None
+    """The test that began last, until it ends. jest tells the start of one that it skips too."""
     results: dict[Titles, dict[str, Any]] = field(default_factory=dict)
     """As they came, in the words of jest's report."""
     end: Mapping[str, Any] | None = None
     """What the runner said of the whole file."""
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it came to its end. jest ends the file of a dead worker with an error."""
+        if self.end is None:
+            return False
+        has_lost_worker = self.end.get("testExecError") and not self.end["testResults"]
+        return not (has_lost_worker and self.running)
 
 
 def install(scratch: Path) -> Path:
@@ -82,13 +91,12 @@ class JavaScriptWatcher(TestWatcher):
 def _take(run: FileRun, kind: str, more: list[Any]) -> None:
     match kind, more:
         case "begin", [titles]:
-            if tuple(titles) not in run.running:  # jest tries a dead worker's file again
-                run.running.append(tuple(titles))
+            run.running = tuple(titles)
         case "result", [test]:
             titles = titles_of(test)
             run.results[titles] = test
-            if titles in run.running:
-                run.running.remove(titles)
+            if titles == run.running:
+                run.running = None
         case "file ended", [end]:
             run.end = end
 

@@ -111,7 +111,7 @@ class _Files:
         if "names" not in settings:
             self._are_names_chosen = watcher.are_names_chosen
         lost = _lost_among(runs, watcher, is_out_of_time=worker.is_out_of_time)
-        unended = {run.path for run in runs if run.end is None or run in lost}
+        unended = {run.path for run in runs if not run.is_whole}
         whole = [run for run in runs if run.path not in unended]
         done = Round()
         done.cases, done.fault = self._cases_of(whole)
@@ -156,25 +156,23 @@ class _Files:
             return True
         self._unexplained = ""
         done.cases += self._cases_of([run])[0]
-        for titles in run.running:
-            seconds = time.monotonic() - run.heard
-            name = " > ".join(filter(None, titles))
-            done.cases.append(failed_case(file, name, why, self._worker.last_output, seconds))
-        reported |= {*run.results, *run.running}
-        if not run.running:
+        if not run.running or run.running in reported:
             done.fault = ShardOver("crashed", f"{file} lost its process outside any test: {why}")
-        elif self._are_names_chosen:
+            return False
+        name = " > ".join(filter(None, run.running))
+        seconds = time.monotonic() - run.heard
+        done.cases.append(failed_case(file, name, why, self._worker.last_output, seconds))
+        reported |= {*run.results, run.running}
+        if self._are_names_chosen:
             done.fault = ShardOver("crashed", f"the rest of {file} never ran, as -t is in use")
-        else:
-            return True
-        return False
+        return not self._are_names_chosen
 
     def _cases_of(self, runs: Sequence[FileRun]) -> tuple[list[Case], ShardOver | None]:
         """Reads the files' results as a report of jest's, without those that were told before."""
         files = []
         for run in runs:
             unit = self._units[run.path]
-            end: Mapping[str, Any] = run.end if run.end and not run.running else {}
+            end: Mapping[str, Any] = run.end if run.end and run.is_whole else {}
             tests = end.get("testResults", run.results.values())
             told = self._reported.get(unit, ())
             error = end.get("error")
@@ -217,12 +215,8 @@ def _lost_among(
     """The files that hung or lost their process. Others that were running then are innocent."""
     if is_out_of_time:
         return []
-    # jest ends the file of a dead worker with an error.
-    broken = [
-        run for run in runs if run.end is not None and run.running and run.end.get("testExecError")
-    ]
-    unended = [run for run in runs if run.end is None]
-    return broken + [run for run in unended if run.path in watcher.hung or not watcher.hung]
+    unended = (run for run in runs if not run.is_whole)
+    return [run for run in unended if run.end or run.path in watcher.hung or not watcher.hung]
 
 
 def _death_of(run: FileRun, ended: Ended) -> str:

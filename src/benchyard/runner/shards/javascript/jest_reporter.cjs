@@ -19,7 +19,9 @@ module.exports = class {
   }
 
   onTestCaseStart(file, test) {
-    note("begin", file.path, projectOf(file), [...test.ancestorTitles, test.title]);
+    if (test.mode !== "skip") {
+      note("begin", file.path, projectOf(file), [...test.ancestorTitles, test.title]);
+    }
   }
 
   onTestCaseResult(file, test) {

@@ -1,0 +1,3 @@
+module example.test/signs
+
+go 1.21
