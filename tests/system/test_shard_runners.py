@@ -287,3 +287,29 @@ def test_a_script_that_may_not_be_repeated_says_how_to_split_it(project, ran):
     ran()
     assert counts(local("--split", "ctest", "--command", script, shards=2)) == (5, 0, 0)
     assert sorted(ran()) == list("abcde") and Path("seen").exists()
+
+
+def test_a_crash_between_googletests_tests_ends_the_shard(project, ran):
+    done = local("--", *project("gtest"), BETWEEN=1, code=1)
+    (shard,) = done.json["shards"]
+    assert (shard["status"], shard["tests"], ran()) == ("crashed", 4, "abcd")
+    assert "SIGABRT; 1 test never ran, such as Two::e" in shard["message"]
+
+
+def test_an_order_that_a_plugin_has_set_stays(project, ran):
+    call = (*STORE, "--", *project("pytest"))
+    write({"conftest.py": "def pytest_collection_modifyitems(items): items.reverse()"})
+    local(*call, A="fail", code=1)
+    local(*call)
+    assert ran() == "edcba" * 2
+
+
+@pytest.mark.parametrize("runner", ["jest", "vitest"])
+def test_namesakes_and_skips_count_and_are_not_blamed(runner, project):
+    command = project(runner)
+    tests = "test('x', () => {}); test('x', () => {}); test.todo('y'); test.skip('z', () => {});"
+    write({"src/two.test.js": tests})
+    assert counts(local("--", *command, "two")) == (2, 0, 0)
+    write({"src/two.test.js": f"{tests} afterAll(() => process.kill(process.pid, 'SIGKILL'))"})
+    done = local("--", *command, "two", code=1)
+    assert counts(done)[1] == 0 and "outside any test" in done.json["shards"][0]["message"]

@@ -229,7 +229,8 @@ def _plan(
     tasks = draft.tasks
     bundle = None
     if store:
-        ours = (own_folder, options.output, reporting.store, planning.bundles)
+        brought_back = options.collecting.files_to
+        ours = (own_folder, options.output, brought_back, reporting.store, planning.bundles)
         skip = [Path(folder) for folder in ours if folder]
         bundle = store_bundle(planning, store, skip, reporting.archives.limits, session)
     if planning.reuse:

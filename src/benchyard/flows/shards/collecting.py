@@ -164,12 +164,12 @@ def collect(
     is_fork = plan.is_fork or bool(session.job and session.job.is_fork)
     if store and not is_fork:
         _keep_passes(outcome, counted, store, session)
+    session.set_output("verdict", "failed" if outcome.is_red else "passed")
+    session.set_output("failed-shards", " ".join(entry.shard.id for entry in found.failed))
     files = Path(options.files_to).absolute()
     if gather((each.arrived.folder for each in counted), files, reporting.archives.limits):
         session.log.info(f"The files that the shards brought back are in {options.files_to}")
         session.set_output("files-dir", str(files))
-    session.set_output("verdict", "failed" if outcome.is_red else "passed")
-    session.set_output("failed-shards", " ".join(entry.shard.id for entry in found.failed))
     return outcome
 
 

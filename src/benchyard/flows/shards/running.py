@@ -124,6 +124,9 @@ def run_shard(plan: Plan, shard: Shard, out: Path, setting: Setting) -> ShardRes
                 with suppress(OSError):
                     worker.keep_declared()
                     worker.mend_names()
+                if worker.tries and not worker.tests:  # it ended before it had counted them
+                    with suppress(OSError, ShardOver):
+                        worker.read()
                 result = replace(
                     result,
                     exit_code=worker.exit_code,

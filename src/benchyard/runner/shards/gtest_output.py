@@ -33,7 +33,7 @@ class GoogleTestOutput(TestWatcher):
 
     def __init__(self, limit: float | None) -> None:
         super().__init__(limit)
-        self._since = 0.0
+        self.since = 0.0
         self._lines: deque[str] = deque(maxlen=_KEPT_LINES)
         self.current: str | None = None
         self.unreported: list[Finished] = []
@@ -50,7 +50,7 @@ class GoogleTestOutput(TestWatcher):
             if self.current:
                 self._hear_in_test(line, self.current)
             elif begun := _BEGIN.search(line):
-                self._since = self.note_a_test()
+                self.since = self.note_a_test()
                 self._lines.clear()
                 self.current = begun[1]
             elif _ALL_DONE.search(line):
@@ -66,12 +66,12 @@ class GoogleTestOutput(TestWatcher):
             return
         status = _STATUSES[ended[1].strip()]
         output = "" if status == PASSED else self.output
-        self.unreported.append(Finished(test, status, time.monotonic() - self._since, output))
+        self.unreported.append(Finished(test, status, time.monotonic() - self.since, output))
         self.current = None
 
     def running(self, pid: int) -> dict[str, float]:
         test = self.current
-        return {test: self._since} if test else {}
+        return {test: self.since} if test else {}
 
     def processes_of(self, test: str, pid: int) -> "Iterable[Process]":
         return processes_in(pid, lambda process: process.name() not in ("bash", "sh"))

@@ -56,6 +56,8 @@ class _Shard:
         self._dump = os.open(f"{self._stem}.dump", _APPEND)
         self._keys: dict[int, str] = {}
         """The key of each collected test, by the id of its item."""
+        self._places: dict[int, int] = {}
+        """The place of each as it was collected."""
         self._result: dict[str, Any] = {}
         self._next: pytest.Item | None = None
 
@@ -94,6 +96,17 @@ class _Shard:
         for mark in item.iter_markers("xdist_group"):
             yield f"group {mark.args[0] if mark.args else mark.kwargs.get('name', 'default')}"
 
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        self._places[id(item)] = len(self._places)
+
+    def _is_reordered(self, items: list[pytest.Item]) -> bool:
+        """Whether a plugin has put the tests in an order of its own, as pytest-django must.
+
+        pytest itself moves only tests with parameters.
+        """
+        places = [self._places.get(id(item), 0) for item in items if not hasattr(item, "callspec")]
+        return places != sorted(places)
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         """Takes the shard's share, now that every other plugin has made its selection."""
@@ -106,6 +119,8 @@ class _Shard:
         mine = [key for key in keys if places[key] == _settings["index"]]
         failed = set(_settings["failed_lately"])
         urgent = _balancing.urgent_among(mine, leaders, failed, weights, _settings["knows_all"])
+        if self._is_reordered(items):
+            urgent = set()
 
         due = {f"{self._turn} {key}" for key in mine} - set(_settings["done"])
         first, rest, others = [], [], []

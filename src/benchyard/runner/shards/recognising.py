@@ -86,7 +86,11 @@ def ends_in_google_test(script: str, folder: Path) -> bool:
     is_at_the_end = script.rstrip().endswith(last.text) and not re.search("[<>]", last.masked)
     if not (last.text and is_at_the_end and _are_repeatable(earlier)):
         return False
-    program = shlex.split(last.text[: len(last.masked.split()[0])])[0]
+    word, *_ = last.masked.split()
+    try:
+        program, *_ = shlex.split(last.text[: len(word)])
+    except ValueError:  # a quote is left open, as bash will say
+        return False
     path = last.folder / program if "/" in program else Path(shutil.which(program) or "")
     files = (path, Path(f"{path}.exe"))
     return any(is_binary_program(file) and marks_in(file, _GOOGLE_TEST_MARKS) for file in files)

@@ -49,8 +49,9 @@ def _list_tests(call: Call) -> dict[str, _Test]:
     text = call.ask(call.with_more(["--show-only=json-v1"]), "its tests").decode(errors="replace")
     try:
         # A project's files may print something first.
-        listed = json.loads(text[text.index('{\n  "backtraceGraph"') :])["tests"] if text else []
-    except ValueError:
+        _, brace, rest = f"\n{text}".partition("\n{")
+        listed = json.loads(brace + rest)["tests"]
+    except (ValueError, KeyError):
         raise ShardOver("failed", "CTest gave no list of its tests; it takes CMake 3.21") from None
     tests = {}
     for test in listed:
@@ -70,14 +71,18 @@ def _ties(tests: dict[str, _Test]) -> dict[str, list[str]]:
     ties = {name: [f"test {name}"] for name in tests}
     tied_fixtures: set[str] = set()
     for name, test in tests.items():
-        # CTest lists what a fixture needs first among the tests that a test depends on.
         for other in test.depends:
-            if other in tests and not (tests[other].provides or test.provides):
+            if other in tests and not _share_a_fixture(test, tests[other]):
                 ties[name].append(f"test {other}")
         first_use = set(test.requires) - tied_fixtures
         tied_fixtures |= first_use
         ties[name] += [f"fixture {fixture}" for fixture in (*test.provides, *first_use)]
     return ties
+
+
+def _share_a_fixture(one: _Test, other: _Test) -> bool:
+    """Whether one serves the other, which CTest lists as a dependency too."""
+    return bool({*one.provides} & {*other.requires} or {*other.provides} & {*one.requires})
 
 
 class _CTest:

@@ -45,11 +45,9 @@ class _GoogleTest:
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
         self._skipped: set[str] = set()
-        self._is_narrowing_safe = True
 
     def begin_try(self) -> None:
         self._skipped = set()
-        self._is_narrowing_safe = True
 
     def run(self, units: list[str]) -> Round:
         worker = self._worker
@@ -66,8 +64,6 @@ class _GoogleTest:
             worker.ignored_split = True
             worker.listing = listing_of(tests.all)
         self._skipped |= tests.skipped  # --gtest_fail_fast skips the rest
-        if failed_suites or ran.has_failed_outside_tests:
-            self._is_narrowing_safe = False
 
         finished = tests.all
         unfinished = [unit for unit in units if unit not in finished]
@@ -75,12 +71,12 @@ class _GoogleTest:
             return Round(ran.cases, unfinished, is_cut=ran.is_cut, fault=ran.fault)
         fault = ShardOver("failed", ran.failure) if ran.failure and not tests.failed else None
         doubt = doubt_about_exit(worker)
-        if ran.has_failed_outside_tests and tests.failed and not failed_suites:
+        if ran.has_failed_outside_tests and not failed_suites:
             doubt = "an assertion failed outside its tests"
         return Round(ran.cases, left_out=unfinished, fault=fault, doubt=doubt)
 
     def to_retry(self, units: Sequence[str], failed: Collection[str]) -> Collection[str]:
-        return {*failed, *self._skipped} if self._is_narrowing_safe else units
+        return {*failed, *self._skipped}
 
 
 def _filter_flag(worker: Worker, keys: Collection[str]) -> str:

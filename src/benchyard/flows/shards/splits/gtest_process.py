@@ -34,16 +34,20 @@ def run_binary(worker: Worker, arguments: list[str], variables: Mapping[str, str
     failure = ended.problem.message if ended.problem else ""
     is_failed_outside = output.has_failed_outside_tests
     fault = fault_of(ended, has_failed_test=True)
+    if worker.shard.task.test_timeout and not (arguments or output.first_test_began):
+        worker.warnings.append("the split `variables` holds only GoogleTest to test-timeout")
     if not (running_file.exists() or fault):
         return Ran([], failure, False, None, is_failed_outside)
 
-    cases = list(map(_case_of, output.unreported)) if running_file.exists() else []
-    test = output.current if running_file.exists() else None
+    # Without the file, what looked like GoogleTest's output may have been only quoted.
+    is_its_own = running_file.exists() or bool(arguments)
+    cases = list(map(_case_of, output.unreported)) if is_its_own else []
+    test = output.current if is_its_own else None
     if test and worker.is_out_of_time:
         fault = worker.out_of_time([test])
     elif test:
         group, _, name = test.partition(".")
-        seconds = time.monotonic() - output.running(0)[test]
+        seconds = time.monotonic() - output.since
         why = output.hung.get(test) or how_it_died(ended)
         cases.append(failed_case(group, name, why, output.output, seconds))
         return Ran(cases, failure, True, None, is_failed_outside)

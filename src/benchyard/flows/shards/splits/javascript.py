@@ -215,8 +215,10 @@ def _lost_among(
     """The files that hung or lost their process. Others that were running then are innocent."""
     if is_out_of_time:
         return []
+    # With --bail, a run that is otherwise well leaves files unended.
+    has_died = not watcher.hung and watcher.errors != []
     unended = (run for run in runs if not run.is_whole)
-    return [run for run in unended if run.end or run.path in watcher.hung or not watcher.hung]
+    return [run for run in unended if run.end or run.path in watcher.hung or has_died]
 
 
 def _death_of(run: FileRun, ended: Ended) -> str:

@@ -110,7 +110,8 @@ def _run_try(worker: Worker, variables: Mapping[str, str], done: set[str]) -> _T
         tried.lost |= {test.key for test in notes.running.values()}
         is_cut = _keep_unreported(worker, notes, ended, tried)
         # xdist replaces a dead worker by itself, but only a few times.
-        if not (is_cut or (notes.running and tried.left)):
+        has_lost_workers = any(not stem.name.endswith("main") for stem in notes.running)
+        if not (is_cut or (has_lost_workers and tried.left)):
             break
         if tried.left:
             worker.restart(restarts, tried.left)

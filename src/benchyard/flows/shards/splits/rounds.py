@@ -66,7 +66,8 @@ def run_in_rounds(worker: Worker, runner: Runner, units: list[str], *, may_end_e
         doubt = next((each.doubt for each in rounds if each.doubt), "")
         worker.doubt = not_run(left_out).message if left_out else doubt
         failure = "a test failed" if failed and may_end_early else ""
-        if has_passed(worker, failure, failed, can_retry=True):
+        has_failed_suite = any(key.endswith("::") for key in failed)  # no later pass would mend it
+        if has_passed(worker, failure, failed, can_retry=not has_failed_suite):
             return
         # What ran before a crash may be its cause.
         if not (faults or doubt or may_end_early or any(each.is_cut for each in rounds)):
@@ -89,7 +90,7 @@ def _run_try(worker: Worker, runner: Runner, units: list[str]) -> list[Round]:
         if done.left:
             queue.insert(0, done.left)
         waiting = [unit for batch in queue for unit in batch]
-        if done.fault and done.fault.status == "timed out":
+        if done.fault and done.fault.status != "failed" and not done.is_cut:
             raise never_ran(worker, done.fault, waiting)
         if done.is_cut and done.left:
             worker.restart(restarts, waiting)
