@@ -240,8 +240,8 @@ def test_a_profile_has_each_phase(project, github, monkeypatch):
     event = project.push()
     project.start_job(event, monkeypatch)
     monkeypatch.setenv("RUNNER_NAME", "big")
-    monkeypatch.setenv("GITHUB_TOKEN", token("read"))
-    plan("--command", "sleep 0.3")
+    monkeypatch.setenv("GITHUB_TOKEN", token("write"))
+    plan("--command", "sleep 0.3", "--priority-wait", 0)
     for shard in ("tests-1", "tests-2"):
         benchyard("run-shard", shard, "--output", "benchyard-shards")
     began = round(collect()[0]["shards"][0]["began"])
@@ -257,6 +257,8 @@ def test_a_profile_has_each_phase(project, github, monkeypatch):
     assert profile["queue"] == 30 and 19 < profile["setup"] < 21 and profile["upload"] < 9
     assert profile["tests"] >= 0.3 and profile["listing"] == 0
     assert re.search(r"tests 1/2 +30.0 s", benchyard("collect", "--profile").out)
+    monkeypatch.setenv("GITHUB_TOKEN", token("read"))
+    assert "needs `actions: read`" in benchyard("collect", "--profile").err
 
 
 def test_the_three_actions_alone(project, act):

@@ -313,3 +313,10 @@ def test_namesakes_and_skips_count_and_are_not_blamed(runner, project):
     write({"src/two.test.js": f"{tests} afterAll(() => process.kill(process.pid, 'SIGKILL'))"})
     done = local("--", *command, "two", code=1)
     assert counts(done)[1] == 0 and "outside any test" in done.json["shards"][0]["message"]
+
+
+def test_a_module_that_skips_itself_counts_once(project):
+    command = project("pytest")
+    write({"test_rare.py": "import pytest\npytest.importorskip('no_such_thing')"})
+    tests = local("--", *command, shards=2, A="abort", code=1).json["tests"]
+    assert (tests["tests"], tests["skipped"]) == (6, 1)

@@ -15,8 +15,9 @@ from typing import IO
 from benchyard.environment import child_environment
 from benchyard.errors import BenchyardError
 from benchyard.files import write_whole
+from benchyard.flows.shards.endings import ShardOver
 from benchyard.flows.shards.splits import run_part
-from benchyard.flows.shards.worker import ShardOver, Worker
+from benchyard.flows.shards.worker import Worker
 from benchyard.log import Log, inert
 from benchyard.model.shards import LOG_FILE, RESULT_FILE, Plan, Shard, ShardResult, encode
 from benchyard.runner import machine
@@ -122,8 +123,9 @@ def run_shard(plan: Plan, shard: Shard, out: Path, setting: Setting) -> ShardRes
             result = replace(result, status=ending.status, message=ending.message)
             if worker:
                 with suppress(OSError):
-                    worker.keep_declared()
-                    worker.mend_names()
+                    if worker.tries:
+                        worker.reports.keep_declared()
+                    worker.reports.mend_names()
                 if worker.tries and not worker.tests:  # it ended before it had counted them
                     with suppress(OSError, ShardOver):
                         worker.read()

@@ -96,6 +96,14 @@ class _Shard:
         for mark in item.iter_markers("xdist_group"):
             yield f"group {mark.args[0] if mark.args else mark.kwargs.get('name', 'default')}"
 
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self) -> Generator[None, Any, None]:
+        """Leaves it to one shard to report a module that skips itself, which all of them meet."""
+        report = (yield).get_result()
+        if report.skipped and not _settings["tells_skipped_modules"]:
+            report.outcome = "passed"
+            report.longrepr = None
+
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         self._places[id(item)] = len(self._places)
 

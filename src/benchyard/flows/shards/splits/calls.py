@@ -5,7 +5,8 @@ import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from benchyard.flows.shards.worker import ShardOver, Worker
+from benchyard.flows.shards.endings import ShardOver
+from benchyard.flows.shards.worker import Worker
 from benchyard.model.shards import Split
 from benchyard.runner.process import Ended
 from benchyard.runner.shards.recognising import runner_calls

@@ -1,16 +1,14 @@
-"""Makes cases of a runner's own report, and of a test that ended its process."""
+"""Makes cases of a runner's own report, and of tests that failed in other ways."""
 
 from pathlib import Path
 
 from benchyard.analysis.shards.balancing import key_of
-from benchyard.flows.shards.worker import LARGEST_REPORT, ShardOver, crash_of
+from benchyard.flows.shards.endings import ShardOver
+from benchyard.flows.shards.reports import LARGEST_REPORT
 from benchyard.formats.testruns import read_report
 from benchyard.formats.testruns.fields import detail
 from benchyard.formats.testruns.source import Stream
 from benchyard.model.cases import FAILED, Case
-from benchyard.runner.process import Ended
-
-ENDED_EARLY = "it exited in the middle of its tests"
 
 
 class _Cases(list[Case]):
@@ -52,21 +50,3 @@ def with_reason(case: Case, why: str) -> Case:
     group, name, status, seconds, attempts, own = case
     _, text, file, line = own or ("", "", "", 0)
     return group, name, max(status, FAILED), seconds, attempts, detail(why, text, file, line)
-
-
-def how_it_died(ended: Ended) -> str:
-    """Says what became of a process that a test has ended."""
-    if crash := crash_of(ended):
-        return crash
-    return f"it ended the whole process, with exit code {ended.code}"
-
-
-def fault_of(ended: Ended, *, has_failed_test: bool) -> ShardOver | None:
-    """What went wrong with a process that no test has ended, if failed tests do not explain it."""
-    if not ended.problem:
-        return None
-    if ended.problem.kind == "timeout":
-        return ShardOver("timed out", ended.problem.message)
-    if crash := crash_of(ended):
-        return ShardOver("crashed" if ended.code else "not run", crash)
-    return None if has_failed_test else ShardOver("failed", ended.problem.message)

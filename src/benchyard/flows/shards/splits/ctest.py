@@ -6,18 +6,19 @@ from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from benchyard.analysis.shards.balancing import key_of
+from benchyard.analysis.shards.shares import Share
+from benchyard.flows.shards.endings import ShardOver, fault_of
 from benchyard.flows.shards.splits.calls import Call, passing_filter
 from benchyard.flows.shards.splits.cases import (
     cases_in,
     failed_case,
-    fault_of,
     has_failure,
     key_of_case,
     with_reason,
 )
 from benchyard.flows.shards.splits.rounds import Round, run_in_rounds
 from benchyard.flows.shards.splits.tries import doubt_about_exit
-from benchyard.flows.shards.worker import ShardOver, Worker
+from benchyard.flows.shards.worker import Worker
 from benchyard.model.cases import FAILED, PASSED, SKIPPED, Case
 from benchyard.runner.shards.process_per_test import CTestResult, CTestWatcher
 
@@ -39,9 +40,9 @@ def run(worker: Worker) -> None:
     wanted = passing_filter(worker, tests)
     keys = {key_of(name, name): name for name in wanted}
     ties = {key_of(name, name): own for name, own in _ties({n: tests[n] for n in wanted}).items()}
-    units = worker.share(list(keys), ties)
+    share = worker.take_share(list(keys), ties)
     run_in_rounds(
-        worker, _CTest(worker, call, keys, tests), units, may_end_early=call.may_end_early
+        worker, _CTest(worker, call, share, keys, tests), share, may_end_early=call.may_end_early
     )
 
 
@@ -89,10 +90,16 @@ class _CTest:
     keeps_order = False
 
     def __init__(
-        self, worker: Worker, call: Call, names: dict[str, str], tests: dict[str, _Test]
+        self,
+        worker: Worker,
+        call: Call,
+        share: Share,
+        names: dict[str, str],
+        tests: dict[str, _Test],
     ) -> None:
         self._worker = worker
         self._call = call
+        self._share = share
         self._names = names
         self._tests = tests
 
@@ -139,7 +146,7 @@ class _CTest:
         for count, unit in enumerate(units):
             length += len(self._names[unit]) + 1
             if count and length > _LONGEST_PATTERN:
-                together = self._worker.with_companions(units[:count])
+                together = self._share.with_companions(units[:count])
                 return [unit for unit in units if unit in together]
         return units
 

@@ -11,11 +11,12 @@ from pathlib import Path
 
 from benchyard.analysis.shards.balancing import group_of, key_of
 from benchyard.analysis.shards.packages import package_weights, to_split
+from benchyard.flows.shards.endings import ShardOver, fault_of
 from benchyard.flows.shards.splits.calls import AS_GIVEN, Call, passing_filter, quoted, words_in
-from benchyard.flows.shards.splits.cases import cases_in, fault_of, has_failure, with_reason
+from benchyard.flows.shards.splits.cases import cases_in, has_failure, with_reason
 from benchyard.flows.shards.splits.rounds import Round, run_in_rounds
 from benchyard.flows.shards.splits.tries import doubt_about_exit
-from benchyard.flows.shards.worker import ShardOver, Worker
+from benchyard.flows.shards.worker import Worker
 from benchyard.model.cases import FAILED, Case
 from benchyard.runner.shards import go_command
 from benchyard.runner.shards.go_command import GoCommand
@@ -41,9 +42,9 @@ def run(worker: Worker) -> None:
     tests = _list_tests(call, command, long_ones)
     keys = [key_of(package, name) for package in packages for name in tests.get(package, [""])]
     starts = {package: task.starts.get(package, 0) for package in tests}
-    units = worker.share(keys, weights=package_weights(task, tests), starts=starts)
+    share = worker.take_share(keys, weights=package_weights(task, tests), starts=starts)
     runner = _Go(worker, call, command, folders, tests)
-    run_in_rounds(worker, runner, units, may_end_early=call.may_end_early)
+    run_in_rounds(worker, runner, share, may_end_early=call.may_end_early)
 
 
 def _list_packages(call: Call, command: GoCommand) -> dict[str, str]:

@@ -7,11 +7,12 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from benchyard.analysis.shards.balancing import group_of, key_of, listing_of
+from benchyard.flows.shards.endings import ShardOver
 from benchyard.flows.shards.splits import variables
 from benchyard.flows.shards.splits.gtest_process import run_binary
 from benchyard.flows.shards.splits.rounds import Round, run_in_rounds
 from benchyard.flows.shards.splits.tries import doubt_about_exit
-from benchyard.flows.shards.worker import ShardOver, Worker
+from benchyard.flows.shards.worker import Worker
 from benchyard.runner.shards.recognising import ends_in_google_test
 
 
@@ -33,10 +34,10 @@ def run(worker: Worker) -> None:
         ties = {key: [group_of(key)] for key in files}
     elif task.keep_together == "file":
         ties = {key: [group_of(key), file or group_of(key)] for key, file in files.items()}
-    units = worker.share(list(files), ties)
+    share = worker.take_share(list(files), ties)
     # A script may stop before another binary.
     may_end_early = not ends_in_google_test(worker.script, worker.folder)
-    run_in_rounds(worker, _GoogleTest(worker), units, may_end_early=may_end_early)
+    run_in_rounds(worker, _GoogleTest(worker), share, may_end_early=may_end_early)
 
 
 class _GoogleTest:
@@ -55,7 +56,7 @@ class _GoogleTest:
         output = f"xml:{folder}{os.sep}"
         arguments = [f"--gtest_output={output}", _filter_flag(worker, units)]
         ran = run_binary(worker, arguments, {"GTEST_OUTPUT": output})
-        tests = worker.adopt(folder)
+        tests = worker.reports.adopt(folder)
         if not (tests.reports or ran.cases or ran.fault or ran.is_cut):
             raise ShardOver("failed", ran.failure or "it wrote no report")
         tests.add(ran.cases)

@@ -4,8 +4,9 @@ import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from benchyard.flows.shards.splits.cases import ENDED_EARLY, failed_case, fault_of, how_it_died
-from benchyard.flows.shards.worker import ShardOver, Worker
+from benchyard.flows.shards.endings import ShardOver, fault_of, how_it_died
+from benchyard.flows.shards.splits.cases import failed_case
+from benchyard.flows.shards.worker import Worker
 from benchyard.formats.testruns.fields import detail
 from benchyard.model.cases import PASSED, Case
 from benchyard.runner.shards.gtest_output import Finished, GoogleTestOutput, first_failure_in
@@ -51,7 +52,13 @@ def run_binary(worker: Worker, arguments: list[str], variables: Mapping[str, str
         why = output.hung.get(test) or how_it_died(ended)
         cases.append(failed_case(group, name, why, output.output, seconds))
         return Ran(cases, failure, True, None, is_failed_outside)
-    return Ran(cases, failure, False, fault or ShardOver("crashed", ENDED_EARLY), is_failed_outside)
+    return Ran(
+        cases,
+        failure,
+        False,
+        fault or ShardOver("crashed", "it exited in the middle of its tests"),
+        is_failed_outside,
+    )
 
 
 def _case_of(test: Finished) -> Case:

@@ -6,9 +6,10 @@ import time
 from collections.abc import Callable, Collection
 
 from benchyard.analysis.shards.balancing import key_of
+from benchyard.flows.shards.endings import ShardOver, crash_of
 from benchyard.flows.shards.splits.cases import failed_case
 from benchyard.flows.shards.splits.tries import NO_REPORT, has_passed, never_ran, require_reports
-from benchyard.flows.shards.worker import ShardOver, Worker, crash_of
+from benchyard.flows.shards.worker import Worker
 from benchyard.model.cases import PASSED, Case
 from benchyard.runner.shards.scripts import is_simple, names_pytest
 from benchyard.runner.shards.watching import TestWatcher
@@ -18,8 +19,8 @@ _NOTHING_COLLECTED = 5  # pytest's exit code
 
 def own_items(worker: Worker, items: Collection[str]) -> list[str]:
     """The items that fall to this shard."""
-    keys = worker.share([key_of("", item) for item in items])
-    urgent_first = sorted(keys, key=lambda key: key not in worker.urgent)
+    share = worker.take_share([key_of("", item) for item in items])
+    urgent_first = sorted(share.keys, key=lambda key: key not in share.urgent)
     return [key.removeprefix("::") for key in urgent_first]
 
 
@@ -44,7 +45,7 @@ def run_as_list(worker: Worker) -> None:
         worker.begin_try()
         variables = {"BENCHYARD_SHARD_LIST": str(list_file)}
         if is_pytest:
-            report = shlex.quote(f"--junitxml={worker.reports / 'pytest.xml'}")
+            report = shlex.quote(f"--junitxml={worker.reports.folder / 'pytest.xml'}")
             variables["PYTEST_ADDOPTS"] = f"{worker.environment.get('PYTEST_ADDOPTS', '')} {report}"
         failure = worker.run(arguments, variables)
         tests = worker.read()
@@ -69,10 +70,12 @@ def run_each(worker: Worker) -> None:
     """Runs the command once for each of the shard's items."""
 
     def run_item(item: str) -> str:
-        own = tempfile.mkdtemp(dir=worker.reports)  # or each would replace the last one's report
+        own = tempfile.mkdtemp(
+            dir=worker.reports.folder
+        )  # or each would replace the last one's report
         limit = _OneTest(worker.shard.task.test_timeout)
         ended = worker.watch([item], {"BENCHYARD_REPORTS": own}, limit)
-        worker.keep_declared()
+        worker.reports.keep_declared()
         if worker.is_out_of_time:
             raise worker.out_of_time([item])
         if not ended.problem:
@@ -106,7 +109,7 @@ def run_one_by_one(worker: Worker, items: list[str], run_item: Callable[[str], s
             left = [key_of("", item) for item in items[len(cases) + 1 :]]
             raise never_ran(worker, ending, left) from None
         finally:
-            worker.report(cases)
+            worker.reports.add(cases)
         if has_passed(worker, "", worker.read().failed, can_retry=bool(failed)):
             return
         items = failed

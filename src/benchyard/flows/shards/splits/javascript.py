@@ -8,17 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from benchyard.analysis.shards.balancing import group_of, key_of
+from benchyard.flows.shards.endings import ShardOver, fault_of, how_it_died
 from benchyard.flows.shards.splits.calls import Call, passing_filter
-from benchyard.flows.shards.splits.cases import (
-    cases_in,
-    failed_case,
-    fault_of,
-    has_failure,
-    how_it_died,
-)
+from benchyard.flows.shards.splits.cases import cases_in, failed_case, has_failure
 from benchyard.flows.shards.splits.rounds import Round, run_in_rounds
 from benchyard.flows.shards.splits.tries import doubt_about_exit
-from benchyard.flows.shards.worker import ShardOver, Worker
+from benchyard.flows.shards.worker import Worker
 from benchyard.formats.testruns.paths import portable
 from benchyard.model.cases import Case
 from benchyard.runner.process import Ended
@@ -65,9 +60,9 @@ def _run(worker: Worker, call: Call, scripts: Path, arguments: list[str], paths:
         raise ShardOver("not run", f"some test files lie outside {top}; shard from a folder above")
     files = {key_of(name, ""): named[name] for name in passing_filter(worker, named)}
     weights = {key_of(name, ""): span for name, span in worker.shard.task.spans.items()}
-    units = worker.share(list(files), weights=weights)
+    share = worker.take_share(list(files), weights=weights)
     runner = _Files(worker, call, scripts, arguments, files)
-    run_in_rounds(worker, runner, units, may_end_early=call.may_end_early)
+    run_in_rounds(worker, runner, share, may_end_early=call.may_end_early)
 
 
 class _Files:

@@ -9,17 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchyard.analysis.shards.balancing import key_of
+from benchyard.flows.shards.endings import ShardOver, fault_of
 from benchyard.flows.shards.splits.calls import Call, passing_filter
-from benchyard.flows.shards.splits.cases import (
-    cases_in,
-    fault_of,
-    has_failure,
-    key_of_case,
-    with_reason,
-)
+from benchyard.flows.shards.splits.cases import cases_in, has_failure, key_of_case, with_reason
 from benchyard.flows.shards.splits.rounds import Round, run_in_rounds
 from benchyard.flows.shards.splits.tries import doubt_about_exit
-from benchyard.flows.shards.worker import ShardOver, Worker
+from benchyard.flows.shards.worker import Worker
 from benchyard.model.cases import FAILED, Case
 from benchyard.runner.shards.flags import without
 from benchyard.runner.shards.process_per_test import NextestWatcher
@@ -67,9 +62,9 @@ def run(worker: Worker) -> None:
     wanted = set(passing_filter(worker, (test.name for test in listed)))
     tests = {key_of(*test): test for test in listed if test.name in wanted}
     ties = {key: _ties(test, worker) for key, test in tests.items()}
-    units = worker.share(list(tests), ties)
+    share = worker.take_share(list(tests), ties)
     runner = _Nextest(worker, call, command, tests)
-    run_in_rounds(worker, runner, units, may_end_early=call.may_end_early)
+    run_in_rounds(worker, runner, share, may_end_early=call.may_end_early)
 
 
 def _list_tests(call: Call, command: _Command) -> list[_Test]:

@@ -13,7 +13,8 @@ from typing import Any
 
 from benchyard.analysis.shards import balancing
 from benchyard.analysis.shards.balancing import listing_of
-from benchyard.flows.shards.splits.cases import failed_case, fault_of, how_it_died
+from benchyard.flows.shards.endings import ShardOver, crash_of, fault_of, how_it_died, shown
+from benchyard.flows.shards.splits.cases import failed_case
 from benchyard.flows.shards.splits.tries import (
     doubt_about_exit,
     has_passed,
@@ -21,7 +22,7 @@ from benchyard.flows.shards.splits.tries import (
     not_run,
     other_fault,
 )
-from benchyard.flows.shards.worker import ShardOver, Worker, crash_of, shown
+from benchyard.flows.shards.worker import Worker
 from benchyard.formats.testruns.fields import detail
 from benchyard.model.cases import PASSED, STATUSES, Case
 from benchyard.runner.process import Ended
@@ -135,10 +136,10 @@ def _keep_unreported(worker: Worker, notes: Notes, ended: Ended, tried: _Try) ->
     cases = [_case_of(key, each) for key, each in notes.results.items() if is_unreported(key)]
     running = [test for test in notes.running.values() if is_unreported(test.key)]
     if worker.is_out_of_time:
-        worker.report(cases)
+        worker.reports.add(cases)
         ending = worker.out_of_time([shown(_test_of(test.key)) for test in running])
         raise never_ran(worker, ending, tried.left)
-    worker.report([*cases, *(_lost_case(worker, test, ended) for test in running)])
+    worker.reports.add([*cases, *(_lost_case(worker, test, ended) for test in running)])
     if running:
         return True
     fault = fault_of(ended, has_failed_test=True)
@@ -199,6 +200,7 @@ def _install_plugin(worker: Worker) -> dict[str, str]:
 def _write_settings(worker: Worker, folder: Path, done: Collection[str]) -> Path:
     """Writes the plugin's settings into the folder for its notes, and returns their path."""
     task = worker.shard.task
+    reports = worker.reports.folder
     to_restore = {name: worker.environment.get(name) for name in ("PYTHONPATH", "PYTEST_PLUGINS")}
     settings = {
         "index": worker.shard.index,
@@ -209,10 +211,11 @@ def _write_settings(worker: Worker, folder: Path, done: Collection[str]) -> Path
         "keep_together": task.keep_together,
         "failed_lately": task.failed_lately,
         "knows_all": task.knows_all,
+        "tells_skipped_modules": worker.shard.index == 0 and not any(reports.glob("*.xml")),
         "may_retry": worker.may_retry,
         "environment": to_restore,
         "folder": str(folder),
-        "reports": str(worker.reports),
+        "reports": str(reports),
         "filter": task.filter,
     }
     path = folder / "settings"

@@ -8,8 +8,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from benchyard.analysis.shards.shares import Share
+from benchyard.flows.shards.endings import ShardOver
 from benchyard.flows.shards.splits.tries import has_passed, never_ran, not_run, other_fault
-from benchyard.flows.shards.worker import ShardOver, Worker
+from benchyard.flows.shards.worker import Worker
 from benchyard.model.cases import Case
 
 
@@ -43,16 +45,16 @@ class Runner(Protocol):
         """The units that test again what the `failed` tests did."""
 
 
-def run_in_rounds(worker: Worker, runner: Runner, units: list[str], *, may_end_early: bool) -> None:
-    """Runs the units, and retries what fails.
+def run_in_rounds(worker: Worker, runner: Runner, share: Share, *, may_end_early: bool) -> None:
+    """Runs the share, and retries what fails.
 
     `may_end_early` says that a failed test could keep a part of the script from running.
     """
-    due = units
+    due = share.keys
     while due:
         worker.begin_try()
         runner.begin_try()
-        rounds = _run_try(worker, runner, due)
+        rounds = _run_try(worker, runner, due, share.urgent)
         failed = worker.read().failed
         faults = [each.fault for each in rounds if each.fault]
         left_out = {unit for each in rounds for unit in each.left_out}
@@ -71,21 +73,23 @@ def run_in_rounds(worker: Worker, runner: Runner, units: list[str], *, may_end_e
             return
         # What ran before a crash may be its cause.
         if not (faults or doubt or may_end_early or any(each.is_cut for each in rounds)):
-            again = worker.with_companions({*runner.to_retry(due, failed), *left_out})
+            again = share.with_companions({*runner.to_retry(due, failed), *left_out})
             due = [unit for unit in due if unit in again] or due
 
 
-def _run_try(worker: Worker, runner: Runner, units: list[str]) -> list[Round]:
+def _run_try(
+    worker: Worker, runner: Runner, units: list[str], urgent: Collection[str]
+) -> list[Round]:
     """Gives each unit a result, the urgent ones first."""
-    first = [unit for unit in units if unit in worker.urgent]
-    rest = [unit for unit in units if unit not in worker.urgent]
+    first = [unit for unit in units if unit in urgent]
+    rest = [unit for unit in units if unit not in urgent]
     queue = [first + rest] if runner.keeps_order else [batch for batch in (first, rest) if batch]
     rounds = []
     restarts = 0
     while queue:
         done = runner.run(queue.pop(0))
         done.doubt = done.doubt or other_fault(worker)
-        worker.report(done.cases)
+        worker.reports.add(done.cases)
         rounds.append(done)
         if done.left:
             queue.insert(0, done.left)

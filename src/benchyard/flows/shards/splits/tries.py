@@ -3,7 +3,9 @@
 import re
 from collections.abc import Collection
 
-from benchyard.flows.shards.worker import ShardOver, Tests, Worker, shown
+from benchyard.flows.shards.endings import ShardOver, shown
+from benchyard.flows.shards.reports import Tests
+from benchyard.flows.shards.worker import Worker
 from benchyard.render.words import plural
 from benchyard.runner.shards.scripts import may_stop_before_its_end
 

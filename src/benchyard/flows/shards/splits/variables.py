@@ -3,9 +3,10 @@
 import os
 
 from benchyard.analysis.shards.balancing import listing_of
+from benchyard.flows.shards.endings import ShardOver
 from benchyard.flows.shards.splits.gtest_process import run_binary
 from benchyard.flows.shards.splits.tries import NO_REPORT, has_passed, require_reports
-from benchyard.flows.shards.worker import ShardOver, Worker
+from benchyard.flows.shards.worker import Worker
 from benchyard.runner.shards.recognising import runner_calls
 from benchyard.runner.shards.scripts import heeds_variables
 
@@ -23,13 +24,13 @@ def run(worker: Worker) -> None:
     }
     # CTest's own report has each binary as a test already.
     if "--output-junit" not in task.command:
-        variables["GTEST_OUTPUT"] = f"xml:{worker.reports}{os.sep}"
+        variables["GTEST_OUTPUT"] = f"xml:{worker.reports.folder}{os.sep}"
     elif not heeds_variables(task.command):
         variables = {}
     if task.filter:
         variables["GTEST_FILTER"] = _both(task.filter, worker.environment.get("GTEST_FILTER"))
     ran = run_binary(worker, [], variables)
-    worker.report(ran.cases)
+    worker.reports.add(ran.cases)
     if ran.fault:
         raise ran.fault
     if ran.is_cut:
