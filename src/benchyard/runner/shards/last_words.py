@@ -17,16 +17,24 @@ _PYTEST_ITSELF = ("/_pytest/", "/pluggy/", "/xdist/", "/execnet/", "/pytest/", "
 def of(stem: Path) -> tuple[str, str]:
     """Why the process ended, if its files say so, and its stack dump with its last output."""
     dump = _end_of(Path(f"{stem}.dump"), None)
-    lines = [line for line in dump.splitlines() if line.strip()]
-    own = [line for line in lines if not any(part in line for part in _PYTEST_ITSELF)]
-    parts = ["\n".join(own[:_DUMP_LINES])]
+    parts = ["\n".join(_stacks_in(dump)[:_DUMP_LINES])]
     for stream in ("out", "err"):
         if output := _end_of(Path(f"{stem}.{stream}"), _LAST_BYTES):
             parts.append(f"Its last output on std{stream}:\n{output}")
     why = _end_of(Path(f"{stem}.stopped"), None)
-    if not why and lines and lines[0].startswith(_FATAL):
-        why = f"its process crashed: {lines[0][len(_FATAL) :]}"
+    if not why and dump.startswith(_FATAL):
+        why = f"its process crashed: {dump[len(_FATAL) :].splitlines()[0]}"
     return why, "\n\n".join(filter(None, parts))
+
+
+def _stacks_in(dump: str) -> list[str]:
+    """The lines of each thread's stack without pytest's own, the current thread first."""
+    lines = []
+    for thread in sorted(dump.split("\n\n"), key=lambda text: not text.startswith("Current")):
+        own = [line for line in thread.splitlines() if not any(x in line for x in _PYTEST_ITSELF)]
+        if len(own) > 1:  # more than its heading
+            lines += own
+    return lines
 
 
 def _end_of(path: Path, size: int | None) -> str:
