@@ -10,7 +10,7 @@ from benchyard.model.shards import Shard
 @dataclass(frozen=True)
 class Share:
     keys: list[str]
-    """In the order in which the runner listed them."""
+    """In the order in which they were given."""
     urgent: Collection[str]
     leaders: Mapping[str, str]
 

@@ -37,7 +37,8 @@ def run(worker: Worker) -> None:
     goflags, *words = words_in(call.ask(line, "its command"))
     command = go_command.parse(words, goflags.split())
     folders = _list_packages(call, command)
-    packages = passing_filter(worker, folders)
+    # The longest go first, so that the others can run beside them.
+    packages = sorted(passing_filter(worker, folders), key=lambda name: -task.spans.get(name, 0))
     long_ones = to_split(packages, task) if task.keep_together == "group" else []
     tests = _list_tests(call, command, long_ones)
     keys = [key_of(package, name) for package in packages for name in tests.get(package, [""])]

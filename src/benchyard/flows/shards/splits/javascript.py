@@ -1,6 +1,7 @@
 """Splits jest and vitest by files. A file that a test has ended is run again without that test."""
 
 import json
+import os
 import re
 import time
 from collections.abc import Collection, Mapping, Sequence
@@ -25,6 +26,7 @@ from benchyard.runner.shards.javascript_notes import (
     titles_of,
 )
 
+_BETWEEN_TITLES = " (?:> )?"  # in a full name; vitest 5 has the arrow
 _FILE_FAILED = "Test suite failed to run"  # by which a report tells an error outside the tests
 
 
@@ -60,7 +62,12 @@ def _run(worker: Worker, call: Call, scripts: Path, arguments: list[str], paths:
         raise ShardOver("not run", f"some test files lie outside {top}; shard from a folder above")
     files = {key_of(name, ""): named[name] for name in passing_filter(worker, named)}
     weights = {key_of(name, ""): span for name, span in worker.shard.task.spans.items()}
-    share = worker.take_share(list(files), weights=weights)
+
+    def length(unit: str) -> tuple[int, int]:
+        return weights.get(unit, 0), os.path.getsize(files[unit])
+
+    # The longest go first, as in the runners' own order, so that no worker is left alone with one.
+    share = worker.take_share(sorted(files, key=length, reverse=True), weights=weights)
     runner = _Files(worker, call, scripts, arguments, files)
     run_in_rounds(worker, runner, share, may_end_early=call.may_end_early)
 
@@ -225,6 +232,9 @@ def _death_of(run: FileRun, ended: Ended) -> str:
 
 def _all_but(tests: Collection[Titles]) -> str:
     """A pattern of JavaScript's for the full name of any other test."""
-    names = (" ".join(filter(None, titles)) for titles in sorted(tests))
-    literal = (re.sub(r"[\\^$.*+?()\[\]{}|/]", r"\\\g<0>", name) for name in names)
-    return f"^(?! ?(?:{'|'.join(literal)})$)"
+
+    def literal(title: str) -> str:
+        return re.sub(r"[\\^$.*+?()\[\]{}|/]", r"\\\g<0>", title)
+
+    names = (_BETWEEN_TITLES.join(map(literal, filter(None, titles))) for titles in sorted(tests))
+    return f"^(?! ?(?:{'|'.join(names)})$)"
