@@ -46,7 +46,7 @@ func Act(t *testing.T, name string) {
     seen, _ := os.ReadFile(os.Getenv("TRACE"))
     file, _ := os.OpenFile(os.Getenv("TRACE"), os.O_APPEND|os.O_WRONLY, 0)
     file.WriteString(name)
-    fmt.Println("last words of", name)
+    fmt.Print("last words of ", name)
     switch os.Getenv(strings.ToUpper(name)) {
     case "abort": syscall.Kill(os.Getpid(), syscall.SIGABRT); time.Sleep(time.Hour)
     case "panic": panic("no more")

@@ -107,8 +107,8 @@ SELECTIONS = {
     "pytest": ("-k", "not test_d"),
     "gtest": ("--gtest_filter=-*.d",),
     "ctest": ("-E", "^d$"),
-    "go": ("-skip", "_d"),
-    "jest": ("-t", "[^d]$"),
+    "go": ("-v", "-skip", "_d"),
+    "jest": ("-t", "[^d]$", "--json", "--outputFile=r.json", "--shard=1/1"),
     "vitest": ("-t", "[^d]$"),
     "nextest": ("-E", "not test(=d)", "-j1"),
 }
@@ -123,7 +123,7 @@ def test_each_chosen_test_runs_once_and_a_failed_one_first(runner, project, ran)
     assert not first.json["warnings"]
 
     is_parallel = runner in ("jest", "vitest")
-    second = local(*call, *["--maxWorkers=1"] * is_parallel)
+    second = local(*call, *["--maxWorkers=1", "--", "test"] * is_parallel)
     assert counts(second) == (4, 0, 0)
     order = ran()
     assert sorted(order) == list("abce") and order[0] == "e"
@@ -240,12 +240,13 @@ def test_ctest_counts_its_own_tests_once_with_their_fixtures(project, letters, r
         "set_tests_properties(a PROPERTIES FIXTURES_SETUP db)\n"
         "set_tests_properties(b c PROPERTIES FIXTURES_REQUIRED db)\n"
         "set_tests_properties(e PROPERTIES DEPENDS d)\n"
+        'add_test("with\\ttab" true)\n'
     )
-    done = benchyard("shard", "--local", "--shards", 5, "--", *command)
-    assert "6 passed" in done.out and "1 skipped" in done.out
+    done = benchyard("shard", "--local", "--shards", 5, "--", *command, "--no-tests=error")
+    assert "7 passed" in done.out and "1 skipped" in done.out
     assert "counts each test of CTest's as one" in done.out
     order = ran()
-    assert sorted(order) == list("aabcdee") and order.index("d") < order.rindex("e")
+    assert sorted(order) == list("abcdee") and order.index("d") < order.rindex("e")
 
 
 def test_a_long_go_package_is_split_by_its_tests(project, ran):
@@ -320,3 +321,42 @@ def test_a_module_that_skips_itself_counts_once(project):
     write({"test_rare.py": "import pytest\npytest.importorskip('no_such_thing')"})
     tests = local("--", *command, shards=2, A="abort", code=1).json["tests"]
     assert (tests["tests"], tests["skipped"]) == (6, 1)
+
+
+@pytest.mark.parametrize(("runner", "code"), [("pytest", 1), ("gtest", 1), ("ctest", 0)])
+def test_a_crash_is_excused_only_in_a_process_of_its_own(runner, code, project):
+    command = project(runner)
+    write({"benchyard.toml": '[[quarantine]]\ntest = "*c"\nuntil = 2999-01-01\nreason = "known"'})
+    done = local("--", *command, C="abort", code=code)
+    assert done.json["tests"]["quarantined"] == 1
+    assert ("checks at its end" in done.out) == bool(code)
+
+
+def test_a_test_that_its_runner_starts_again_is_stopped_again(project, ran):
+    command = (*project("ctest"), "--repeat", "until-pass:2")
+    assert counts(local("--test-timeout", 1, "--", *command, C="hang", code=1)) == (4, 1, 0)
+    assert ran() == "abccde"
+
+
+def test_xdist_runs_a_crashed_test_again_only_if_a_plugin_asks(project, ran):
+    command = project("xdist")
+    assert counts(local("--", *command, "--dist=loadfile", B="abort", code=1)) == (4, 1, 0)
+    assert sorted(ran()) == list("abcde")
+    write(
+        {"test_two.py": "import os\ndef test(): os.path.exists('x') or os.mkdir('x') or os.abort()"}
+    )
+    assert counts(local("--", *command, "--reruns=1")) == (4, 0, 1)
+
+
+@pytest.mark.parametrize("runner", ["jest", "vitest"])
+def test_a_retry_runs_what_bail_held_back(runner, project):
+    command = (*project(runner), "--bail=1", "--maxWorkers=1")
+    done = local("--retries", 1, "--", *command, A="flaky", E="fail", code=1)
+    assert [each["name"] for each in done.json["tests"]["failures"]] == ["in (it) > e"]
+
+
+def test_files_stay_together_under_a_coverage_threshold(project):
+    flags = ("--coverage", '--coverageThreshold={"global": {"functions": 100}}')
+    done = local("--", *project("jest"), *flags, shards=2)
+    assert [shard["tests"] for shard in done.json["shards"]] == [5, 0]
+    assert "coverage threshold" in done.json["warnings"][0]

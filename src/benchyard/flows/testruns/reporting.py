@@ -117,7 +117,8 @@ def report(
         decision = decide(found, failing.gate)
         if found.failures and not decision.is_red:  # only then are they worth another pass
             signs = _signs(run, earlier, pieces, store, faults)
-            found = replace(found, notes=[*found.notes, *signs.notes])
+            if not doubts:  # which say more
+                found = replace(found, notes=[*found.notes, *signs.notes])
             decision = decide(found, failing.gate, [*doubts, *signs.doubts])
         compared_sides = _side_by_side(pieces, sides) if sides else None
     found = replace(found, run=replace(run, problems=(*run.problems, *decision.doubts)))

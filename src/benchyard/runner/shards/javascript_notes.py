@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from benchyard.runner.shards.notes import NotesFile
 from benchyard.runner.shards.watching import TestWatcher
@@ -17,15 +17,23 @@ Titles = tuple[str, ...]
 """Those of a test's `describe` blocks, and its own."""
 
 
+class Listing(NamedTuple):
+    paths: list[str]
+    has_threshold: bool
+    """The run fails below some coverage."""
+
+
 @dataclass(eq=False)
 class FileRun:
     """One test file in one project. Times are monotonic."""
 
     path: str
+    project: str
     heard: float
+    first: Titles | None = None
     running: Titles | None = None
     """The test that began last, until it ends. jest tells the start of one that it skips too."""
-    results: dict[Titles, dict[str, Any]] = field(default_factory=dict)
+    results: list[dict[str, Any]] = field(default_factory=list)
     """As they came, in the words of jest's report."""
     end: Mapping[str, Any] | None = None
     """What the runner said of the whole file."""
@@ -53,7 +61,8 @@ class JavaScriptWatcher(TestWatcher):
         (scripts / "notes.jsonl").write_bytes(b"")
         self._notes = NotesFile(scripts / "notes.jsonl")
         self._runs: dict[tuple[str, str], FileRun] = {}
-        self.listed: list[str] | None = None
+        self.listings: list[Listing] = []
+        self.bails = False
         self.are_names_chosen = False
         """The user's command selects tests by their names."""
         self.errors: list[str] | None = None
@@ -63,15 +72,16 @@ class JavaScriptWatcher(TestWatcher):
         """The files that have begun so far."""
         for row in self._notes.new_rows():
             match row:
-                case ["files", paths]:
-                    self.listed = paths
-                case ["names chosen", are_chosen]:
-                    self.are_names_chosen = are_chosen
+                case ["files", paths, has_threshold]:
+                    self.listings.append(Listing(paths, has_threshold))
+                case ["settings", are_names_chosen, bails]:
+                    self.are_names_chosen = are_names_chosen
+                    self.bails = bails
                 case ["end", errors]:
                     self.errors = errors
                 case [kind, path, project, *more]:
                     now = time.monotonic()
-                    run = self._runs.setdefault((path, project), FileRun(path, now))
+                    run = self._runs.setdefault((path, project), FileRun(path, project, now))
                     run.heard = now
                     _take(run, kind, more)
                     if kind == "file" and not self.first_test_began:
@@ -91,11 +101,13 @@ class JavaScriptWatcher(TestWatcher):
 def _take(run: FileRun, kind: str, more: list[Any]) -> None:
     match kind, more:
         case "begin", [titles]:
+            if run.running and run.first == tuple(titles):  # jest tries a dead worker's file again
+                run.results.clear()
             run.running = tuple(titles)
+            run.first = run.first or run.running
         case "result", [test]:
-            titles = titles_of(test)
-            run.results[titles] = test
-            if titles == run.running:
+            run.results.append(test)
+            if titles_of(test) == run.running:
                 run.running = None
         case "file ended", [end]:
             run.end = end

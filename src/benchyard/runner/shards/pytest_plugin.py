@@ -52,6 +52,8 @@ class _Shard:
         # A script may run the same tests twice, so a key also says which pytest it is from.
         self._turn = len(list(_folder.glob("*-main.notes"))) + (0 if self._worker else 1)
         self._stem = _folder / f"{self._turn}-{self._worker.get('workerid', 'main')}"
+        self._lost = _folder / f"{self._turn}.lost"
+        """Lists the tests that have ended a worker of xdist's."""
         self._notes = os.open(f"{self._stem}.notes", _APPEND)
         self._dump = os.open(f"{self._stem}.dump", _APPEND)
         self._keys: dict[int, str] = {}
@@ -158,8 +160,13 @@ class _Shard:
                     os.dup2(named.fileno(), nameless.fileno(), inheritable=False)
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_protocol(self, nextitem: pytest.Item | None) -> None:
-        """Restores the environment, so that a pytest which a test starts is not split too."""
+    def pytest_runtest_protocol(
+        self, item: pytest.Item, nextitem: pytest.Item | None
+    ) -> bool | None:
+        """Restores the environment, so that a pytest which a test starts is not split too.
+
+        It passes over a test that has ended a worker, which xdist hands out again with its group.
+        """
         self._next = nextitem
         if os.environ.pop("BENCHYARD_SHARD_SETTINGS", None):
             for name, value in _settings["environment"].items():
@@ -167,6 +174,9 @@ class _Shard:
                     os.environ[name] = value
                 else:
                     os.environ.pop(name, None)
+        if self._worker and self._lost.exists():
+            return json.dumps(item.nodeid) in self._lost.read_text().splitlines() or None
+        return None
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, Any, None]:
@@ -199,13 +209,20 @@ class _Shard:
         staying = self._next.listchain() if self._next else []
         return [f"in {node.nodeid}" for node in item.listchain()[:-1] if node not in staying]
 
-    @pytest.hookimpl(optionalhook=True)
+    @pytest.hookimpl(optionalhook=True, trylast=True)
     def pytest_handlecrashitem(self, report: Any) -> None:
         """Adds to xdist's report of a dead worker what that worker has left."""
         stem = _folder / f"{self._turn}-{report.node.gateway.id}"
         why, output = _last_words.of(stem)
         report.longrepr = _Crash(why or "it ended its worker's process", output)
         report.when = "call"
+        if report.failed:
+            with self._lost.open("a") as file:
+                file.write(f"{json.dumps(report.nodeid)}\n")
+        else:  # a plugin will run it again, and the JUnit report would leave this try nameless
+            for plugin in self._config.pluginmanager.get_plugins():
+                if type(plugin).__name__ == "LogXML":
+                    plugin._opentestcase(report)
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         if not self._worker:

@@ -31,6 +31,9 @@ _PROGRAMS: dict[Split, re.Pattern[str]] = {
     "nextest": re.compile(r"(?:\S*/)?cargo(?:-nextest|\s+\+\S+)?\s+nextest\s+(?:run|r)(?!\S)"),
 }
 _PACKAGE_SCRIPT = re.compile(r"(?:npm|pnpm|yarn)\s+(?:-\S+\s+)*(?:run(?:-script)?\s+)?([\w:.-]+)")
+_OTHER_PACKAGES = re.compile(
+    r"-[wrCF]|-ws|--(?:workspaces?|recursive|filter|prefix|cwd|dir)(?:=.*)?"
+)
 _REPEATABLE = re.compile(
     r"(?:cd|export|source|\.|set|unset|ulimit|echo|mkdir -p|cmake|make|ninja|cargo build"
     r"|go (?:vet|build|generate|mod)|(?:npm|pnpm|yarn) (?:ci|install|(?:run )?build))(?!\S)|$"
@@ -57,6 +60,8 @@ class RunnerCall(NamedTuple):
     """The place of the program's name in the script."""
     needs_dashes: bool
     """It is a script of npm's, whose own arguments must follow `--`."""
+    has_dashes: bool
+    """The runner itself gets a `--`, after which it takes no flags."""
     is_last: bool
     """Nothing follows that a failed test could hold back."""
     is_repeatable: bool
@@ -101,13 +106,15 @@ def runner_calls(script: str, folder: Path) -> list[RunnerCall]:
     commands = list(_commands(script, folder))
     calls = []
     for place, command in enumerate(commands):
-        direct = _runner_of(command)
-        if split := direct or _runner_of_package_script(command):
-            words = command.masked.split()
-            needs_dashes = not direct and words[0] == "npm" and "--" not in words
+        if split := _runner_of(command) or _runner_of_package_script(command):
+            program, *words = command.masked.split()
+            needs_dashes = program == "npm" and "--" not in words
+            has_dashes = words.count("--") > (1 if program == "npm" else 0)
             is_last = all(later.masked.startswith("tee ") for later in commands[place + 1 :])
             is_repeatable = _are_repeatable(commands[:place])
-            calls.append(RunnerCall(split, command.start, needs_dashes, is_last, is_repeatable))
+            calls.append(
+                RunnerCall(split, command.start, needs_dashes, has_dashes, is_last, is_repeatable)
+            )
     return calls
 
 
@@ -117,6 +124,9 @@ def _runner_of(command: _Command) -> Split | None:
 
 def _runner_of_package_script(command: _Command) -> Split | None:
     """The runner in which a script of package.json ends, if the command runs one."""
+    own_words, _, _ = command.masked.partition(" -- ")
+    if any(map(_OTHER_PACKAGES.fullmatch, own_words.split())):
+        return None
     if called := _PACKAGE_SCRIPT.match(command.masked):
         with suppress(OSError, ValueError, LookupError, TypeError):
             scripts = json.loads((command.folder / "package.json").read_bytes())["scripts"]

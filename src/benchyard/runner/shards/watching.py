@@ -22,6 +22,8 @@ class TestWatcher(Watcher):
     def __init__(self, limit: float | None) -> None:
         self._limit = limit
         self._aborted: list[Process] = []
+        self._stopped: set[tuple[str, float]] = set()
+        """With when each began, since a runner may start a test again."""
         self.began = time.monotonic()
         self.first_test_began: float | None = None
         self.hung: dict[str, str] = {}
@@ -57,9 +59,10 @@ class TestWatcher(Watcher):
         else:
             why = f"it was stopped at the limit of {self._limit:g} s for one test"
             hung = [test for test, since in running.items() if now - since >= (self._limit or 0)]
-        hung = [test for test in hung if test not in self.hung]
+        hung = [test for test in hung if (test, running[test]) not in self._stopped]
         if not hung:
             return silence
+        self._stopped.update((test, running[test]) for test in hung)
         self.hung.update(dict.fromkeys(hung, why))
         self._aborted = list({each for test in hung for each in self.processes_of(test, pid)})
         for process in self._aborted:

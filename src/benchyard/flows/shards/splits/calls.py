@@ -3,6 +3,7 @@
 import fnmatch
 import shlex
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from benchyard.flows.shards.endings import ShardOver
@@ -33,6 +34,7 @@ class Call:
         self._stand_in = worker.scratch / "call.sh"
         self._variables = {"BENCHYARD_CALL": self._stand_in.as_posix()}
         self._dashes = ["--"] if call.needs_dashes else []
+        self._has_dashes = call.has_dashes
         self.may_end_early = not call.is_last
         # Descriptor 9 takes the runner's output past any pipe or file that the script has for it.
         before, after = task.command[: call.start], task.command[call.start :]
@@ -42,7 +44,11 @@ class Call:
         worker.reads_own_reports_only()
 
     def with_more(self, arguments: Sequence[str]) -> str:
-        """The user's command with these arguments at its end."""
+        """The user's command with these arguments after its flags."""
+        if self._has_dashes:
+            words = self.words
+            end = max(place for place, word in enumerate(words) if word == "--")
+            return shlex.join([*words[:end], *arguments, *words[end:]])
         return f"{AS_GIVEN} {shlex.join([*self._dashes, *arguments])}"
 
     def ask(self, line: str, what: str) -> bytes:
@@ -58,6 +64,7 @@ class Call:
             raise ShardOver("failed", f"{failure or 'it gave no answer'} when asked for {what}")
         return answer.read_bytes()
 
+    @cached_property
     def words(self) -> list[str]:
         """The user's command, as the shell has expanded it."""
         return words_in(self.ask(rf"printf '%s\0' {AS_GIVEN}", "its command"))

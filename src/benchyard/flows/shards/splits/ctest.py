@@ -24,26 +24,35 @@ from benchyard.runner.shards.process_per_test import CTestResult, CTestWatcher
 
 _TESTS_FAILED = 8  # an exit code
 _LONGEST_PATTERN = 8000  # characters; CMake compiles one into at most 64 KiB
+_TIES = {
+    "DEPENDS": "test",
+    "FIXTURES_SETUP": "fixture",
+    "FIXTURES_REQUIRED": "fixture",
+    "FIXTURES_CLEANUP": "fixture",
+    "RESOURCE_LOCK": "lock",
+}
 _EVERY_NUMBER = "1,,1"  # for -I, whose numbers would mean other tests after our -R
 
 
 class _Test(NamedTuple):
-    depends: Sequence[str]
-    provides: Sequence[str]
-    """The fixtures that it sets up or cleans up."""
-    requires: Sequence[str]
+    ties: list[str]
+    """It shares one with the tests that it depends on, or that have its fixtures or locks."""
+    is_disabled: bool
 
 
 def run(worker: Worker) -> None:
     call = Call(worker, "ctest")
     tests = _list_tests(call)
-    wanted = passing_filter(worker, tests)
-    keys = {key_of(name, name): name for name in wanted}
-    ties = {key_of(name, name): own for name, own in _ties({n: tests[n] for n in wanted}).items()}
-    share = worker.take_share(list(keys), ties)
-    run_in_rounds(
-        worker, _CTest(worker, call, share, keys, tests), share, may_end_early=call.may_end_early
-    )
+    names = {_key(name): name for name in passing_filter(worker, tests)}
+    share = worker.take_share(list(names), {key: tests[name].ties for key, name in names.items()})
+    runner = _CTest(worker, call, share, names, tests)
+    run_in_rounds(worker, runner, share, may_end_early=call.may_end_early)
+
+
+def _key(name: str) -> str:
+    """A test's key, as from CTest's report, in which XML has made a space of each tab."""
+    name = name.replace("\t", " ")
+    return key_of(name, name)
 
 
 def _list_tests(call: Call) -> dict[str, _Test]:
@@ -57,33 +66,9 @@ def _list_tests(call: Call) -> dict[str, _Test]:
     tests = {}
     for test in listed:
         has: dict[str, Any] = {each["name"]: each["value"] for each in test.get("properties", ())}
-        provides = [*has.get("FIXTURES_SETUP", ()), *has.get("FIXTURES_CLEANUP", ())]
-        tests[test["name"]] = _Test(
-            has.get("DEPENDS", ()), provides, has.get("FIXTURES_REQUIRED", ())
-        )
+        ties = [f"{kind} {value}" for name, kind in _TIES.items() for value in has.get(name, ())]
+        tests[test["name"]] = _Test([f"test {test['name']}", *ties], bool(has.get("DISABLED")))
     return tests
-
-
-def _ties(tests: dict[str, _Test]) -> dict[str, list[str]]:
-    """Ties a test to those that it depends on, and a fixture's tests to its first user.
-
-    CTest runs a fixture's tests wherever they are needed, so its other users are free.
-    """
-    ties = {name: [f"test {name}"] for name in tests}
-    tied_fixtures: set[str] = set()
-    for name, test in tests.items():
-        for other in test.depends:
-            if other in tests and not _share_a_fixture(test, tests[other]):
-                ties[name].append(f"test {other}")
-        first_use = set(test.requires) - tied_fixtures
-        tied_fixtures |= first_use
-        ties[name] += [f"fixture {fixture}" for fixture in (*test.provides, *first_use)]
-    return ties
-
-
-def _share_a_fixture(one: _Test, other: _Test) -> bool:
-    """Whether one serves the other, which CTest lists as a dependency too."""
-    return bool({*one.provides} & {*other.requires} or {*other.provides} & {*one.requires})
 
 
 class _CTest:
@@ -109,9 +94,13 @@ class _CTest:
     def run(self, units: list[str]) -> Round:
         worker = self._worker
         now = self._first_batch(units)
+        names = [self._names[unit] for unit in now]
+        if all(self._tests[name].is_disabled for name in names):  # CTest would find no tests
+            skipped = [_case_of(name, CTestResult("Disabled", 0.0)) for name in names]
+            return Round(skipped, [unit for unit in units if unit not in now])
         report = worker.scratch / "ctest.xml"
         report.unlink(missing_ok=True)
-        pattern = "|".join(_literal(self._names[unit]) for unit in now)
+        pattern = "|".join(map(_literal, names))
         arguments = ["-R", f"^({pattern})$", "-I", _EVERY_NUMBER, "--output-junit", str(report)]
         watcher = CTestWatcher(worker.shard.task.test_timeout)
         ended = self._call.run(self._call.with_more(arguments), watcher)
@@ -128,7 +117,7 @@ class _CTest:
         else:
             fault = fault or fault_of(ended, has_failed_test=has_failure(cases))
         cases = [_explained(case, watcher) for case in cases]
-        # CTest adds the tests of a fixture, which count on the shard that has them.
+        # CTest adds the tests of a fixture, also those that `filter` leaves out.
         due = set(now)
         cases = [case for case in cases if key_of_case(case) in due or has_failure([case])]
 
@@ -151,12 +140,7 @@ class _CTest:
         return units
 
     def to_retry(self, units: Sequence[str], failed: Collection[str]) -> Collection[str]:
-        """The failed tests, and all that share a fixture with one of them."""
-        tests = {key: self._tests[name] for key, name in self._names.items()}
-        if not tests.keys() >= set(failed):
-            return units
-        fixtures = {each for key in failed for each in (*tests[key].provides, *tests[key].requires)}
-        return [unit for unit in units if unit in failed or fixtures & set(tests[unit].requires)]
+        return failed
 
 
 def _literal(name: str) -> str:

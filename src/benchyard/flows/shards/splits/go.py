@@ -87,6 +87,19 @@ def _arguments(command: GoCommand, packages: Collection[str]) -> list[str]:
     return [*named, *command.for_binaries]
 
 
+def _with_the_panic_explained(cases: list[Case]) -> list[Case]:
+    """Gives a subtest the panic that Go prints under its top-level test."""
+    if not cases:
+        return cases
+    *earlier, (_, top, _, _, _, panic) = cases
+    explained = []
+    for group, name, status, seconds, attempts, why in earlier:
+        if status == FAILED and name.startswith(f"{top}/") and not (why and any(why)):
+            why = panic
+        explained.append((group, name, status, seconds, attempts, why))
+    return [*explained, cases[-1]]
+
+
 class _Go:
     keeps_order = False
 
@@ -179,6 +192,8 @@ class _Go:
                 is_bystander = status == FAILED and test in package.running
                 if not is_bystander or any(each.startswith(f"{test}/") for each in culprits):
                     kept.append(case)
+        if package.is_explained:
+            kept = _with_the_panic_explained(kept)
         return kept, bool(culprits) or (package.is_explained and bool(package.ended))
 
     def _note_times(self, name: str, package: PackageRun) -> None:
@@ -200,7 +215,9 @@ class _Go:
             ]
             if skipped := sorted({*others, *self._finished.get(package, ())}):
                 skips[package] = f"^({'|'.join(skipped)})$"
-        flags = [*command.all_but(("skip", "exec") if skips else ()), "-json"]
+        # With -v, a test's own output can garble the events.
+        replaced = ("v", "skip", "exec") if skips else ("v",)
+        flags = [*command.all_but(replaced), "-json"]
         if command.value("count") is None:  # a cached result has no times
             flags.append("-count=1")
         if skips:

@@ -1,17 +1,16 @@
 """Splits jest and vitest by files. A file that a test has ended is run again without that test."""
 
-import json
 import os
 import re
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any
 
 from benchyard.analysis.shards.balancing import group_of, key_of
 from benchyard.flows.shards.endings import ShardOver, fault_of, how_it_died
 from benchyard.flows.shards.splits.calls import Call, passing_filter
-from benchyard.flows.shards.splits.cases import cases_in, failed_case, has_failure
+from benchyard.flows.shards.splits.cases import has_failure
+from benchyard.flows.shards.splits.javascript_results import Results
 from benchyard.flows.shards.splits.rounds import Round, run_in_rounds
 from benchyard.flows.shards.splits.tries import doubt_about_exit
 from benchyard.flows.shards.worker import Worker
@@ -21,53 +20,60 @@ from benchyard.runner.process import Ended
 from benchyard.runner.shards.javascript_notes import (
     FileRun,
     JavaScriptWatcher,
+    Listing,
     Titles,
     install,
     titles_of,
 )
 
 _BETWEEN_TITLES = " (?:> )?"  # in a full name; vitest 5 has the arrow
-_FILE_FAILED = "Test suite failed to run"  # by which a report tells an error outside the tests
 
 
 def run_jest(worker: Worker) -> None:
     call = Call(worker, "jest")
-    answer = call.ask(call.with_more(["--listTests", "--json"]), "its files")
-    lists = [line for line in answer.splitlines() if re.fullmatch(rb'\[(".*")?\]', line.strip())]
-    if not lists:
-        raise ShardOver("failed", "jest gave no list of its files; see `split`")
     scripts = install(worker.scratch)
-    arguments = [
-        f"--testSequencer={scripts / 'jest_sequencer.cjs'}",
-        "--reporters=default",
-        f"--reporters={scripts / 'jest_reporter.cjs'}",
-    ]
-    _run(worker, call, scripts, arguments, json.loads(lists[-1]))
+    sequencer = f"--testSequencer={scripts / 'jest_sequencer.cjs'}"
+    listing = _list_files(call, scripts, [sequencer, "--listTests"])
+    reporters = ["--reporters=default", f"--reporters={scripts / 'jest_reporter.cjs'}"]
+    _run(worker, call, scripts, [sequencer, *reporters], listing)
 
 
 def run_vitest(worker: Worker) -> None:
     call = Call(worker, "vitest")
     scripts = install(worker.scratch)
     arguments = ["--reporter=default", f"--reporter={scripts / 'vitest_reporter.cjs'}"]
+    _run(worker, call, scripts, arguments, _list_files(call, scripts, arguments))
+
+
+def _list_files(call: Call, scripts: Path, arguments: list[str]) -> Listing:
     watcher = JavaScriptWatcher(None, scripts, {"lists": True})
     call.ask(call.with_more(arguments), "its files")
     watcher.runs()
-    _run(worker, call, scripts, arguments, watcher.listed or [])
+    if len(watcher.listings) > 1:
+        why = "its command starts the runner several times; give each run a task of its own"
+        raise ShardOver("not run", why)
+    return watcher.listings[0] if watcher.listings else Listing([], False)
 
 
-def _run(worker: Worker, call: Call, scripts: Path, arguments: list[str], paths: list[str]) -> None:
+def _run(worker: Worker, call: Call, scripts: Path, arguments: list[str], listing: Listing) -> None:
     top = worker.top.resolve()
-    named = {portable(path, str(top)): path for path in sorted(paths)}
-    if len(named) < len(set(paths)):
+    named = {portable(path, str(top)): path for path in listing.paths}
+    if len(named) < len(set(listing.paths)):
         raise ShardOver("not run", f"some test files lie outside {top}; shard from a folder above")
-    files = {key_of(name, ""): named[name] for name in passing_filter(worker, named)}
+    files = {key_of(name, ""): named[name] for name in passing_filter(worker, sorted(named))}
     weights = {key_of(name, ""): span for name, span in worker.shard.task.spans.items()}
+    ties = dict.fromkeys(files, ("coverage",)) if listing.has_threshold else {}
+    if ties and worker.shard.task.count > 1:
+        worker.warnings.append(
+            "one shard ran all files, as no part could reach the coverage threshold. To split "
+            "them, check it after merging; see docs/sharding.md."
+        )
 
     def length(unit: str) -> tuple[int, int]:
         return weights.get(unit, 0), os.path.getsize(files[unit])
 
     # The longest go first, as in the runners' own order, so that no worker is left alone with one.
-    share = worker.take_share(sorted(files, key=length, reverse=True), weights=weights)
+    share = worker.take_share(sorted(files, key=length, reverse=True), ties, weights)
     runner = _Files(worker, call, scripts, arguments, files)
     run_in_rounds(worker, runner, share, may_end_early=call.may_end_early)
 
@@ -89,21 +95,23 @@ class _Files:
         self.begin_try()
 
     def begin_try(self) -> None:
-        self._reported: dict[str, set[Titles]] = {}
-        """For each file that has lost its process, the tests that have a result."""
+        names = {path: group_of(unit) for unit, path in self._paths.items()}
+        self._results = Results(names, self._worker.scratch)
+        self._behind: dict[str, set[Titles]] = {}
+        """For each file that has lost its process, the tests that it is to leave out."""
         self._unexplained = ""
         """How vitest lost a process, until a test has been found that does that."""
 
     def run(self, units: list[str]) -> Round:
         worker = self._worker
-        alone = [unit for unit in units if unit in self._reported][:1]
+        alone = [unit for unit in units if unit in self._behind][:1]
         now = alone or units
         settings: dict[str, object] = {"files": [self._paths[unit] for unit in now]}
         arguments = self._arguments
         if alone:
             settings["follows_tests"] = True
-            if self._reported[now[0]]:
-                settings["names"] = _all_but(self._reported[now[0]])
+            if self._behind[now[0]]:
+                settings["names"] = _all_but(self._behind[now[0]])
             if "names" in settings and not self._is_vitest:
                 arguments = [*arguments, f"--testNamePattern={settings['names']}"]
         watcher = JavaScriptWatcher(worker.shard.task.test_timeout, self._scripts, settings)
@@ -114,13 +122,14 @@ class _Files:
             self._are_names_chosen = watcher.are_names_chosen
         lost = _lost_among(runs, watcher, is_out_of_time=worker.is_out_of_time)
         unended = {run.path for run in runs if not run.is_whole}
-        whole = [run for run in runs if run.path not in unended]
+        whole = [run for run in runs if run.is_whole]
         done = Round()
-        done.cases, done.fault = self._cases_of(whole)
+        done.cases, done.fault = self._results.new_in(whole)
         self._note_times(whole)
-        over = {self._units[run.path] for run in whole}
+        over = {self._units[run.path] for run in whole if run.path not in unended}
         if worker.is_out_of_time:
-            done.cases += self._cases_of([run for run in runs if run not in whole])[0]
+            partial_cases, _ = self._results.new_in([run for run in runs if not run.is_whole])
+            done.cases += partial_cases
             done.fault = worker.out_of_time([group_of(self._units[path]) for path in unended])
             done.left = [unit for unit in units if unit not in over]
             return done
@@ -135,7 +144,9 @@ class _Files:
             done.left_out = set(now) - over
             done.fault = done.fault or self._fault_of(ended, watcher, done.cases)
             done.doubt = doubt_about_exit(worker)
-        if self._unexplained and self._reported.keys().isdisjoint(done.left):
+            if watcher.bails and has_failure(done.cases):
+                done.doubt = "--bail may have kept other tests from running"
+        if self._unexplained and self._behind.keys().isdisjoint(done.left):
             done.fault = ShardOver("crashed", f"{self._unexplained}, but not when run again")
         return done
 
@@ -152,45 +163,26 @@ class _Files:
         unit = self._units[run.path]
         file = group_of(unit)
         why = watcher.hung.get(run.path) or _death_of(run, ended)
-        reported = self._reported.setdefault(unit, set())
+        behind = self._behind.setdefault(unit, set())
         if not is_followed:
             self._unexplained = f"{file} lost its process ({why})"
             return True
         self._unexplained = ""
-        done.cases += self._cases_of([run])[0]
-        if not run.running or run.running in reported:
+        test = run.running
+        # jest also tells the start of a test that it was told to leave out.
+        if test and self._results.has_told(run, test):
+            test = None
+        partial_cases, _ = self._results.new_in([run])
+        done.cases += partial_cases
+        if not test:
             done.fault = ShardOver("crashed", f"{file} lost its process outside any test: {why}")
             return False
-        name = " > ".join(filter(None, run.running))
         seconds = time.monotonic() - run.heard
-        done.cases.append(failed_case(file, name, why, self._worker.last_output, seconds))
-        reported |= {*run.results, run.running}
+        done.cases.append(self._results.blame(run, test, why, self._worker.last_output, seconds))
+        behind |= {*map(titles_of, run.results), test}
         if self._are_names_chosen:
             done.fault = ShardOver("crashed", f"the rest of {file} never ran, as -t is in use")
         return not self._are_names_chosen
-
-    def _cases_of(self, runs: Sequence[FileRun]) -> tuple[list[Case], ShardOver | None]:
-        """Reads the files' results as a report of jest's, without those that were told before."""
-        files = []
-        for run in runs:
-            unit = self._units[run.path]
-            end: Mapping[str, Any] = run.end if run.end and run.is_whole else {}
-            tests = end.get("testResults", run.results.values())
-            told = self._reported.get(unit, ())
-            error = end.get("error")
-            files.append(
-                {
-                    "testFilePath": group_of(unit),
-                    "testResults": [test for test in tests if titles_of(test) not in told],
-                    "failureMessage": f"{_FILE_FAILED}\n{error}"
-                    if error
-                    else end.get("failureMessage"),
-                    "testExecError": bool(error or end.get("testExecError")),
-                }
-            )
-        report = self._worker.scratch / "files.json"
-        report.write_text(json.dumps({"numTotalTestSuites": len(files), "testResults": files}))
-        return cases_in(report) if files else ([], None)
 
     def _fault_of(
         self, ended: Ended, watcher: JavaScriptWatcher, cases: list[Case]

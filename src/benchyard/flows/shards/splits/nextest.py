@@ -54,7 +54,7 @@ class _Command(NamedTuple):
 
 def run(worker: Worker) -> None:
     call = Call(worker, "nextest")
-    words = call.words()
+    words = call.words
     start = words.index("nextest") + 1
     end = words.index("--") if "--" in words else len(words)
     command = _Command(words[:start], words[start + 1 : end], words[end:])
@@ -112,6 +112,9 @@ class _Nextest:
         # The project's own settings may give the report another name.
         reports = [path for path in store.glob("*/**/*") if path.is_file()]
         cases, fault = cases_in(reports[0]) if reports else ([], None)
+        # A set-up script is no test, unless it fails.
+        due = set(now)
+        cases = [case for case in cases if key_of_case(case) in due or has_failure([case])]
         cases = [_explained(case, watcher) for case in cases]
         if worker.is_out_of_time:  # it fails the tests that it was told to stop
             stopped = [case for case in cases if "SIGTERM" in str(case)]
@@ -128,7 +131,7 @@ class _Nextest:
             left = [unit for unit in units if unit not in finished]
             return Round(cases, left if fault.status == "timed out" else [], fault=fault)
         doubt = doubt_about_exit(worker, _TESTS_FAILED)
-        return Round(cases, units[len(now) :], set(now) - finished, doubt=doubt)
+        return Round(cases, units[len(now) :], due - finished, doubt=doubt)
 
     def _words(self, units: list[str], store: Path) -> list[str]:
         command = self._command

@@ -16,6 +16,7 @@ from benchyard.analysis.shards.balancing import listing_of
 from benchyard.flows.shards.endings import ShardOver, crash_of, fault_of, how_it_died, shown
 from benchyard.flows.shards.splits.cases import failed_case
 from benchyard.flows.shards.splits.tries import (
+    CUT_SHORT,
     doubt_about_exit,
     has_passed,
     never_ran,
@@ -30,7 +31,6 @@ from benchyard.runner.shards import last_words
 from benchyard.runner.shards.pytest_notes import Notes, PytestWatcher, Running
 from benchyard.runner.shards.scripts import is_simple
 
-_TESTS_FAILED = 1  # an exit code
 _PLUGIN = "benchyard_shard"
 
 
@@ -76,7 +76,7 @@ def run(worker: Worker) -> None:
 
         if tried.left and not failure:
             raise not_run(tried.left)
-        doubt = doubt_about_exit(worker) or other_fault(worker)
+        doubt = CUT_SHORT if tried.lost else doubt_about_exit(worker) or other_fault(worker)
         worker.doubt = not_run(tried.left).message if tried.left else doubt
         failed = tried.failed if failure or tests.failed else set()
         if has_passed(worker, failure, failed or tests.failed, can_retry=bool(failed)):
@@ -117,7 +117,6 @@ def _run_try(worker: Worker, variables: Mapping[str, str], done: set[str]) -> _T
         if tried.left:
             worker.restart(restarts, tried.left)
         elif is_simple(worker.script):  # or else the script may have another pytest to run
-            worker.exit_code = _TESTS_FAILED
             break
     return tried
 

@@ -10,7 +10,13 @@ from typing import Protocol
 
 from benchyard.analysis.shards.shares import Share
 from benchyard.flows.shards.endings import ShardOver
-from benchyard.flows.shards.splits.tries import has_passed, never_ran, not_run, other_fault
+from benchyard.flows.shards.splits.tries import (
+    CUT_SHORT,
+    has_passed,
+    never_ran,
+    not_run,
+    other_fault,
+)
 from benchyard.flows.shards.worker import Worker
 from benchyard.model.cases import Case
 
@@ -66,13 +72,14 @@ def run_in_rounds(worker: Worker, runner: Runner, share: Share, *, may_end_early
             raise not_run(left_out)
 
         doubt = next((each.doubt for each in rounds if each.doubt), "")
+        if any(each.is_cut for each in rounds):
+            doubt = CUT_SHORT
         worker.doubt = not_run(left_out).message if left_out else doubt
         failure = "a test failed" if failed and may_end_early else ""
         has_failed_suite = any(key.endswith("::") for key in failed)  # no later pass would mend it
         if has_passed(worker, failure, failed, can_retry=not has_failed_suite):
             return
-        # What ran before a crash may be its cause.
-        if not (faults or doubt or may_end_early or any(each.is_cut for each in rounds)):
+        if not (faults or doubt or may_end_early):
             again = share.with_companions({*runner.to_retry(due, failed), *left_out})
             due = [unit for unit in due if unit in again] or due
 

@@ -14,6 +14,8 @@ NO_REPORT = (
     "$BENCHYARD_REPORTS"
 )
 
+CUT_SHORT = "a test ended its process, so what that process checks at its end was not checked"
+
 _TESTS_FAILED = 1  # the exit code of most runners
 # What runners and sanitizers print when more is wrong than that tests failed.
 _OTHER_FAULT = re.compile(

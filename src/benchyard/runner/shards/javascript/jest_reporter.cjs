@@ -10,7 +10,7 @@ module.exports = class {
   #began = new Map();
 
   constructor(settings) {
-    note("names chosen", Boolean(settings.testNamePattern));
+    note("settings", Boolean(settings.testNamePattern), Boolean(settings.bail));
   }
 
   onTestFileStart(file) {

@@ -9,14 +9,13 @@ const pathOf = (specification) => specification.moduleId ?? specification[1];
 
 module.exports = class {
   #vitest;
-  #isListing = false;
   #ended = new Set();
 
   onInit(vitest) {
     this.#vitest = vitest;
     const { config } = vitest;
     config.watch = false;
-    note("names chosen", Boolean(config.testNamePattern));
+    note("settings", Boolean(config.testNamePattern), Boolean(config.bail));
     if (settings.lists) {
       return;
     }
@@ -44,21 +43,24 @@ module.exports = class {
 
   async onTestRunStart(specifications) {
     if (settings.lists) {
-      this.#isListing = true;
       const { config } = this.#vitest;
       const sequencer = new config.sequence.sequencer(this.#vitest);
       const own = config.shard ? await sequencer.shard([...specifications]) : specifications;
-      note("files", own.map(pathOf));
-      process.exit(0);
+      this.#list(own.map(pathOf));
     }
   }
 
   // vitest 2 has this and `onFinished` in place of all the others.
   onPathsCollected(paths) {
-    if (settings.lists && !this.#isListing) {
-      note("files", paths);
-      process.exit(0);
+    if (settings.lists && !this.#vitest.getRootProject) {
+      this.#list(paths);
     }
+  }
+
+  #list(paths) {
+    const { enabled, thresholds } = this.#vitest.config.coverage;
+    note("files", paths, Boolean(enabled && Object.keys(thresholds ?? {}).length));
+    process.exit(0);
   }
 
   onTestModuleQueued(module) {
