@@ -4,23 +4,26 @@ Run it in the suite's checkout, on a quiet machine:
 
     real_shards.py --plain report.json --peer 'npx jest --shard={number}/{count}' 'npx jest'
 
-The shards run one after another. With `--plain`, a report of the same command run as usual, it
-also counts the tests that differ from that.
+The shards run one after another. The split from the stored run and the peer's take turns for
+`--repeats` times, and a shard's time is its median. With `--plain`, a report of the same command
+run as usual, it also counts the tests that differ from that.
 """
 
 import argparse
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 
 from benchyard import api
 
 COUNT = 4
+MOST_SHOWN = 5
 COMMIT = ("--commit", "1" * 40, "--commit-time", "2026-01-01T00:00:00Z")
 
 
@@ -49,25 +52,39 @@ def by_peer(template):
     return seconds
 
 
-def show(name, seconds, remark=""):
+def excess(seconds):
+    return f"{max(seconds) / mean(seconds) - 1:+.1%}"
+
+
+def show(name, runs):
+    seconds = [median(of_a_shard) for of_a_shard in zip(*runs, strict=True)]
     each = ", ".join(f"{one:.1f}" for one in seconds)
-    print(f"| {name} | {max(seconds) / mean(seconds) - 1:+.1%} | {each} | {remark} |", flush=True)
+    print(f"| {name} | {excess(seconds)} | {each} | {', '.join(map(excess, runs))} |", flush=True)
 
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("command")
 parser.add_argument("--plain", help="A report of the command run as usual.")
 parser.add_argument("--peer", help="One shard's command, with {index} or {number}, and {count}.")
+parser.add_argument("--repeats", type=int, default=3)
 given = parser.parse_args()
-plain = outcomes(given.plain) if given.plain else None
-print("| Split | Slowest over mean | Seconds | Tests |")
+print("| Split | Slowest over mean | Seconds | In single runs |")
+ours, peers = [], []
 with tempfile.TemporaryDirectory() as scratch:
-    for name in ("no stored run", "one stored run"):
-        seconds, tests = sharded(given.command, f"{scratch}/store", f"{scratch}/out")
-        remark = f"{tests.total():,}"
-        if plain is not None:
-            differing = (tests - plain) + (plain - tests)
-            remark += f", {differing.total()} differ {list(differing)[:4] or ''}"
-        show(name, seconds, remark)
-if given.peer:
-    show("the runner's own", by_peer(given.peer))
+    seconds, tests = sharded(given.command, f"{scratch}/store", f"{scratch}/out")
+    show("no stored run", [seconds])
+    all_tests = [tests]
+    for turn in range(given.repeats):
+        store = shutil.copytree(f"{scratch}/store", f"{scratch}/store-{turn}")
+        seconds, tests = sharded(given.command, store, f"{scratch}/out-{turn}")
+        ours.append(seconds)
+        all_tests.append(tests)
+        if given.peer:
+            peers.append(by_peer(given.peer))
+show("one stored run", ours)
+if peers:
+    show("the runner's own", peers)
+if given.plain:
+    plain = outcomes(given.plain)
+    differing = {test for tests in all_tests for test in (tests - plain) + (plain - tests)}
+    print(f"{len(differing)} of {plain.total():,} tests differ", *sorted(differing)[:MOST_SHOWN])

@@ -2,6 +2,7 @@
 
 import signal
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from psutil import Process
 
 
-class TestWatcher(Watcher):
+class TestWatcher(Watcher, ABC):
     """Holds each running test to a time limit. A subclass knows which tests those are.
 
     It ends only a hung test's own process, so a runner that has several goes on with the rest.
@@ -29,9 +30,9 @@ class TestWatcher(Watcher):
         self.hung: dict[str, str] = {}
         """Why each test was stopped."""
 
+    @abstractmethod
     def running(self, pid: int) -> dict[str, float]:
         """The running tests, each with the monotonic time at which it began."""
-        raise NotImplementedError
 
     def processes_of(self, test: str, pid: int) -> "Iterable[Process]":
         """The processes to end if this test hangs. With none, the whole program is ended."""
