@@ -152,8 +152,18 @@ def test_at_its_time_limit_a_shard_keeps_its_results_and_names_the_test(runner, 
     seconds = 2 if runner in ("gtest", "ctest") else 8
     done = local("--timeout", seconds, "--", *command, C="hang", code=1)
     (shard,) = done.json["shards"]
-    assert shard["status"] == "timed out" and "c; " in shard["message"]
+    endings = ["c; "]
+    if runner == "nextest":  # it may start the next test before it heeds our signal
+        endings.append("in c, d; ")
+    assert shard["status"] == "timed out"
+    assert any(ending in shard["message"] for ending in endings)
     assert "never ran" in shard["message"] and counts(done)[0] >= 2 and counts(done)[1] == 0
+
+
+def test_a_runner_that_is_stopped_starts_nothing_more(repo):
+    script = "for n in $(seq 40); do (sleep 60 || : > next-$n) & done; wait"
+    (shard,) = local("--timeout", 2, "--command", script, code=1).json["shards"]
+    assert shard["status"] == "timed out" and not list(Path().glob("next-*"))
 
 
 @pytest.mark.parametrize(

@@ -212,6 +212,7 @@ def problem_of_exit(subject: str, code: int) -> Problem | None:
 def _end_tree(child: "subprocess.Popen[bytes]", mark: str) -> None:
     """Ends the child and all that it started: asks first, then kills.
 
+    The oldest go first, or a runner would see its test die and start the next.
     It looks again until none is left, since a dying process may start another.
     """
     deadline = time.monotonic() + _GRACE_SECONDS
@@ -222,7 +223,7 @@ def _end_tree(child: "subprocess.Popen[bytes]", mark: str) -> None:
         if late > _GRACE_SECONDS:
             return  # stuck in the kernel, or another user's
         if late > 0 or not asked:
-            for process in known:
+            for process in sorted(known, key=_birth):
                 with suppress(Exception):
                     if late > 0:
                         process.kill()
@@ -233,6 +234,15 @@ def _end_tree(child: "subprocess.Popen[bytes]", mark: str) -> None:
             time.sleep(_ENDING_CHECK_SECONDS)
         except KeyboardInterrupt:  # a second cancellation must not leave survivors
             deadline = time.monotonic()
+
+
+def _birth(process: "psutil.Process") -> tuple[float, int]:
+    """When a process began. Its id orders those that began in one tick of the clock."""
+    import psutil
+
+    with suppress(psutil.Error):
+        return process.create_time(), process.pid
+    return 0.0, process.pid
 
 
 def _members(
