@@ -223,7 +223,7 @@ def _end_tree(child: "subprocess.Popen[bytes]", mark: str) -> None:
         if late > _GRACE_SECONDS:
             return  # stuck in the kernel, or another user's
         if late > 0 or not asked:
-            for process in sorted(known, key=_birth):
+            for process in sorted(known, key=birth_of):
                 with suppress(Exception):
                     if late > 0:
                         process.kill()
@@ -236,7 +236,7 @@ def _end_tree(child: "subprocess.Popen[bytes]", mark: str) -> None:
             deadline = time.monotonic()
 
 
-def _birth(process: "psutil.Process") -> tuple[float, int]:
+def birth_of(process: "psutil.Process") -> tuple[float, int]:
     """When a process began. Its id orders those that began in one tick of the clock."""
     import psutil
 

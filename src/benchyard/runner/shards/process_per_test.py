@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from benchyard.log import strip_colours
+from benchyard.runner.process import birth_of
 from benchyard.runner.shards.watching import TestWatcher, processes_in
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ class CTestWatcher(TestWatcher):
         names = list(self.running(pid))
         if len(children) != len(names) or test not in names:
             return ()
-        children.sort(key=lambda process: (process.create_time(), process.pid))
+        children.sort(key=birth_of)
         return processes_in(children[names.index(test)].pid, lambda _: True)
 
 
