@@ -13,7 +13,7 @@ from benchyard.git.command import GitError, git_text
 from benchyard.model.cases import TestRun
 from benchyard.model.config import Config
 from benchyard.model.run import StoredRun
-from benchyard.render.dashboard import data
+from benchyard.render.dashboard import data, findings, testruns
 from benchyard.render.dashboard.files import Site
 from benchyard.render.dashboard.links import page_of
 from benchyard.render.words import plural
@@ -78,7 +78,7 @@ class SiteBuilder:
         main_by_name: dict[str, data.Series] = {}
         for series in all_series:
             page = page_of(history.suite, series.kind.name)
-            self._site.add(f"benchmarks/{page}", data.page(history, series))
+            self._site.add(f"benchmarks/{page}", data.page(history, series, findings.marks(series)))
             main_by_name.setdefault(series.kind.name, series)
         mains = list(main_by_name.values())
         self._site.add(f"columns/{history.id}", data.columns(history, mains))
@@ -88,8 +88,8 @@ class SiteBuilder:
         whole_runs = (number for number, run in enumerate(history.runs) if run.outcome == "ok")
         last_whole = max(whole_runs, default=0)
         newest = history.runs[-1]
-        self.overview.rows += (data.overview(history, series, last_whole) for series in mains)
-        self.overview.findings += (data.finding(history, change, times) for change in changes)
+        self.overview.rows += (findings.overview(history, series, last_whole) for series in mains)
+        self.overview.findings += (findings.finding(history, change, times) for change in changes)
         self.overview.histories[history.id] = {
             "suite": history.suite,
             "suiteId": data.suite_id(history.suite),
@@ -110,7 +110,7 @@ class SiteBuilder:
 
     def add_tests(self, suite: str, runs: Sequence[TestRun]) -> None:
         """Adds one suite's test runs, which come oldest first."""
-        page = data.test_page(runs)
+        page = testruns.test_page(runs)
         newest = page["runs"][-1]
         self._site.add(f"tests/{data.suite_id(suite)}", page)
         brief = {name: page[name] for name in ("suite", "failingCount", "flakyCount")}
