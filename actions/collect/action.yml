@@ -124,6 +124,9 @@ outputs:
   comment-url:
     description: "The comment, if one was written."
     value: ${{ steps.benchyard.outputs.comment-url }}
+  test-run-file:
+    description: "If other results had taken `run-id`, the file in which the test run was left."
+    value: ${{ steps.benchyard.outputs.test-run-file }}
 
 runs:
   using: composite

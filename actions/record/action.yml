@@ -64,7 +64,7 @@ outputs:
     description: "How many measurements the run has."
     value: ${{ steps.benchyard.outputs.measurements }}
   run-file:
-    description: "If the store failed, the file in which the run was left."
+    description: "If the store failed or refused it, the file in which the run was left."
     value: ${{ steps.benchyard.outputs.run-file }}
 
 runs:

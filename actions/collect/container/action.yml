@@ -111,6 +111,8 @@ outputs:
     description: "The run's key in the store, if it was recorded."
   comment-url:
     description: "The comment, if one was written."
+  test-run-file:
+    description: "If other results had taken `run-id`, the file in which the test run was left."
 
 runs:
   using: docker

@@ -62,7 +62,7 @@ outputs:
   measurements:
     description: "How many measurements the run has."
   run-file:
-    description: "If the store failed, the file in which the run was left."
+    description: "If the store failed or refused it, the file in which the run was left."
 
 runs:
   using: docker

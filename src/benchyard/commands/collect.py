@@ -20,6 +20,7 @@ OUTPUTS = {
     "files-dir": "The folder with the files that the shards brought back, if there are any.",
     "run-file": "With benchmarks: their one run, for `record` and `compare`.",
     **reporting.OUTPUTS,
+    "test-run-file": reporting.REFUSED_RUN_HELP,
 }
 
 

@@ -19,7 +19,7 @@ from benchyard.flows.benchmarks.options import (
     settle_option,
 )
 from benchyard.flows.benchmarks.outcome import Judged
-from benchyard.flows.benchmarks.reading import log_problems, read_files, run_of
+from benchyard.flows.benchmarks.reading import gets_default_id, log_problems, read_files, run_of
 from benchyard.flows.benchmarks.recording import ARTIFACT_OUTPUTS, record, run_file_path, save
 from benchyard.flows.benchmarks.repeating import repeat_command
 from benchyard.flows.benchmarks.settling import settle
@@ -77,9 +77,10 @@ def execute(options: Options, session: Session) -> Judged:
             measuring, options.examining, reading, options.identity, settings, Bench(), session
         )
         head = measurer.measure(config)
+        has_default_id = not options.identity.run_id
     else:
-        head = _read(measuring, reading, options.identity, session)
-    _record(head, options, config, session)
+        head, has_default_id = _read(measuring, reading, options.identity, session)
+    _record(head, has_default_id, options, config, session)
 
     is_pull = is_unmerged(head.ref)
     evidence = evidence_for(head, options.store, options.evidence, reading, config, session)
@@ -111,8 +112,8 @@ def _with_legacy_inputs(options: Options) -> Options:
 
 def _read(
     measuring: MeasureOptions, reading: ReadOptions, identity: IdentityOptions, session: Session
-) -> Run:
-    """Makes a run file of the results that an earlier step wrote."""
+) -> tuple[Run, bool]:
+    """Makes a run file of what an earlier step wrote. Also says whether its id is a default."""
     if measuring.against:
         raise InputError("`against` runs base and head, so it needs `command` or `directory`")
     if not measuring.results:
@@ -121,18 +122,21 @@ def _read(
             "benchmarks, `time` or `size` to measure plain commands or files, or `results` to read "
             "what an earlier step wrote."
         )
-    head = run_of(read_files(measuring.results, reading), identity, session)
+    parts = read_files(measuring.results, reading)
+    head = run_of(parts, identity, session)
     log_problems(head, session)
     save(head, run_file_path(measuring.output, session), session)
-    return head
+    return head, gets_default_id(parts, identity)
 
 
-def _record(head: Run, options: Options, config: Config, session: Session) -> None:
+def _record(
+    head: Run, has_default_id: bool, options: Options, config: Config, session: Session
+) -> None:
     is_history = config.makes_history(head.ref)
     if options.record == "never" or (options.record == "auto" and not is_history):
         return
     try:
-        record(head, options.store, options.max_samples, session)
+        record(head, options.store, options.max_samples, session, has_default_id=has_default_id)
     except ServiceError as error:
         if not is_unmerged(head.ref):
             raise

@@ -23,7 +23,7 @@ from benchyard.model.run import StoredRun
 from benchyard.services.github.api import Forbidden
 from benchyard.store.testruns import TestStore
 
-OUTPUTS = reporting.OUTPUTS
+OUTPUTS = {**reporting.OUTPUTS, "run-file": reporting.REFUSED_RUN_HELP}
 
 _OUT_OF_USE = 30 * 24 * 3600  # seconds by which a suite's newest run lags behind another's
 

@@ -120,6 +120,10 @@ class Run:
             items = tuple(replace(item, disturbed=True) for item in items)
         return Results(items, self.problems, self.warnings, watches=self.watches)
 
+    def thinned(self, most_samples: int) -> "Run":
+        """The same with at most so many samples of each measurement; 0 keeps them all."""
+        return replace(self, measurements=tuple(m.thinned(most_samples) for m in self.measurements))
+
     @property
     def failed(self) -> bool:
         return bool(self.problems) or self.outcome in ("partial", "broken", "aborted")

@@ -29,6 +29,10 @@ class RunFileError(ValueError):
     """The text is not a whole run that this version can read."""
 
 
+class NewerFormat(RunFileError):
+    """The text was written by a later version, and nothing need be wrong with it."""
+
+
 def encode(run: Run) -> bytes:
     body = list(_other_rows(run))
     header = {
@@ -198,7 +202,7 @@ def parse_row(line: str, number: int) -> Row:
     if not isinstance(row, dict) or not isinstance(row.get(MARKER), int):
         raise RunFileError(f"line {number} is not a benchyard row")
     if row[MARKER] > FORMAT_VERSION:
-        raise RunFileError(
+        raise NewerFormat(
             f"it has format {row[MARKER]} and this benchyard reads up to {FORMAT_VERSION}; "
             "upgrade benchyard"
         )

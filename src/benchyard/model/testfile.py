@@ -109,6 +109,20 @@ def case_in(row: dict[str, Any]) -> TestCase:
     return TestCase(**{**known, "status": STATUSES.index(row["status"])})
 
 
+def spooled(case: TestCase) -> Case:
+    """A case as `encode_cases` takes it."""
+    detail = (case.message, case.text, case.file, case.line)
+    has_detail = any(detail)
+    return (
+        case.group,
+        case.name,
+        case.status,
+        case.seconds,
+        case.attempts,
+        detail if has_detail else None,
+    )
+
+
 def decode_summary(rows: Iterable[dict[str, Any]]) -> TestRun:
     header, *body = rows
     notable = tuple(case_in(row) for row in body if row["row"] == "notable")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from benchyard.git.remote import find_remote
 from benchyard.git.repository import full_id
 from benchyard.model.measurement import Results
 from benchyard.model.run import Ref, digest, from_iso
+from benchyard.model.sameness import MARK_LENGTH, spare_id
 from benchyard.services.lnt import machine_at
 from benchyard.store.git_branch import GitBackend
 
@@ -52,6 +53,8 @@ class Histories:
     session: Session
     max_bytes: int
     commit_field: str | None = None
+    _first_marks: dict[object, str] = field(default_factory=dict)
+    """A digest of the first upload that was seen of each suite, commit and date."""
 
     def at(self, source: str) -> Iterator[PastRun]:
         """Yields the runs at an LNT server's URL, in files, or in a file of a git branch."""
@@ -123,7 +126,7 @@ class Histories:
         for upload in uploads or ():
             yield PastRun(
                 f"a run of {upload.suite}",
-                str(upload.date or digest(upload.row)),
+                self._id_of(upload),
                 upload.suite,
                 _HOSTED,
                 upload.commit,
@@ -131,6 +134,14 @@ class Histories:
                 upload.results,
                 Ref("pull", upload.pull) if upload.pull else Ref(),
             )
+
+    def _id_of(self, upload: action_history.Upload) -> str:
+        """An upload's date, and a mark as well if other results of its commit have that date."""
+        if not upload.date:
+            return digest(upload.row)
+        mark = digest(upload.row.get("benches"), length=MARK_LENGTH)
+        first = self._first_marks.setdefault((upload.suite, upload.commit, upload.date), mark)
+        return str(upload.date) if mark == first else spare_id(str(upload.date), mark)
 
     def _reports(self, source: Source, label: str) -> Iterator[PastRun]:
         documents = [d for d in source.json.values if asv.is_result(d) or lnt.is_report(d)]

@@ -146,6 +146,12 @@ def run_of(parts: Sequence[Results | Run], identity: IdentityOptions, session: S
     )
 
 
+def gets_default_id(parts: Sequence[Results | Run], identity: IdentityOptions) -> bool:
+    """Whether `run_of` makes up the id, as neither the options nor a single run file give it."""
+    is_one_run_file = len(parts) == 1 and isinstance(parts[0], Run)
+    return not (identity.run_id or is_one_run_file)
+
+
 def shared_hardware(runs: Sequence[Run]) -> Hardware:
     """The hardware of these runs if it is of one class, and unknown hardware otherwise."""
     is_alike = len({run.hardware.hardware_class for run in runs}) == 1

@@ -1,7 +1,6 @@
 """Writes a run to its run file, or into the store."""
 
 import re
-import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,9 +9,13 @@ from benchyard.files import write_whole
 from benchyard.flows.benchmarks.options import RUN_FILE
 from benchyard.flows.session import Session
 from benchyard.flows.stores import open_store
+from benchyard.flows.unstored import about_a_rival, how_to_record
 from benchyard.model import runfile
 from benchyard.model.run import Run, digest
+from benchyard.model.sameness import mark_of, spare_id
 from benchyard.render.words import plural
+from benchyard.store import Store
+from benchyard.store.runs import Added, TakenId
 
 ARTIFACT_OUTPUTS = {"artifact-name": "A name for uploading it that no other job or matrix leg has."}
 
@@ -51,7 +54,7 @@ def save(run: Run, path: Path, session: Session) -> None:
 
 
 def thinned(run: Run, max_samples: int) -> Run:
-    return replace(run, measurements=tuple(m.thinned(max_samples) for m in run.measurements))
+    return run.thinned(max_samples)
 
 
 @dataclass(frozen=True)
@@ -63,8 +66,15 @@ class Stored:
     is_new: bool
 
 
-def record(run: Run, address: str | None, max_samples: int, session: Session) -> Stored:
-    """Adds a run to the store. If the store fails, the error says in which file the run is."""
+def record(
+    run: Run,
+    address: str | None,
+    max_samples: int,
+    session: Session,
+    *,
+    has_default_id: bool = False,
+) -> Stored:
+    """Adds a run to the store. If that fails or is refused, the error says in which file it is."""
     if not run.measurements and not run.failed:
         session.log.info("There is nothing to record.")
         return Stored(key=None, measurements=0, is_new=False)
@@ -81,7 +91,10 @@ def record(run: Run, address: str | None, max_samples: int, session: Session) ->
         raise InputError(f"no clone here has commit {run.commit[:12]}, so give --commit-time")
     store = open_store(address, session)
     try:
-        key, is_new = store.add(thinned(run, max_samples))
+        key, is_new, rival = _add(run, store, max_samples, has_default_id)
+    except TakenId as error:
+        advice = _rescue(run, store.address, session, spare_id(run.id, mark_of(run)))
+        raise TakenId(f"{error}\n{advice}") from None
     except ServiceError as error:
         raise ServiceError(f"{error}\n{_rescue(run, store.address, session)}") from None
 
@@ -91,6 +104,8 @@ def record(run: Run, address: str | None, max_samples: int, session: Session) ->
         session.log.info(f"Recorded {what} in {store.address}")
     else:
         session.log.info(f"{store.address} already has {what}")
+    if rival:
+        session.log.warning(about_a_rival(run.id, rival))
     if run.ref.kind == "branch":
         session.log.info(
             f"{run.ref.name} is not the default branch: its runs are history only if "
@@ -101,19 +116,22 @@ def record(run: Run, address: str | None, max_samples: int, session: Session) ->
     return Stored(key, count, is_new)
 
 
-def _rescue(run: Run, address: str, session: Session) -> str:
-    """Saves a run that the store did not take, and says how to record it later."""
-    name = f"benchyard-run-{digest(run.id, run.commit, run.suite, run.machine)}.jsonl"
+def _add(run: Run, store: Store, max_samples: int, has_default_id: bool) -> Added:
+    """Stores a run. A default id that is taken is no fault of the user's, so it is made longer."""
     try:
-        path = session.place_for(name)
+        return store.add(run, max_samples)
+    except TakenId:
+        if not has_default_id:
+            raise
+    return store.add(replace(run, id=spare_id(run.id, mark_of(run))), max_samples)
+
+
+def _rescue(run: Run, address: str, session: Session, new_id: str | None = None) -> str:
+    """Saves a run that the store did not take, and says how to record it later."""
+    unique = digest(run.id, run.commit, run.suite, run.machine, mark_of(run))
+    try:
+        path = session.place_for(f"benchyard-run-{unique}.jsonl")
         write_run(run, path)
     except OSError as error:
         return f"The run could not be saved to a file either ({error}); keep the result files."
-    session.set_output("run-file", str(path))
-    advice = (
-        f"The run is not lost: it is in {path}. Record it later with\n"
-        f"  {shlex.join(['benchyard', 'record', str(path), '--store', address])}"
-    )
-    if session.is_action:
-        advice += "\nTo keep that file past this job, upload the `run-file` output as an artifact."
-    return advice
+    return how_to_record(path, address, new_id, "run-file", session)

@@ -231,7 +231,16 @@ def _report_on_tests(
         options = replace(options, identity=replace(options.identity, suite=plan.name))
     spans = spans_of((task.name, each.result) for task, each in counted)
     failing = FailOptions(**vars(gate), allow_empty=True)
-    return report(files, options, failing, session, names=names, doubts=doubts, spans=spans)
+    return report(
+        files,
+        options,
+        failing,
+        session,
+        names=names,
+        doubts=doubts,
+        spans=spans,
+        file_output="test-run-file",
+    )
 
 
 def _add_reports(files: ReportFiles, task: Task, each: Arrived, limits: Limits) -> None:
@@ -268,7 +277,7 @@ def _merged_run(
         shared_hardware(runs),
         replace(identity, suite=found.plan.name),
         session,
-        salt=time.time_ns(),
+        salt=[run.id for run in runs] or time.time_ns(),  # so that collecting again counts once
     )
     is_dirty = found.plan.is_remote or (not session.job and session.repository.is_dirty())
     run = replace(run, dirty=is_dirty, outcome=run.outcome if runs else "aborted")

@@ -7,7 +7,7 @@ from typing import Any
 
 from benchyard.analysis.shards.accounting import Account
 from benchyard.analysis.shards.profiles import Profile
-from benchyard.errors import BAD_NEWS, OK
+from benchyard.errors import BAD_NEWS, OK, WRONG_INPUT
 from benchyard.flows.session import Outcome
 from benchyard.flows.testruns.outcome import Tested
 from benchyard.render import markdown
@@ -32,6 +32,8 @@ class Collected(Outcome):
 
     @property
     def exit_code(self) -> int:
+        if self.tested and self.tested.is_refused:
+            return WRONG_INPUT
         if self.is_red:
             return BAD_NEWS
         return self.tested.code if self.tested else OK

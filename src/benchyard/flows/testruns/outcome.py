@@ -28,6 +28,8 @@ class Tested(Outcome):
     code: int
     sides: SideBySide | None = None
     key: str | None = None
+    is_refused: bool = False
+    """The store has other results under the id that the user gave it."""
 
     @property
     def exit_code(self) -> int:

@@ -28,12 +28,13 @@ from benchyard.flows.testruns.outcome import Tested
 from benchyard.flows.testruns.publishing import publish
 from benchyard.flows.testruns.quarantine import quarantine_of
 from benchyard.flows.testruns.reading import read_all
-from benchyard.flows.testruns.recording import record
+from benchyard.flows.testruns.recording import Keeping, record
 from benchyard.flows.testruns.suites import choose_suite
 from benchyard.model.cases import STATUSES, Span, TestCase, TestRun
 from benchyard.model.config import Config
 from benchyard.model.measurement import Problem
 from benchyard.store import Store
+from benchyard.store.runs import TakenId
 from benchyard.store.testruns import TestStore
 
 OUTPUTS = {
@@ -47,6 +48,7 @@ OUTPUTS = {
     "key": "The run's key in the store, if it was recorded.",
     **COMMENT_OUTPUTS,
 }
+REFUSED_RUN_HELP = "If other results had taken `run-id`, the file in which the test run was left."
 _MOST_PROBLEMS_LOGGED = 50
 
 
@@ -78,11 +80,12 @@ def report(
     names: SuiteNames | None = None,
     doubts: Sequence[Problem] = (),
     spans: tuple[Span, ...] = (),
+    file_output: str = "run-file",
 ) -> Tested:
     """Reports on these files as one test run. The report gets out whatever becomes of the store.
 
     `names` replace the job's as the suite's default. `doubts` are as for `decide`. `spans` are
-    stored with the run.
+    stored with the run. `file_output` is the output that names the file of a refused run.
     """
     faults = Faults()
     with tempfile.TemporaryDirectory(prefix="benchyard-") as scratch:
@@ -107,8 +110,9 @@ def report(
             run = with_reporters(run, files.jobs)
         key = None
         if store and (run.counts.tests or files.run):
+            keeping = Keeping(has_default_id=not options.identity.run_id, output=file_output)
             key = _record(
-                replace(run, spans=spans), origin, pieces, store, options, faults, session
+                replace(run, spans=spans), origin, pieces, store, options, keeping, faults, session
             )
 
         quarantined = quarantine_of(origin, config, options.config, session)
@@ -133,7 +137,8 @@ def report(
     else:
         fails = decision.is_red and failing.fail_on_failure
         code = exit_code_of(is_red=fails, service_failed=bool(faults.errors) or not has_published)
-    return Tested(found, decision, code, compared_sides, key)
+    is_refused = any(isinstance(error, TakenId) for error in faults.errors)
+    return Tested(found, decision, code, compared_sides, key, is_refused)
 
 
 def _look_back(
@@ -170,13 +175,14 @@ def _record(
     pieces: list[Piece],
     store: Store,
     options: ReportOptions,
+    keeping: Keeping,
     faults: Faults,
     session: Session,
 ) -> str | None:
     """Stores the run if that is wanted and can be done, and returns its key."""
     with faults.noted():
         try:
-            return record(run, pieces, store, options.recording, options.config, session)
+            return record(run, pieces, store, options.recording, options.config, keeping, session)
         except ServiceError as error:
             message = f"{error}\nKeep the reports, and record them later."
             if not origin.pull:
