@@ -1,20 +1,32 @@
 """Puts stored runs in commit order, from a listing alone.
 
-A `line` is a branch's first parents, newest first, as git lists them. Runs come out oldest first,
-and those of one commit in the order of their ids.
+A `line` is a branch's commits, newest first, each a parent of the one before. Runs come out oldest
+first, and those of one commit in the order of their ids.
 """
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from benchyard.model.run import StoredRun
+
+# A suite is retired on a machine once others have gone on without it for so long...
+_RETIRED_SECONDS = 90 * 24 * 60 * 60
+_RETIRED_TIMES_ITS_GAPS = 2  # ...and for longer than it used to pause
+_RECENT_RUNS = 20  # whose pauses count
 
 
 def is_usable(run: StoredRun) -> bool:
     """Whether a run's measurements may count as history."""
     return run.outcome in ("ok", "partial")
+
+
+def is_retired(runs: Iterable[StoredRun], newest_time: int) -> bool:
+    """Whether these runs of a suite and machine ended long before another's newest commit."""
+    times = sorted({run.commit_time for run in runs})[-_RECENT_RUNS:]
+    longest_pause = max((later - earlier for earlier, later in pairwise(times)), default=0)
+    return newest_time - times[-1] > max(_RETIRED_SECONDS, _RETIRED_TIMES_ITS_GAPS * longest_pause)
 
 
 def by_time(run: StoredRun) -> tuple[int, str, str]:

@@ -97,8 +97,7 @@ def execute(options: Options, session: Session) -> Built:
 
     with closing(Site(Path(options.out))) as site:
         builder = SiteBuilder(site, tables, config, session)
-        for runs in by_suite(store.listing()).values():
-            builder.add_benchmarks(runs, branch_line(options.branch, runs, session.repository))
+        builder.add_benchmarks(by_suite(store.listing()).values(), options.branch)
         for suite, runs in by_suite(TestStore(store.backend).listing()).items():
             line = branch_line(options.branch, runs, session.repository)
             newest = place(runs, line).runs[-options.test_runs :]

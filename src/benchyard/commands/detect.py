@@ -1,18 +1,19 @@
 """Find changes in the stored history, say what would narrow them, and keep their issues."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from benchyard.analysis.changes.detecting import Change, find_changes
 from benchyard.analysis.changes.planning import confirming, holdings, narrowing
 from benchyard.analysis.changes.timeline import Timeline
+from benchyard.analysis.order import is_retired
 from benchyard.errors import BAD_NEWS, OK, InputError, ServiceError
 from benchyard.flows.changes.issues import Keeper
 from benchyard.flows.changes.timeline import read_timeline
 from benchyard.flows.changes.work_items import write_items
-from benchyard.flows.commits import branch_line
+from benchyard.flows.commits import branch_line, left_out
 from benchyard.flows.github import github_of, repository_option
 from benchyard.flows.options import (
     at_least,
@@ -96,6 +97,8 @@ class Detected(Outcome):
     """The runs that would tell a spike from a change."""
     urls: dict[str, str] = field(default_factory=dict)
     """Each change's issue, by its id."""
+    notes: list[str] = field(default_factory=list)
+    """What was left out, and why."""
 
     @property
     def exit_code(self) -> int:
@@ -115,15 +118,22 @@ class Detected(Outcome):
                     "before": shift.before,
                     "after": shift.after,
                     "change": shift.change,
+                    "state": "setup" if change.setups else shift.state,
+                    "standing": 0.0 if change.setups else shift.standing,
+                    "now": None if shift.is_gone else shift.today.now,
                 }
                 for shift in change.shifts
             ]
+            first = render.benchmarks(change)[0]
             yield {
                 "id": change.id,
                 "suite": timeline.suite,
                 "machine": timeline.machine,
                 "direction": change.direction,
-                "change": render.benchmarks(change)[0].change,
+                "change": first.change,
+                "state": change.state,
+                "standing": first.standing if change.is_regression else 0.0,
+                "gradual": change.is_gradual,
                 "z": min(change.shifts[0].z, _LARGEST_Z),
                 "cause": "setup" if change.setups else "commit",
                 "setups": change.setups,
@@ -132,21 +142,22 @@ class Detected(Outcome):
                 "commits": change.bad - change.good if timeline.is_whole else None,
                 "culprit": change.culprit,
                 "confidence": confidence,
-                "recovered": change.has_recovered,
+                "recovered": change.state == "recovered",
                 "series": series,
                 "work": [item.as_json() for item in self.work[change.id]],
                 "issue": self.urls.get(change.id),
             }
 
     @property
-    def _rows(self) -> list[tuple[Change, bool]]:
-        return [(change, bool(self.work[change.id])) for change in self.changes]
+    def narrowing(self) -> set[str]:
+        """The ids of the changes that more runs can narrow."""
+        return {change_id for change_id, items in self.work.items() if items}
 
     def text(self) -> str:
-        return render.table(self._rows)
+        return render.table(self.changes, self.narrowing)
 
     def summary(self) -> str:
-        return render.summary(self._rows)
+        return render.summary(self.changes, self.narrowing, self.notes)
 
 
 def execute(options: Options, session: Session) -> Detected | Lines:
@@ -160,11 +171,20 @@ def execute(options: Options, session: Session) -> Detected | Lines:
 
     done = Detected(options.fail_on_regression)
     found = []
-    for suite, machine in _chosen(store, options, session):
-        runs = benchmark_history(store, suite, machine, config, options.branch)
-        timeline = _timeline(store, runs, options.branch, options.last, session)
+    histories = [
+        benchmark_history(store, suite, machine, config, options.branch)
+        for suite, machine in _chosen(store, options, session)
+    ]
+    newest_time = max((run.commit_time for runs in histories for run in runs), default=0)
+    for runs in filter(None, histories):
+        line = branch_line(options.branch, runs, session.repository)
+        timeline = _timeline(store, runs, line, options.last, session)
+        if note := left_out(runs, line, session.repository):
+            session.log.warning(note)
+            done.notes.append(note)
         if not timeline:
             continue
+        timeline = replace(timeline, is_retired=is_retired(runs, newest_time))
         changes, odd = find_changes(timeline, config)
         held = holdings(runs)
         found.append((timeline, changes))
@@ -176,9 +196,7 @@ def execute(options: Options, session: Session) -> Detected | Lines:
     try:
         if github:
             keeper = Keeper(*github, options.label, config.dashboard, session)
-            being_narrowed = {change_id for change_id, items in done.work.items() if items}
-            for timeline, changes in found:
-                keeper.keep(timeline, changes, being_narrowed)
+            keeper.keep(found, done.narrowing)
             done.urls = keeper.urls
             dismissed = keeper.dismissed
     except Forbidden as error:
@@ -216,12 +234,9 @@ def _chosen(store: Store, options: Options, session: Session) -> list[tuple[str,
 
 
 def _timeline(
-    store: Store, runs: list[StoredRun], branch: str | None, last: int | None, session: Session
+    store: Store, runs: list[StoredRun], line: list[str], last: int | None, session: Session
 ) -> Timeline | None:
     """Reads the runs of one suite and machine. Returns None if none is usable."""
-    if not runs:
-        return None
-    line = branch_line(branch, runs, session.repository)
     source = open_tables(store, session) if is_packed(store, runs) else store
     timeline = read_timeline(source, runs, line, last)
     if not timeline:

@@ -5,6 +5,7 @@ Benchmark runs and test runs find their base and their history in the same way.
 
 from collections.abc import Iterable, Sequence
 
+from benchyard.analysis.ancestry import busiest_line
 from benchyard.analysis.order import along, by_time
 from benchyard.analysis.verdict.baseline import WINDOW
 from benchyard.errors import InputError
@@ -13,6 +14,7 @@ from benchyard.flows.session import Session
 from benchyard.git.repository import EVERYTHING, Commit, Repository, full_id
 from benchyard.model.config import Config
 from benchyard.model.run import StoredRun
+from benchyard.render.words import plural
 from benchyard.services.github.job import PullRequest
 
 _FIRST_DEPTH = 2000  # commits to look through before a shallow clone fetches all of history
@@ -123,7 +125,7 @@ def _later(commits: Sequence[str | None], repository: Repository) -> str | None:
 
 
 def branch_line(branch: str | None, runs: Sequence[StoredRun], repository: Repository) -> list[str]:
-    """A branch's first parents, newest first. It is empty outside a checkout.
+    """A branch's line of commits, newest first. It is empty outside a checkout.
 
     The checkout may know several tips, so this is the line that has the most of these runs.
     """
@@ -135,8 +137,48 @@ def branch_line(branch: str | None, runs: Sequence[StoredRun], repository: Repos
         newest = max(runs, key=lambda run: run.commit_time)
         tips.add(repository.find(newest.commit))
     measured = {run.commit for run in runs}
-    lines = [repository.first_parents(tip, EVERYTHING) or [] for tip in sorted(filter(None, tips))]
-    return max(lines, key=lambda line: len(measured.intersection(line)), default=[])
+    lines = [
+        line_of(repository.first_parents(tip, EVERYTHING) or [], runs, repository, branch)
+        for tip in sorted(filter(None, tips))
+    ]
+    return max(lines, key=lambda line: (len(measured.intersection(line)), len(line)), default=[])
+
+
+def line_of(
+    first_parents: list[str],
+    runs: Sequence[StoredRun],
+    repository: Repository,
+    branch: str | None = None,
+    depth: int = EVERYTHING,
+) -> list[str]:
+    """The first parents, except where a merge's other side has more of the branch's own runs."""
+    own = {run.commit for run in runs if run.ref.kind == "default" or run.ref.name == branch}
+    if not first_parents or own.issubset(first_parents):
+        return first_parents
+    return busiest_line(first_parents, repository.parents(first_parents[0], depth), own)
+
+
+def left_out(runs: Sequence[StoredRun], line: Sequence[str], repository: Repository) -> str | None:
+    """Says how many runs of one suite and machine have no place on a line, and why."""
+    on_the_line = set(line)
+    strays = [run for run in runs if run.commit not in on_the_line]
+    if not strays or len(strays) == len(runs):  # with none on it, all are in order of time
+        return None
+    ancestors = repository.parents(line[0], EVERYTHING)
+    merged = [run for run in strays if run.commit in ancestors]
+    foreign = [run for run in strays if run.commit not in ancestors]
+    reasons = []
+    if merged:
+        reasons.append(f"{len(merged):,} measured a side branch that was merged later")
+    if foreign:
+        reasons.append(
+            f"{len(foreign):,} measured a commit that the branch lacks in this clone, such as "
+            f"{max(foreign, key=by_time).commit[:12]} (never merged, rewritten, or not yet fetched)"
+        )
+    return (
+        f"Left out {len(strays):,} of {plural(len(runs), 'run')} of suite {runs[0].suite} on "
+        f"{runs[0].machine}: {'; '.join(reasons)}."
+    )
 
 
 def runs_up_to(
@@ -158,11 +200,12 @@ def runs_up_to(
             "Run in a clone, or name a measured commit as the base."
         )
 
-    found = along(runs, line)
+    found = along(runs, line_of(line, runs, repository, depth=_FIRST_DEPTH))
     if len(line) == _FIRST_DEPTH and len(found) < min(WINDOW, len(runs)):
         oldest = repository.commit(line[-1])
         if oldest and any(run.commit_time <= oldest.time for run in runs):
-            found = along(runs, repository.first_parents(base, EVERYTHING) or line)
+            whole = repository.first_parents(base, EVERYTHING) or line
+            found = along(runs, line_of(whole, runs, repository))
     return found
 
 

@@ -9,15 +9,16 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from benchyard.analysis.changes.steps import find_steps
-from benchyard.analysis.stats import badness
+from benchyard.analysis.changes.moves import find_moves
+from benchyard.analysis.changes.scale import Scale
+from benchyard.analysis.changes.shifts import relative
 from benchyard.analysis.verdict.against_history import judge_history
 from benchyard.analysis.verdict.findings import Finding
 from benchyard.analysis.verdict.series import SeriesEvidence
 from benchyard.errors import InputError
 from benchyard.flows.session import Outcome
 from benchyard.model.config import Config
-from benchyard.model.measurement import Measurement
+from benchyard.model.measurement import Better, Measurement
 
 
 @dataclass(frozen=True)
@@ -58,9 +59,22 @@ def detect_series(path: Path) -> Lines:
                 f"{place} needs id, better and points (samples per commit): {error}"
             ) from None
         values = [medians[index] for index in known]
-        steps = find_steps(list(map(badness(values, better), values))) if values else []
-        answers.append({"id": name, "changes": [known[step.index] for step in steps]})
+        answers.append({"id": name, **_moves_of(values, known, better)})
     return Lines(answers)
+
+
+def _moves_of(values: list[float], commits: list[int], better: Better | None) -> dict[str, Any]:
+    """The first commit of each step or drift, of any size, and each drift's range and size."""
+    scale = Scale(values, better)
+    levels = scale.levels(values)
+    steps, drifts = find_moves(levels, commits, threshold=0)
+    firsts = [step.index for step in steps] + [drift.start + 1 for drift in drifts]
+    described = []
+    for drift in drifts:
+        old = levels[drift.start]
+        change = relative(scale.value_of(old), scale.value_of(old + drift.size))
+        described.append({"from": commits[drift.start], "to": commits[drift.end], "change": change})
+    return {"changes": [commits[index] for index in sorted(firsts)], "drifts": described}
 
 
 @dataclass(frozen=True)

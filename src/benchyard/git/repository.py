@@ -114,6 +114,27 @@ class Repository:
             return None
         return git_text(folder, "rev-list", "--first-parent", f"--max-count={most}", tip).split()
 
+    def parents(self, tip: str, most: int) -> dict[str, list[str]]:
+        """The parents of `tip` and of its newest ancestors, those of merged branches too."""
+        folder = self._holder(tip, most)
+        if folder is None:
+            return {}
+        listed = git_text(folder, "rev-list", "--parents", f"--max-count={most}", tip)
+        return {commit: own for commit, *own in map(str.split, listed.splitlines())}
+
+    def tags(self) -> dict[str, str]:
+        """The commit of each tag. A shallow checkout has none of its own, and asks its remote."""
+        if self.is_shallow and self.remote:
+            self._scratch = self._scratch or Scratch(self.remote)
+            listed = self._scratch.contact("ls-remote", "--tags", "origin")
+        else:
+            listed = self._local("show-ref", "--tags", "--dereference") or ""
+        # The commit of an annotated tag follows the tag's own id, and so takes its place.
+        return {
+            name.removeprefix("refs/tags/").removesuffix("^{}"): commit
+            for commit, name in map(str.split, listed.splitlines())
+        }
+
     def merge_base(self, one: str, other: str) -> str | None:
         if not self.is_shallow and self.resolve(one) and self.resolve(other):
             return self._local("merge-base", one, other)

@@ -1,8 +1,7 @@
 """Changes in the history: a table, a summary, and an issue for each regression."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import starmap
 
 from benchyard.analysis.changes.detecting import Change
 from benchyard.analysis.changes.shifts import Shift
@@ -13,6 +12,8 @@ _LIKELY = 0.6  # the chance above which a commit is named as the most likely
 _SUREST = 0.99  # shown in place of a higher chance, which would round to certainty
 _LONGEST_NAME = 120  # in an issue's title, as is the machine
 _LONGEST_MACHINE = 80
+_LONGEST_NOTE = 600
+_STATES = {"recovered": "recovered", "gone": "no longer measured"}
 
 
 @dataclass(frozen=True)
@@ -22,20 +23,63 @@ class Culprit:
 
 
 def benchmarks(change: Change) -> list[Shift]:
-    """One metric of each, the largest change first. A time comes before what follows from it."""
-    ordered = sorted(change.shifts, key=lambda shift: (shift.item.unit != "s", -abs(shift.size)))
+    """One metric of each, the largest first. A time comes before what follows from it.
+
+    Those whose slowdown stands come before all others, by how much of it does.
+    """
+
+    def rank(shift: Shift) -> tuple[bool, float]:
+        return not shift.stands, -shift.weight
+
+    def choice(shift: Shift) -> tuple[bool, bool, float]:
+        return not shift.stands, shift.item.unit != "s", -shift.weight
+
+    ordered = sorted(change.shifts, key=choice)
     first_of_each = {shift.item.name: shift for shift in reversed(ordered)}
-    return sorted(first_of_each.values(), key=lambda shift: -abs(shift.size))
+    return sorted(first_of_each.values(), key=rank)
+
+
+def affected(change: Change) -> list[Shift]:
+    """The same, but of a regression only those in which it still stands."""
+    shifts = benchmarks(change)
+    return [shift for shift in shifts if shift.stands] if change.is_regression else shifts
+
+
+def in_order(changes: Iterable[Change]) -> list[Change]:
+    """The regressions by what stands of them, and then the other changes, newest first."""
+
+    def rank(change: Change) -> tuple[bool, float]:
+        if change.is_regression:
+            return False, -affected(change)[0].weight
+        return True, -change.bad
+
+    return sorted(changes, key=rank)
+
+
+def _percentage(change: float | None) -> str:
+    return "from 0" if change is None else words.percentage(change)
 
 
 def size(shift: Shift) -> str:
-    return "from 0" if shift.change is None else words.percentage(shift.change)
+    """What stands of a slowdown, or else the size that a shift had."""
+    return _percentage(shift.standing if shift.stands else shift.change)
+
+
+def _size_then(shift: Shift) -> str:
+    """The size that a standing slowdown had at first, if some of it was won back."""
+    is_partly = shift.stands and shift.today.size < shift.size
+    return _percentage(shift.change) if is_partly else ""
 
 
 def subject(change: Change) -> str:
     """The benchmark that changed most, and how many others did."""
-    first, *others = benchmarks(change)
+    first, *others = affected(change)
     return f"{first.item.name} and {len(others)} more" if others else first.item.name
+
+
+def _length(change: Change) -> str:
+    noun = "commit" if change.timeline.is_whole else "measured commit"
+    return words.plural(change.bad - change.good, noun)
 
 
 def place(change: Change, is_narrowing: bool) -> str:
@@ -45,6 +89,8 @@ def place(change: Change, is_narrowing: bool) -> str:
     if change.setups:
         before, after = change.setups
         return f"{span}: the machine changed from {before} to {after}"
+    if change.is_gradual:
+        return f"{span}, gradually over {_length(change)}"
     if change.culprit:
         return change.culprit[:12]
     if not change.timeline.is_whole or not change.location:
@@ -58,24 +104,26 @@ def place(change: Change, is_narrowing: bool) -> str:
     return text
 
 
-def _verdict(change: Change) -> str:
-    if change.setups:
-        return "setup"
-    return "recovered" if change.has_recovered else change.direction
+_COLUMNS = ("verdict", "suite", "machine", "benchmark", "metric", "change", "at first", "commit")
 
 
-_COLUMNS = ("verdict", "suite", "machine", "benchmark", "change", "commit")
-
-
-def _cells(change: Change, is_narrowing: bool) -> tuple[str, ...]:
-    return (
-        _verdict(change),
-        change.timeline.suite,
-        change.timeline.machine,
-        subject(change),
-        size(benchmarks(change)[0]),
-        place(change, is_narrowing),
-    )
+def _rows(changes: Sequence[Change], narrowing: Container[str]) -> list[tuple[str, ...]]:
+    rows: list[tuple[str, ...]] = []
+    for change in in_order(changes):
+        first = affected(change)[0]
+        rows.append(
+            (
+                change.state,
+                change.timeline.suite,
+                change.timeline.machine,
+                subject(change),
+                first.item.metric,
+                size(first),
+                _size_then(first),
+                place(change, change.id in narrowing),
+            )
+        )
+    return rows
 
 
 def headline(changes: Sequence[Change]) -> str:
@@ -84,21 +132,16 @@ def headline(changes: Sequence[Change]) -> str:
     return f"{words.plural(len(changes), 'change')}, {regressions}"
 
 
-def table(changes: Sequence[tuple[Change, bool]]) -> str:
-    """The changes for the terminal. Each comes with whether more runs can narrow it down."""
-    rows = terminal.table(_COLUMNS, starmap(_cells, changes)) if changes else ""
-    return f"{rows}\n\n{headline([change for change, _ in changes])}".lstrip("\n")
+def table(changes: Sequence[Change], narrowing: Container[str]) -> str:
+    """The changes for the terminal. `narrowing` has the ids of those that more runs can narrow."""
+    rows = terminal.table(_COLUMNS, _rows(changes, narrowing))
+    return f"{rows}\n\n{headline(changes)}".lstrip("\n")
 
 
-def summary(changes: Sequence[tuple[Change, bool]]) -> str:
-    """The same for a job summary: standing regressions first, and the newest first."""
-
-    def rank(entry: tuple[Change, bool]) -> tuple[bool, int]:
-        change, _ = entry
-        return not change.is_regression, -change.bad
-
-    start = f"### {headline([change for change, _ in changes])}\n\n"
-    return start + markdown.table(_COLUMNS, list(starmap(_cells, sorted(changes, key=rank))))
+def summary(changes: Sequence[Change], narrowing: Container[str], notes: Sequence[str]) -> str:
+    """The same for a job summary, with notes on what was left out."""
+    said = "".join(f"⚠️ {markdown.text(note, _LONGEST_NOTE)}\n\n" for note in notes[:_MOST_ROWS])
+    return f"### {headline(changes)}\n\n{said}{markdown.table(_COLUMNS, _rows(changes, narrowing))}"
 
 
 def issue_title(change: Change) -> str:
@@ -108,6 +151,8 @@ def issue_title(change: Change) -> str:
         name = f"{name[:half]}…{name[1 - half :]}"
     machine = change.timeline.machine[:_LONGEST_MACHINE]
     since = f" since {change.culprit[:7]}" if change.culprit else ""
+    if change.is_gradual:
+        since = f" over {_length(change)}"
     return f"{name} regressed ({size(benchmarks(change)[0])}) on {machine}{since}"
 
 
@@ -116,16 +161,33 @@ def issue_body(
 ) -> str:
     """The text of a regression's issue. `url` is the repository's."""
     timeline = change.timeline
-    where = _one_commit(change, culprit) if culprit else _range(change, url, is_narrowing)
+    if change.is_gradual:
+        where = _creep(change, url)
+    elif culprit:
+        where = _one_commit(change, culprit)
+    else:
+        where = _range(change, url, is_narrowing)
     shifts = benchmarks(change)
     rows = "".join(_issue_row(shift, timeline.suite, dashboard) for shift in shifts[:_MOST_ROWS])
     more = f"\nand {len(shifts) - _MOST_ROWS} more\n" if len(shifts) > _MOST_ROWS else ""
+    count = words.plural(len(affected(change)), "benchmark")
     return (
-        f"{words.plural(len(shifts), 'benchmark')} of suite {markdown.code(timeline.suite)} got "
+        f"{count} of suite {markdown.code(timeline.suite)} got "
         f"worse on {markdown.code(timeline.machine)}.\n\n{where}\n\n"
-        "| Benchmark | Metric | Before | After | Change | |\n|---|---|--:|--:|--:|---|\n"
+        "| Benchmark | Metric | Before | After | Now | Still stands | |\n"
+        "|---|---|--:|--:|--:|--:|---|\n"
         f"{rows}{more}\n<sub>benchyard keeps this text up to date, and closes the issue when the "
         "benchmarks recover. If the change is meant, close it: it will stay closed.</sub>\n"
+    )
+
+
+def _creep(change: Change, url: str) -> str:
+    """The sentences that say over which commits it built up."""
+    good, bad = (change.timeline.commits[place] for place in (change.good, change.bad))
+    link = f"[{_length(change)} up to {bad[:7]}]({url}/compare/{good}...{bad})"
+    return (
+        f"It built up little by little, over {link}. No one commit is to blame, so there is "
+        "nothing to bisect. Look for something that grows with each commit, or at the runner."
     )
 
 
@@ -159,11 +221,17 @@ def _range(change: Change, url: str, is_narrowing: bool) -> str:
 
 def _issue_row(shift: Shift, suite: str, dashboard: str | None) -> str:
     item = shift.item
+    remark = ""
+    if not shift.stands:
+        remark = f"was {size(shift)}; {_STATES[shift.state]}"
+    elif then := _size_then(shift):
+        remark = f"was {then}; the rest was won back"
     return markdown.table_row(
         markdown.linked(item.name, dashboard, suite, item.name),
         markdown.code(item.metric),
         markdown.amount(shift.before, item.unit),
         markdown.amount(shift.after, item.unit),
-        size(shift),
-        "recovered" if shift.has_recovered else "",
+        "" if shift.is_gone else markdown.amount(shift.today.now, item.unit),
+        size(shift) if shift.stands else "",
+        remark,
     )

@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchyard.analysis.changes.detecting import find_changes
+from benchyard.analysis.changes.moves import find_moves
 from benchyard.analysis.changes.planning import Holding, narrowing
-from benchyard.analysis.changes.steps import find_steps
 from benchyard.model.config import Config
 from support.cli import benchyard
 from support.data import sha
@@ -38,7 +38,7 @@ numbers = st.sampled_from([0.0, 1.0, 2.0]) | st.floats(-200, 200)
 @given(st.lists(st.tuples(numbers, st.integers(1, 9)), max_size=25))
 def test_steps_of_any_series_are_in_order_and_inside_it(stretches):
     values = [value for value, count in stretches for _ in range(count)]
-    cuts = [step.index for step in find_steps(values)]
+    cuts = [step.index for step in find_moves(values, range(len(values)), 0).steps]
     assert cuts == sorted(set(cuts)) and all(0 < cut < len(values) for cut in cuts)
 
 

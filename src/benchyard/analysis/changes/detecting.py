@@ -7,28 +7,24 @@ one series.
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import filterfalse
-from statistics import median
 from typing import Literal, NamedTuple
 
-from benchyard.analysis.changes.locating import Location
-from benchyard.analysis.changes.shifts import (
-    LocatedShift,
-    SeriesSteps,
-    Shift,
-    locate_runs,
-    noise_of_scores,
-    shift_between_setups,
-)
+from benchyard.analysis.changes.locating import Location, Range
+from benchyard.analysis.changes.moves import Memo
+from benchyard.analysis.changes.scale import Scale
+from benchyard.analysis.changes.series import Series, SeriesMoves, locate_runs, noise_of_scores
+from benchyard.analysis.changes.setups import shift_between_setups
+from benchyard.analysis.changes.shifts import LocatedShift, Shift, State
 from benchyard.analysis.changes.timeline import Succession, Timeline
-from benchyard.analysis.stats import badness
 from benchyard.model.config import Config
 from benchyard.model.run import digest
 
 Direction = Literal["regressed", "improved"]
 
+_WORST_FIRST: tuple[State, ...] = ("regressed", "gone", "recovered", "improved")
 _LOOKS_PER_SERIES = 15  # a doubt must beat what noise reaches in so many looks at each series
 _MOST_VOTERS = 20  # only so many series of a change, the quietest, say where it lies
+_SHARED_RANGE = 1 / 2  # of the longer one's, that two drifts of one change have in common
 _TINY_VARIANCE = 1e-6  # keeps a vote's weight finite
 
 
@@ -57,13 +53,22 @@ class Change:
         return "regressed" if self.shifts[0].is_worse else "improved"
 
     @property
-    def has_recovered(self) -> bool:
-        return all(shift.has_recovered for shift in self.shifts)
+    def state(self) -> State | Literal["setup"]:
+        """What it is today. A slowdown stands while it does in any of its series."""
+        if self.setups:
+            return "setup"
+        states = {shift.state for shift in self.shifts}
+        return next(state for state in _WORST_FIRST if state in states)
 
     @property
     def is_regression(self) -> bool:
-        """Whether it is a slowdown that a commit made and that still stands."""
-        return self.direction == "regressed" and not self.setups and not self.has_recovered
+        """Whether it is a slowdown that commits made and that still stands."""
+        return self.state == "regressed"
+
+    @property
+    def is_gradual(self) -> bool:
+        """Whether it is spread over its whole range, so that no one commit is to blame."""
+        return self.shifts[0].drift is not None
 
     @property
     def culprit(self) -> str | None:
@@ -73,16 +78,17 @@ class Change:
 
     @property
     def weight(self) -> float:
-        """How much it matters, for sorting. It grows with its size and with its benchmarks."""
-        sizes = {shift.item.name: abs(shift.size) for shift in reversed(self.shifts)}
-        return math.sqrt(len(sizes)) * median(sizes.values())
+        """How much it matters, for sorting: the largest slowdown that stands, or else shift."""
+        standing = [shift for shift in self.shifts if shift.stands]
+        return max(shift.weight for shift in standing or self.shifts)
 
     @property
     def id(self) -> str:
         """A name for it that stays the same as its range narrows."""
         first = min((shift.item.series, shift.number) for shift in self.shifts)
         timeline = self.timeline
-        return digest(timeline.suite, timeline.machine, self.direction, first, self.setups)
+        kind = "gradual" if self.is_gradual else self.setups
+        return digest(timeline.suite, timeline.machine, self.direction, first, kind)
 
 
 class Detected(NamedTuple):
@@ -92,34 +98,47 @@ class Detected(NamedTuple):
     """The commits around what may be another change, which more runs would settle."""
 
 
-def find_changes(timeline: Timeline, config: Config) -> Detected:
-    """Finds the changes that commits made, and those that came with new hardware or drivers."""
+def find_changes(timeline: Timeline, config: Config, memo: Memo | None = None) -> Detected:
+    """Finds the changes that commits made, and those that came with new hardware or drivers.
+
+    A `memo` that an earlier call filled saves time, and changes no answer.
+    """
     located: list[LocatedShift] = []
+    drifts: list[Shift] = []
     by_setups: dict[tuple[Succession, bool], list[Shift]] = {}
     doubts: set[int] = set()
     # The largest of n normal values is about sqrt(2 ln n).
     doubt_z = math.sqrt(2 * math.log(_LOOKS_PER_SERIES * max(len(timeline.columns), 1)))
     for column in timeline.columns:
         policy = config.policy(column.latest)
-        known = list(filterfalse(math.isnan, column.values))
-        if policy.ignore or not policy.better or not known:
+        if policy.ignore or not policy.better:
             continue
-        raw = list(map(badness(known, policy.better), column.values))
-        threshold = math.log1p(policy.threshold)
-        if policy.exact:
-            newest = timeline.newest_family
-            located += SeriesSteps(timeline, newest, column, raw, threshold, is_exact=True).shifts()
+        scale = Scale(column.values, policy.better)
+        raw = scale.levels(column.values)
+        series = Series(
+            column.latest,
+            scale,
+            raw if policy.exact else timeline.levelled(raw),
+            threshold=math.log1p(policy.threshold),
+            is_exact=bool(policy.exact),
+            is_gone=timeline.is_gone(column),
+        )
+        families = [timeline.newest_family] if series.is_exact else range(len(timeline.families))
+        searched = [SeriesMoves(timeline, family, series, memo) for family in families]
+        moved = sorted((own for own in searched if own.has_moved), key=lambda own: own.last_run)
+        for number, own in enumerate(moved):
+            located += own.steps(later=moved[number + 1 :])
+            drifts += own.drifts(later=moved[number + 1 :])
+        if series.is_exact:
             continue
-        levelled = timeline.levelled(raw)
-        for family in range(len(timeline.families)):
-            steps = SeriesSteps(timeline, family, column, levelled, threshold)
-            located += steps.shifts()
-            doubts |= steps.doubts(doubt_z)
+        for own in searched:
+            doubts |= own.doubts(doubt_z)
         for succession in timeline.successions:
-            if shift := shift_between_setups(succession, column, raw, levelled, threshold):
+            if shift := shift_between_setups(succession, series, raw):
                 by_setups.setdefault((succession, shift.is_worse), []).append(shift)
 
     changes = [_change_by_a_commit(timeline, group) for group in _grouped(located)]
+    changes += _gradual_changes(timeline, drifts)
     for (succession, _), shifts in by_setups.items():
         changes.append(_change_of_setup(timeline, succession, shifts))
     changes.sort(key=lambda change: (change.bad, change.direction))
@@ -139,6 +158,28 @@ def _change_of_setup(timeline: Timeline, succession: Succession, shifts: list[Sh
         bad=timeline.places[first],
         setups=Setups(timeline.setups[last], timeline.setups[first]),
     )
+
+
+def _gradual_changes(timeline: Timeline, drifts: list[Shift]) -> list[Change]:
+    """Makes one change of the drifts that go the same way over much the same commits.
+
+    The surest of them gives the range.
+    """
+    groups: dict[tuple[Range, bool], list[Shift]] = {}
+    for shift in _surest_first(drifts):
+        assert shift.drift
+        alike = (
+            (span, is_worse)
+            for span, is_worse in groups
+            if is_worse == shift.is_worse and _are_alike(span, shift.drift)
+        )
+        groups.setdefault(next(alike, (shift.drift, shift.is_worse)), []).append(shift)
+    return [Change(timeline, tuple(shifts), *span) for (span, _), shifts in groups.items()]
+
+
+def _are_alike(one: Range, other: Range) -> bool:
+    shared = min(one.bad, other.bad) - max(one.good, other.good)
+    return shared >= _SHARED_RANGE * max(one.bad - one.good, other.bad - other.good)
 
 
 @dataclass(frozen=True)

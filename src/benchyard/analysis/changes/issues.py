@@ -92,8 +92,8 @@ def duties(
     for index, change in enumerate(worse):
         if index in issue_of:
             issue = issue_of[index]
-            yield Duty(_action(issue, stands=not change.has_recovered), issue, change)
-        elif not change.has_recovered:
+            yield Duty(_action(issue, stands=change.is_regression), issue, change)
+        elif change.is_regression:
             yield Duty("open", None, change)
 
     seen_from = 0

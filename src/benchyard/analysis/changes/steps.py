@@ -4,7 +4,7 @@ It starts from many candidate cuts, and drops the weakest until all that are lef
 The detector was tuned as a whole on the series of `benchmarks/changes.py accuracy`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from benchyard.analysis.changes.scoring import Scorer, sure_z
@@ -12,9 +12,10 @@ from benchyard.analysis.changes.smoothed import SHORTEST, SHORTEST_AT_THE_END, S
 
 FEWEST_POINTS = SHORTEST + SHORTEST_AT_THE_END
 """A shorter series has no room for two levels."""
+CERTAIN_Z = 1000.0
+"""Stands for a step with no error, as JSON has no infinity."""
 
 _PLAUSIBLE_Z = 3.6  # the score that a cut needs to get through the first two passes
-_CERTAIN_Z = 1000.0  # stands for a step with no error, as JSON has no infinity
 _MOST_FINAL_PASSES = 3  # each estimates the noise anew, as each cut that goes shows more of it
 
 Score = Callable[[int, int, int], float]
@@ -31,11 +32,8 @@ class Step:
     """The step in standard errors."""
 
 
-def find_steps(values: Sequence[float]) -> list[Step]:
-    """Finds the steps, oldest first, in values on a scale where differences are relative."""
-    if len(values) < FEWEST_POINTS or min(values) == max(values):
-        return []
-    series = SmoothedSeries(values)
+def find_steps(series: SmoothedSeries) -> list[Step]:
+    """Finds the steps, oldest first, in a series of at least `FEWEST_POINTS`."""
     cuts = series.candidates()
     cuts = _pruned(series, cuts, Scorer(series, cuts, is_plain=True).z, _PLAUSIBLE_Z)
     if cuts:
@@ -57,15 +55,6 @@ def find_steps(values: Sequence[float]) -> list[Step]:
         start = series.exact_place(start, cut, end)
         steps.append(Step(start, score))
     return steps
-
-
-def exact_steps(values: Sequence[float], threshold: float) -> list[Step]:
-    """Finds the steps of a series with no noise: each move beyond the threshold is one."""
-    return [
-        Step(index, _CERTAIN_Z)
-        for index in range(1, len(values))
-        if abs(values[index] - values[index - 1]) > threshold
-    ]
 
 
 def _pruned(series: SmoothedSeries, cuts: list[int], score: Score, limit: float) -> list[int]:

@@ -5,8 +5,9 @@ took turns or measured the same commits. The limits for that were chosen, and no
 """
 
 import math
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -19,6 +20,12 @@ _FEWEST_NEIGHBOURS = 6  # so many pairs of neighbouring runs tell how two setups
 _FEWEST_TWINS = 2  # and so do so many pairs that are each of one commit
 _STRAY_ONE_IN = 5  # when a setup replaces another, one in so many runs of each may be out of turn
 _SUCCESSION_RUNS = 10  # of each of the two, that are compared
+_PAIRS_FOR_AN_OFFSET = 200  # a longer history has a new offset after each so many pairs
+
+# A benchmark is gone once the newest commits lack it: so many, and more than it used to skip.
+_GONE_COMMITS = 5
+_GONE_TIMES_ITS_GAPS = 2
+_RECENT_VALUES = 20  # whose gaps count
 
 RunPairs = list[tuple[int, int]]
 
@@ -49,6 +56,19 @@ class _Bridge(NamedTuple):
         return _Bridge(self.target, self.source, [(b, a) for a, b in self.pairs])
 
 
+def _eras(bridge: _Bridge, runs: list[int]) -> Iterator[tuple[RunPairs, list[int]]]:
+    """Splits a bridge's pairs, and the `runs` of its target, into eras that share no run."""
+    pairs = bridge.pairs
+    first = first_run = 0
+    for end in range(_PAIRS_FOR_AN_OFFSET, len(pairs) - _PAIRS_FOR_AN_OFFSET, _PAIRS_FOR_AN_OFFSET):
+        if pairs[end][1] == pairs[end - 1][1]:  # a run has a pair with each of its neighbours
+            end += 1
+        end_run = bisect_left(runs, pairs[end][1])
+        yield pairs[first:end], runs[first_run:end_run]
+        first, first_run = end, end_run
+    yield pairs[first:], runs[first_run:]
+
+
 class _Family(NamedTuple):
     """Setups that bridges join."""
 
@@ -75,6 +95,8 @@ class Timeline:
     columns: Sequence[Column]
     is_cut: bool = False
     """Older runs were left out."""
+    is_retired: bool = False
+    """The suite has long not run on this machine, while others have."""
 
     @cached_property
     def runs_of(self) -> Mapping[str, list[int]]:
@@ -107,12 +129,32 @@ class Timeline:
             return values
         values = list(values)
         for bridge in bridges:
-            gaps = [values[target] - values[source] for source, target in bridge.pairs]
-            known = [gap for gap in gaps if not math.isnan(gap)]
-            offset = median(known) if known else math.nan
-            for run in self.runs_of[bridge.target]:
-                values[run] -= offset
+            # Earlier eras keep their offsets as runs are added, so a memo of them stays of use.
+            for pairs, runs in _eras(bridge, self.runs_of[bridge.target]):
+                gaps = [values[target] - values[source] for source, target in pairs]
+                known = [gap for gap in gaps if not math.isnan(gap)]
+                offset = median(known) if known else math.nan
+                for run in runs:
+                    values[run] -= offset
         return values
+
+    def is_gone(self, column: Column) -> bool:
+        """Whether a series is no longer measured."""
+        if self.is_retired:
+            return True
+        ages: list[int] = []  # of its newest values, in measured commits
+        age = 0
+        for run in reversed(range(len(self.places))):
+            if not math.isnan(column.values[run]):
+                ages.append(age)
+                if age < _GONE_COMMITS or len(ages) == _RECENT_VALUES:
+                    break
+            if run and self.places[run - 1] != self.places[run]:
+                age += 1
+        if not ages:
+            return True
+        longest_gap = max((older - newer for newer, older in pairwise(ages)), default=0)
+        return ages[0] >= max(_GONE_COMMITS, _GONE_TIMES_ITS_GAPS * longest_gap)
 
     @cached_property
     def successions(self) -> list[Succession]:

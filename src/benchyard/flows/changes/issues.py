@@ -1,7 +1,7 @@
 """Keeps one GitHub issue for each regression. All of its state is in the issues themselves."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import cast
 
@@ -16,7 +16,10 @@ from benchyard.services.github.job import Job
 _MARKER = re.compile(r"<!-- benchyard regression (\w+) (\w+) (\w+) ([\w,]+) (open|closed|kept) -->")
 _OUR_TITLE = re.compile(r" regressed \(.+\) on ")
 _MOST_NEW = 5  # in one round, so that a long history does not open a flood of them
-_RECOVERED = "**The benchmarks have recovered.**"
+_NEWS = {
+    "recovered": "**The benchmarks have recovered.**\n\n",
+    "gone": "**The benchmarks that had not recovered are no longer measured.**\n\n",
+}
 _GONE = "**With the runs that have come since, this no longer shows as a change.**"
 
 
@@ -63,14 +66,14 @@ class Keeper:
         """The ids of the changes whose issues are left as a person closed them."""
 
     def keep(
-        self, timeline: Timeline, changes: Sequence[Change], narrowing: Collection[str]
+        self, found: Iterable[tuple[Timeline, Sequence[Change]]], narrowing: Collection[str]
     ) -> None:
-        """Brings a timeline's issues up to date, the weightiest change first.
+        """Brings the issues of these timelines up to date, the weightiest change first.
 
         `narrowing` has the ids of the changes whose range is still being narrowed.
         """
-        tracked = [found for issue in self._issues.values() if (found := _tracked(issue))]
-        due = duties(timeline, changes, tracked)
+        tracked = [each for issue in self._issues.values() if (each := _tracked(issue))]
+        due = [duty for timeline, changes in found for duty in duties(timeline, changes, tracked)]
         for duty in sorted(due, key=lambda duty: -duty.change.weight if duty.change else 0):
             issue = self._do(duty, narrowing)
             if duty.change and issue:
@@ -109,7 +112,7 @@ class Keeper:
         state = _state_after(duty, record.state)
         fields = {}
         if change:
-            news = f"{_RECOVERED}\n\n" if change.has_recovered else ""
+            news = _NEWS.get(change.state, "")
             text = self._text(change, narrowing)
             fields["body"] = f"{_marker(record_of(change, state))}\n{news}{text}"
             if _OUR_TITLE.search(issue.title):  # not if a person renamed it
@@ -118,7 +121,8 @@ class Keeper:
             text = _MARKER.sub("", issue.body).strip()
             fields["body"] = f"{_marker(replace(record, state=state))}\n{_GONE}\n\n{text}"
         if duty.action == "close":
-            fields.update(state="closed", state_reason="completed" if change else "not_planned")
+            is_mended = change is not None and change.state == "recovered"
+            fields.update(state="closed", state_reason="completed" if is_mended else "not_planned")
         elif duty.action == "reopen":
             fields.update(state="open")
         return fields

@@ -2,11 +2,12 @@
 
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from benchyard.analysis.order import in_commit_order, place
+from benchyard.analysis.order import in_commit_order, is_retired, place
+from benchyard.flows.commits import branch_line, left_out
 from benchyard.flows.dashboard.series import describe_runs, read_series
 from benchyard.flows.session import Session
 from benchyard.git.command import GitError, git_text
@@ -49,13 +50,19 @@ class SiteBuilder:
         """Of some run, to find the repository by."""
         self.overview = Overview()
 
-    def add_benchmarks(self, runs: Sequence[StoredRun], line: Sequence[str]) -> None:
+    def add_benchmarks(self, suites: Collection[Sequence[StoredRun]], branch: str | None) -> None:
+        """Adds the runs of each suite, along a branch or the default one."""
+        newest_time = max((run.commit_time for runs in suites for run in runs), default=0)
+        for runs in suites:
+            self._add_suite(runs, branch_line(branch, runs, self._session.repository), newest_time)
+
+    def _add_suite(self, runs: Sequence[StoredRun], line: Sequence[str], newest_time: int) -> None:
         """Adds one suite's runs. `line` is their branch's commits, newest first."""
         suite = runs[0].suite
-        by_machine = {
-            machine: place([run for run in runs if run.machine == machine], line).runs
-            for machine in sorted({run.machine for run in runs})
-        }
+        stored: dict[str, list[StoredRun]] = {}
+        for run in runs:
+            stored.setdefault(run.machine, []).append(run)
+        by_machine = {machine: place(stored[machine], line).runs for machine in sorted(stored)}
         shown = in_commit_order([run for own in by_machine.values() for run in own], line)
         times = {run.commit: run.commit_time for run in shown}
         subjects = self._subjects(line[0]) if line else {}
@@ -65,12 +72,18 @@ class SiteBuilder:
         places = {commit: number for number, commit in enumerate(times)}
         for machine, own in by_machine.items():
             self._session.log.info(f"Suite {suite} on {machine}: {plural(len(own), 'run')}")
-            self._add_history(data.MachineHistory(suite, machine, own, places), line, times)
+            history = data.MachineHistory(suite, machine, own, places, is_retired(own, newest_time))
+            self._add_history(history, line, times)
+            if note := left_out(stored[machine], line, self._session.repository):
+                self._session.log.warning(note)
+                self.overview.histories[history.id].update(
+                    leftOut=len(stored[machine]) - len(own), whyLeftOut=note
+                )
 
     def _add_history(
         self, history: data.MachineHistory, line: Sequence[str], times: Mapping[str, int]
     ) -> None:
-        all_series, changes = read_series(history, line, self._tables, self._config)
+        all_series, _, changes = read_series(history, line, self._tables, self._config)
         about = describe_runs(history, self._tables)
         self._site.add(f"runs/{history.id}", about)
         self._run_url = next(filter(None, reversed(about["urls"])), self._run_url)
@@ -89,18 +102,24 @@ class SiteBuilder:
         last_whole = max(whole_runs, default=0)
         newest = history.runs[-1]
         self.overview.rows += (findings.overview(history, series, last_whole) for series in mains)
-        self.overview.findings += (findings.finding(history, change, times) for change in changes)
+        for change in changes:
+            named = findings.benchmarks(history, change)
+            self.overview.findings.append(findings.finding(history, change, named, times))
+            if len(named) > findings.MOST_NAMED:
+                self._site.add(f"findings/{change.id}", named)
         self.overview.histories[history.id] = {
             "suite": history.suite,
             "suiteId": data.suite_id(history.suite),
             "machine": history.machine,
             "runs": len(history.runs),
+            "leftOut": 0,
+            "retired": history.is_retired,
             "last": (newest.commit, newest.commit_time, newest.outcome),
         }
 
     def _subjects(self, tip: str) -> dict[str, str]:
-        """The first line of each commit's message, from `tip` back along first parents."""
-        log = ("log", "--first-parent", "--no-show-signature", "-z", "--format=%H %s", tip)
+        """The first line of each commit's message, from `tip` back."""
+        log = ("log", "--no-show-signature", "-z", "--format=%H %s", tip)
         try:
             text = git_text(self._session.repository.folder, *log)
         except GitError:  # a shallow checkout
@@ -124,6 +143,7 @@ class SiteBuilder:
         rows = sorted(overview.rows, key=lambda row: (row["gone"], row["name"].casefold()))
         newest = sorted(overview.findings, key=lambda finding: -finding["time"])
         standing = [finding for finding in newest if finding["kind"] == "regressed"]
+        standing.sort(key=lambda finding: -finding["size"])
         others = [finding for finding in newest if finding["kind"] != "regressed"]
         home = {
             "title": title or self._repository_name(url),

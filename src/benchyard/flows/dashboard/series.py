@@ -3,9 +3,11 @@
 import math
 from array import array
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from benchyard.analysis.changes.detecting import Change, find_changes
+from benchyard.analysis.changes.timeline import Timeline
 from benchyard.analysis.order import is_usable
 from benchyard.flows.changes.timeline import read_timeline, setup_of
 from benchyard.model.config import Config
@@ -24,7 +26,7 @@ JOIN {} USING (key) GROUP BY name, metric, unit
 
 def read_series(
     history: MachineHistory, line: Sequence[str], tables: Tables, config: Config
-) -> tuple[list[Series], list[Change]]:
+) -> tuple[list[Series], Timeline | None, list[Change]]:
     """Reads all series of a history, and finds their changes.
 
     The newest run's series come first, each benchmark's main one before its others.
@@ -32,6 +34,7 @@ def read_series(
     found: dict[SeriesName, Series] = {}
     changes: list[Change] = []
     if timeline := read_timeline(tables, history.runs, line, None):
+        timeline = replace(timeline, is_retired=history.is_retired)
         usable = [number for number, run in enumerate(history.runs) if is_usable(run)]
         for column in timeline.columns:
             values = _for_each_run(column.values, usable, history)
@@ -41,7 +44,7 @@ def read_series(
         for shift in change.shifts:
             found[shift.item.series].shifts.append((change, shift))
     _add_spreads(found, history, tables)
-    return list(found.values()), changes
+    return list(found.values()), timeline, changes
 
 
 def _blank(history: MachineHistory) -> "array[float]":

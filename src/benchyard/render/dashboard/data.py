@@ -40,6 +40,8 @@ class MachineHistory:
     machine: str
     runs: Sequence[StoredRun]
     places: Mapping[str, int]
+    is_retired: bool = False
+    """It has long had no run, while others have."""
 
     @property
     def id(self) -> str:

@@ -1,6 +1,7 @@
 """What the pages say of changes: the first page's rows, and the marks on a chart."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from string import ascii_lowercase
 from typing import Any
 
@@ -11,15 +12,24 @@ from benchyard.render.dashboard.data import MachineHistory, Series, newest_known
 from benchyard.render.dashboard.links import page_of
 
 _TREND_RUNS = 40
-_MOST_NAMED = 5  # benchmarks of one change
+MOST_NAMED = 5
+"""Benchmarks of one change. A file of their own has the whole list."""
 
 
 def _kind(change: Change, shift: Shift) -> str:
-    if change.setups:
-        return "setup"
-    if shift.size > 0:
-        return "recovered" if shift.has_recovered else "regressed"
-    return "improved"
+    return "setup" if change.setups else shift.state
+
+
+def _sizes(change: Change, shift: Shift) -> dict[str, Any]:
+    """What a series did in a change, and what has become of that."""
+    return {
+        "kind": _kind(change, shift),
+        "before": rounded(shift.before),
+        "after": rounded(shift.after),
+        "change": rounded(shift.change),
+        "now": rounded(shift.today.now),
+        "standing": rounded(shift.standing),
+    }
 
 
 def _where(change: Change) -> dict[str, Any]:
@@ -30,19 +40,19 @@ def _where(change: Change) -> dict[str, Any]:
         "culprit": change.culprit,
         "commits": change.bad - change.good if change.timeline.is_whole else None,
         "setups": change.setups,
+        "gradual": change.is_gradual,
     }
 
 
 def marks(series: Series) -> list[dict[str, Any]]:
-    """The changes of one series, for its page."""
-    return [
-        {
-            **_where(change),
-            "kind": _kind(change, shift),
-            **{name: rounded(getattr(shift, name)) for name in ("before", "after", "change")},
-        }
-        for change, shift in series.shifts
-    ]
+    """The changes of one series, for its page. A drift has the range of this series alone."""
+    found = []
+    for change, shift in series.shifts:
+        own = change
+        if shift.drift:
+            own = replace(change, good=shift.drift.good, bad=shift.drift.bad)
+        found.append({**_where(own), **_sizes(change, shift)})
+    return found
 
 
 def overview(history: MachineHistory, series: Series, last_whole: int) -> dict[str, Any]:
@@ -52,7 +62,7 @@ def overview(history: MachineHistory, series: Series, last_whole: int) -> dict[s
     if series.shifts:
         change, shift = series.shifts[-1]
         last_kind = _kind(change, shift)
-        last_change = rounded(shift.change)
+        last_change = rounded(shift.standing if last_kind == "regressed" else shift.change)
     return {
         "id": page_of(history.suite, series.kind.name),
         "name": series.kind.name,
@@ -62,7 +72,7 @@ def overview(history: MachineHistory, series: Series, last_whole: int) -> dict[s
         "trend": _trend(recent),
         "kind": last_kind,
         "change": last_change,
-        "gone": not newest_known(series.values[last_whole:], 1),
+        "gone": history.is_retired or not newest_known(series.values[last_whole:], 1),
     }
 
 
@@ -76,23 +86,30 @@ def _trend(values: Sequence[float]) -> str:
     return "".join(chr(ord("a") + round((value - floor) / span * steps)) for value in values)
 
 
-def finding(history: MachineHistory, change: Change, times: Mapping[str, int]) -> dict[str, Any]:
-    """A change's row on the first page."""
-    shifts = render.benchmarks(change)
+def benchmarks(history: MachineHistory, change: Change) -> list[dict[str, Any]]:
+    """All benchmarks of a change's row, the largest change first."""
+    return [
+        {
+            "id": page_of(history.suite, shift.item.name),
+            **{name: getattr(shift.item, name) for name in ("name", "metric", "unit")},
+            **_sizes(change, shift),
+        }
+        for shift in render.affected(change)
+    ]
+
+
+def finding(
+    history: MachineHistory, change: Change, rows: list[dict[str, Any]], times: Mapping[str, int]
+) -> dict[str, Any]:
+    """A change's row on the first page. `rows` are its `benchmarks`, of which it names a few."""
     where = _where(change)
     return {
         **where,
+        "id": change.id,
         "track": history.id,
         "time": times.get(where["bad"], 0),
-        "kind": "regressed" if change.is_regression else _kind(change, shifts[0]),
-        "size": rounded(abs(shifts[0].size)) or 0,
-        "count": len(shifts),
-        "benchmarks": [
-            {
-                "id": page_of(history.suite, shift.item.name),
-                **{name: getattr(shift.item, name) for name in ("name", "metric", "unit")},
-                **{name: rounded(getattr(shift, name)) for name in ("before", "after", "change")},
-            }
-            for shift in shifts[:_MOST_NAMED]
-        ],
+        "kind": change.state,
+        "size": rounded(render.affected(change)[0].weight) or 0,
+        "count": len(rows),
+        "benchmarks": rows[:MOST_NAMED],
     }

@@ -1,0 +1,35 @@
+"""The scale on which changes are looked for: higher is worse, and differences are relative."""
+
+import math
+from collections.abc import Sequence
+from itertools import filterfalse
+from operator import neg
+
+from benchyard.model.measurement import Better
+
+_DIGITS = 12  # of a value that comes back from the scale; the rest are floating point's errors
+_LARGEST_POWER = 700  # of e, that a float holds
+
+
+class Scale:
+    """The logarithm, or a share of the largest value where some are zero or negative."""
+
+    def __init__(self, values: Sequence[float], better: Better | None) -> None:
+        known = list(filterfalse(math.isnan, values))
+        self._is_reversed = better == "higher"
+        self._unit: float | None = None
+        if known and min(known) <= 0:
+            self._unit = max(map(abs, known)) or 1.0
+
+    def levels(self, values: Sequence[float]) -> list[float]:
+        """The values on this scale. NaN stays NaN."""
+        unit = self._unit
+        scaled = map(math.log, values) if unit is None else (value / unit for value in values)
+        return list(map(neg, scaled) if self._is_reversed else scaled)
+
+    def value_of(self, level: float) -> float:
+        """Undoes `levels`."""
+        if self._is_reversed:
+            level = -level
+        value = math.exp(min(level, _LARGEST_POWER)) if self._unit is None else level * self._unit
+        return float(f"{value:.{_DIGITS}g}") + 0.0  # the sum turns -0 into 0
