@@ -122,6 +122,7 @@ parser.add_argument("--tenth", action="store_true")
 given = parser.parse_args()
 with tempfile.TemporaryDirectory() as scratch:
     os.chdir(scratch)
+    os.environ["BENCHYARD_STORE_CACHE"] = str(Path(scratch, "cache"))
     print("| Job | Time | CPU | Memory | Requests |")
     scale = 1 if given.tenth else 10
     history(Path(scratch), 500 * scale) if given.job == "history" else cases(20 * scale)

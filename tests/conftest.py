@@ -1,5 +1,7 @@
+import atexit
 import os
 import subprocess
+import tempfile
 import uuid
 from pathlib import Path
 
@@ -33,6 +35,10 @@ settings.load_profile("seeded")
 # too. So benchyard finds no gh at all, also in what a fixture starts before a test's isolation.
 NO_GH = os.path.join(os.devnull, "gh")
 os.environ["GH_PATH"] = NO_GH
+# Nor does such a fixture write into the developer's cache folder. This one goes at exit.
+CACHES = tempfile.TemporaryDirectory(prefix="benchyard-caches-")
+os.environ["BENCHYARD_STORE_CACHE"] = CACHES.name
+atexit.register(CACHES.cleanup)
 
 
 @pytest.fixture(autouse=True)
@@ -44,6 +50,7 @@ def isolated(monkeypatch, tmp_path):
     for name in ("GIT_CONFIG_GLOBAL", "AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"):
         monkeypatch.setenv(name, os.devnull)
     monkeypatch.setenv("GH_PATH", NO_GH)
+    monkeypatch.setenv("BENCHYARD_STORE_CACHE", os.path.join(CACHES.name, uuid.uuid4().hex))
     monkeypatch.delenv("COLUMNS", raising=False)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))

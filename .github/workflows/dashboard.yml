@@ -26,6 +26,10 @@ on:
       config:
         description: The settings file.
         type: string
+      cache-size:
+        description: The most that is kept in the Actions cache between builds; 0 keeps nothing.
+        type: string
+        default: 1GiB
       aws-role:
         description: A role to assume through OIDC. The caller must grant id-token write.
         type: string
@@ -104,6 +108,14 @@ jobs:
           role-duration-seconds: ${{ inputs.aws-role-seconds }}
           aws-region: ${{ inputs.aws-region }}
 
+      # An entry never changes, so each job saves a new one, and the newest is restored.
+      - if: inputs.cache-size != '0'
+        uses: actions/cache@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        with:
+          path: ${{ runner.temp }}/benchyard-cache
+          key: benchyard-dashboard-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: benchyard-dashboard-
+
       - uses: ./benchyard/actions/dashboard
         env:
           AWS_ACCESS_KEY_ID: ${{ secrets.aws-access-key-id || env.AWS_ACCESS_KEY_ID }}
@@ -114,6 +126,8 @@ jobs:
           working-directory: source
           github-token: ${{ secrets.token || github.token }}
           out: ${{ runner.temp }}/benchyard-site
+          cache: ${{ runner.temp }}/benchyard-cache
+          cache-size: ${{ inputs.cache-size }}
           title: ${{ inputs.title }}
           branch: ${{ inputs.branch }}
           store: ${{ inputs.store }}

@@ -32,6 +32,11 @@ inputs:
   pack:
     description: "First bring the packs of a folder or S3 store up to date."
     default: "true"
+  cache:
+    description: "A folder for what is derived from the store, which makes the next call quicker. By default `BENCHYARD_STORE_CACHE`, or else one in the user's cache folder for the CLI and none for an action."
+  cache-size:
+    description: "The most that `cache` may hold; 0 turns it off."
+    default: "1GiB"
   working-directory:
     description: "The folder to work in, relative to the workspace."
     default: "."
@@ -58,4 +63,6 @@ runs:
         INPUT_BRANCH: ${{ inputs.branch }}
         INPUT_TEST_RUNS: ${{ inputs.test-runs }}
         INPUT_PACK: ${{ inputs.pack }}
+        INPUT_CACHE: ${{ inputs.cache }}
+        INPUT_CACHE_SIZE: ${{ inputs.cache-size }}
         INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}

@@ -9,10 +9,12 @@ from typing import Any
 from benchyard.analysis.order import place
 from benchyard.analysis.testruns.flakiness import troubled
 from benchyard.errors import ServiceError
+from benchyard.flows.caching import CacheOptions, open_cache
 from benchyard.flows.commits import branch_line
 from benchyard.flows.dashboard.building import Overview, SiteBuilder
 from benchyard.flows.options import at_least, boolean, group, option, optional
 from benchyard.flows.session import Outcome, Session
+from benchyard.flows.store_size import check_size
 from benchyard.flows.stores import (
     SettingsOptions,
     is_history,
@@ -50,6 +52,7 @@ class Options:
         "First bring the packs of a folder or S3 store up to date.",
         action_default="true",
     )
+    caching: CacheOptions = group(CacheOptions)
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,8 @@ def execute(options: Options, session: Session) -> Built:
             open_tables(store, session).packs.renew()
         except ServiceError as error:
             session.log.warning(f"{error}\nThe site is built without new packs; see `pack`.")
-    tables = open_tables(store, session, memory=_MEMORY_FOR_SQL)
+    cache = open_cache(options.caching, store, session)
+    tables = open_tables(store, session, _MEMORY_FOR_SQL, cache)
 
     def by_suite(listed: Sequence[StoredRun]) -> dict[str, list[StoredRun]]:
         found: dict[str, list[StoredRun]] = {}
@@ -95,7 +99,7 @@ def execute(options: Options, session: Session) -> Built:
                 found.setdefault(run.suite, []).append(run)
         return dict(sorted(found.items()))
 
-    with closing(Site(Path(options.out))) as site:
+    with closing(Site(Path(options.out))) as site, session.bars.task("Building the site"):
         builder = SiteBuilder(site, tables, config, session)
         builder.add_benchmarks(by_suite(store.listing()).values(), options.branch)
         for suite, runs in by_suite(TestStore(store.backend).listing()).items():
@@ -106,4 +110,5 @@ def execute(options: Options, session: Session) -> Built:
         builder.add_first_page(options.title, options.repository_url)
         path = site.finish()
     session.set_output("path", options.out)
+    check_size(store, session)
     return Built(path, builder.overview)

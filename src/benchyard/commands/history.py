@@ -1,5 +1,6 @@
 """List stored measurements, oldest commit first."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,7 @@ from benchyard.errors import InputError
 from benchyard.flows.commits import branch_line
 from benchyard.flows.identity import DEFAULT_SUITE
 from benchyard.flows.options import at_least, option, optional
+from benchyard.flows.progress import Bars
 from benchyard.flows.session import Outcome, Session
 from benchyard.flows.stores import (
     benchmark_history,
@@ -46,6 +48,7 @@ class History(Outcome):
     store: Store
     runs: list[StoredRun]
     pattern: str
+    bars: Bars
 
     def _points(self) -> Iterator[tuple[StoredRun, Measurement]]:
         others: dict[str, None] = {}
@@ -62,6 +65,8 @@ class History(Outcome):
             raise InputError(f"--name {self.pattern} matches no whole name. Some are: {some}")
 
     def json_lines(self) -> Iterator[dict[str, Any]]:
+        if sys.stdout.isatty():  # the lines would run through the bar
+            self.bars.are_shown = False
         for run, item in self._points():
             yield {
                 **item.as_json(),
@@ -95,4 +100,4 @@ def execute(options: Options, session: Session) -> History:
     runs = in_commit_order(runs, branch_line(options.branch, runs, session.repository))
     if options.last:
         runs = runs[-options.last :]
-    return History(store, runs, options.name)
+    return History(store, runs, options.name, session.bars)

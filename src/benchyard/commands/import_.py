@@ -86,7 +86,8 @@ def execute(options: Options, session: Session) -> Imported:
     store = open_store(options.store, session)
     current = _current_names(options.like)
     histories = Histories(session, options.max_file_size, options.commit_field)
-    past = [run for source in options.sources for run in histories.at(source)]
+    with session.bars.task("Reading the history"):
+        past = [run for source in options.sources for run in histories.at(source)]
 
     done = Imported()
     runs = _new_runs(_named(past, options.suite, options.machine), store, done, session)

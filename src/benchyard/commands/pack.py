@@ -32,5 +32,6 @@ def execute(options: Options, session: Session) -> Packed:
     if store.backend.is_git:
         raise InputError("packs never go into git, which needs none: it sends many runs at once")
     store.require()
-    added, packs = open_tables(store, session).packs.renew()
+    with session.bars.task("Packing"):
+        added, packs = open_tables(store, session).packs.renew()
     return Packed(added, packs)

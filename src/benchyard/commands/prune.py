@@ -110,7 +110,10 @@ def execute(options: Options, session: Session) -> Pruned:
         if runs and stored_packs(store.backend):
             open_tables(store, session).packs.renew()
         if is_git:
-            session.log.info("git keeps them in the branch's history. `copy` makes one without.")
+            session.log.info(
+                "Reading is quicker now, but git keeps them in the branch's history, so a clone "
+                "is no smaller. `benchyard copy` to a new branch leaves them behind."
+            )
     return Pruned(chosen, options.yes)
 
 

@@ -10,6 +10,7 @@ from itertools import chain, islice
 from typing import Any
 
 from benchyard.errors import InputError
+from benchyard.flows.caching import CacheOptions, open_cache
 from benchyard.flows.changes.work_items import text_of
 from benchyard.flows.options import boolean, group, option, optional, size
 from benchyard.flows.session import Outcome, Session
@@ -33,6 +34,7 @@ class Options:
     )
     csv: bool = option(boolean, "false", "Print CSV that is safe to open in a spreadsheet.")
     memory: int = option(size, "1GiB", "DuckDB's limit; past it, it uses the disk.", metavar="SIZE")
+    caching: CacheOptions = group(CacheOptions)
 
 
 def _cell(value: Any) -> str:
@@ -95,4 +97,8 @@ def execute(options: Options, session: Session) -> Answered:
     if server := options.clickhouse.server:
         return Answered(server.ask(sql), options.csv)
     store = existing_store(options.store, session)
-    return Answered(open_tables(store, session, options.memory).ask(sql), options.csv)
+    tables = open_tables(
+        store, session, options.memory, open_cache(options.caching, store, session)
+    )
+    with session.bars.task("Running the query"):
+        return Answered(tables.ask(sql), options.csv)

@@ -12,11 +12,13 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from benchyard.errors import BAD_NEWS, CANCELLED, OK, SERVICE_FAILED, BenchyardError
+from benchyard.flows.progress import Bars
 from benchyard.git.remote import Server
 from benchyard.git.repository import Repository
 from benchyard.log import Log
 from benchyard.services.github.job import Job, current_job
-from benchyard.store import Store, open_store
+from benchyard.store import Store, open_backend
+from benchyard.store.watched import WatchedBackend
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
@@ -79,15 +81,21 @@ class Session:
         server = Server(job.server_url, job.repository, self.token) if job else None
         return self.cleanup.enter_context(closing(Repository(Path.cwd(), server)))
 
+    @cached_property
+    def bars(self) -> Bars:
+        return self.cleanup.enter_context(closing(Bars(self.log)))
+
     @property
     def default_branch(self) -> str | None:
         return self.job.default_branch if self.job else self.repository.default_branch()
 
     def open_store(self, address: str) -> Store:
         """Opens a store, which stays open until the session ends."""
-        store = open_store(address, self.repository)
-        self.cleanup.callback(store.backend.close)
-        return store
+        backend = open_backend(address, self.repository)
+        self.cleanup.callback(backend.close)
+        if self.bars.are_shown:
+            backend = WatchedBackend(backend, self.bars.task)
+        return Store(backend)
 
     def place_for(self, name: str) -> Path:
         """Where a file of ours goes by default. An action keeps out of the work tree."""

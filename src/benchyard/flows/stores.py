@@ -14,6 +14,7 @@ from benchyard.model.config import DEFAULT_THRESHOLD, Config, percent
 from benchyard.model.run import RefKind, StoredRun
 from benchyard.services.clickhouse import ClickHouse
 from benchyard.store import STORE_FORMS, Store, duck
+from benchyard.store.cache import Cache
 from benchyard.store.packs import shelf_of, stored_packs
 from benchyard.store.tables import Tables
 from benchyard.store.testruns import TestStore
@@ -160,9 +161,11 @@ def _kind(run: StoredRun) -> str:
     return "no history"
 
 
-def open_tables(store: Store, session: Session, memory: int = duck.USUAL_MEMORY) -> Tables:
+def open_tables(
+    store: Store, session: Session, memory: int = duck.USUAL_MEMORY, cache: Cache | None = None
+) -> Tables:
     """Opens DuckDB's views of a store, which stay open until the session ends."""
-    return session.cleanup.enter_context(closing(Tables(store, memory)))
+    return session.cleanup.enter_context(closing(Tables(store, memory, cache)))
 
 
 def is_packed(store: Store, runs: Sequence[StoredRun]) -> bool:

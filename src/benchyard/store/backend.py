@@ -10,6 +10,9 @@ class Backend(Protocol):
     address: str
     """The `--store` value, without credentials."""
 
+    place: str
+    """What tells it from every other store, in whichever folder or checkout it is opened."""
+
     is_git: bool
     """It keeps what is deleted and is part of every clone, so nothing bulky goes into it."""
 
@@ -27,6 +30,9 @@ class Backend(Protocol):
 
     def keys(self, prefix: str) -> Iterator[str]:
         """The keys that begin with `prefix`, in any order."""
+
+    def content_ids(self, keys: Iterable[str]) -> dict[str, str]:
+        """An id of the content under each of these keys that exists. Only git has such ids."""
 
     def delete(self, keys: Sequence[str]) -> None:
         """Removes objects. A key that is not there is no error."""

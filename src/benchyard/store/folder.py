@@ -20,6 +20,7 @@ class FolderBackend:
     def __init__(self, root: Path) -> None:
         self.address = str(root)
         self._root = root.absolute()
+        self.place = str(self._root)
         if sys.platform == "win32" and not str(self._root).startswith("\\\\"):
             self._root = Path("\\\\?\\" + os.path.abspath(root))  # lifts the 260-character limit
 
@@ -99,6 +100,9 @@ class FolderBackend:
                 yield from self._walk(f"{key}/", prefix)
             else:
                 yield key
+
+    def content_ids(self, keys: Iterable[str]) -> dict[str, str]:
+        return {}
 
     def delete(self, keys: Sequence[str]) -> None:
         with self._failing_to("delete from"):

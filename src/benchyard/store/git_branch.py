@@ -46,6 +46,7 @@ class GitBackend:
         self.address = f"git:{branch}" if is_own else f"git:{remote}#{branch}"
         self._remote = remote
         self._ref = branch if branch.startswith("refs/") else f"refs/heads/{branch}"
+        self.place = f"{remote}#{self._ref}"
         if _BAD_REF.search(self._ref):
             raise InputError(
                 "the store's branch is missing or is not a name that git allows; "
@@ -109,6 +110,10 @@ class GitBackend:
             if entry := folders[folder].get(name):
                 blobs[key] = entry.id
         return blobs
+
+    def content_ids(self, keys: Iterable[str]) -> dict[str, str]:
+        with self._failing_to("read"):
+            return self._blobs_at(keys)
 
     def put(self, objects: Iterable[tuple[str, IO[bytes]]]) -> list[str]:
         with self._failing_to("write to"):

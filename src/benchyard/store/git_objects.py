@@ -77,7 +77,12 @@ class Objects:
 
     def folders(self, root: str | None, paths: Iterable[str]) -> dict[str, Tree]:
         """The tree of each folder above `paths`, by its path with a final slash."""
-        wanted = {""} | {path[: i + 1] for path in paths for i, c in enumerate(path) if c == "/"}
+        wanted = {""}
+        for path in paths:
+            folder, _ = split(path)
+            while folder not in wanted:
+                wanted.add(folder)
+                folder, _ = split(folder.removesuffix("/"))
         found: dict[str, Tree] = {folder: {} for folder in wanted}
         level = {"": root} if root else {}
         while level:

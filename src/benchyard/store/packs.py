@@ -4,11 +4,9 @@ The store's listing says which runs there are, and a pack only spares fetching t
 overlap, hold removed runs or vanish, and neither packing nor writing needs a lock.
 """
 
-import hashlib
 import shutil
 import tempfile
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -16,46 +14,18 @@ from benchyard.errors import ServiceError
 from benchyard.model.run import digest
 from benchyard.store import duck, keys, parquet
 from benchyard.store.backend import Backend
+from benchyard.store.cache import Cache, checksum_of
+from benchyard.store.cached_rows import CachedRows
+from benchyard.store.parts import LocalFile, Part, select
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 PACKS = "packs/1/"
 """The number goes up when the columns change, and older packs are then ignored."""
-_CHUNK = 1 << 20
+_LARGE = 5_000_000
+"""A pack with so many rows is not merged again."""
 _CHECKSUM_DIGITS = 24
-
-
-@dataclass(frozen=True)
-class Part:
-    """A Parquet file here, of which the rows of `keys` count. `pack` is its key in the store."""
-
-    path: Path
-    keys: Sequence[str]
-    is_whole: bool = True
-    pack: str | None = None
-
-    @property
-    def select(self) -> str:
-        """The query for the rows that count."""
-        every = f"SELECT * FROM read_parquet({duck.quoted(self.path)}, hive_partitioning = false)"
-        if self.is_whole:
-            return every
-        return f"{every} WHERE key IN (SELECT unnest({duck.listed(self.keys)}))"
-
-
-class _LocalFile(NamedTuple):
-    """A Parquet file here, and the keys of all the objects in it."""
-
-    path: Path
-    held: set[str]
-
-    def take(self, left: dict[str, None], pack: str | None = None) -> Part | None:
-        """Removes the keys that it holds from `left`, and returns their rows if there are any."""
-        own = [key for key in left if key in self.held]
-        for key in own:
-            del left[key]
-        return Part(self.path, own, len(own) == len(self.held), pack) if own else None
 
 
 class _Group(NamedTuple):
@@ -86,17 +56,28 @@ def stored_packs(backend: Backend) -> list[str]:
 
 
 class Packs:
-    """A store's objects as Parquet files in `scratch`: its packs, and conversions of the rest."""
+    """A store's objects as Parquet files in `scratch`: its packs, and conversions of the rest.
 
-    def __init__(self, connection: "DuckDBPyConnection", backend: Backend, scratch: Path) -> None:
+    A git store has no packs, so its conversions are kept in the `cache`, if there is one.
+    """
+
+    def __init__(
+        self,
+        connection: "DuckDBPyConnection",
+        backend: Backend,
+        scratch: Path,
+        cache: Cache | None = None,
+    ) -> None:
         self._connection = connection
         self._backend = backend
         self._scratch = scratch
         self._stored = stored_packs(backend)
-        self._fetched: dict[str, _LocalFile] = {}
-        self._converted: list[_LocalFile] = []
+        self._fetched: dict[str, LocalFile] = {}
+        self._converted: list[LocalFile] = []
+        self._cache = cache if backend.is_git else None
+        self._cached: dict[str, CachedRows] = {}
 
-    def _fetch(self, pack: str) -> _LocalFile:
+    def _fetch(self, pack: str) -> LocalFile:
         """Downloads a pack once. If it is gone, or fails its name's checksum, it holds nothing."""
         if pack not in self._fetched:
             path = Path(tempfile.mkdtemp(dir=self._scratch), "pack.parquet")
@@ -106,18 +87,18 @@ class Packs:
                     with path.open("wb") as file:
                         shutil.copyfileobj(stream, file)
                 if pack.endswith(f"-{_checksum(path)}.parquet"):
-                    headers = f"SELECT key FROM ({Part(path, ()).select}) WHERE position = 0"
+                    headers = f"SELECT key FROM ({select([Part(path, ())])}) WHERE position = 0"
                     with duck.failing_to("read a pack"):
                         held = {key for (key,) in self._connection.execute(headers).fetchall()}
             except ServiceError:
                 pass
-            self._fetched[pack] = _LocalFile(path, held)
+            self._fetched[pack] = LocalFile(path, held)
         return self._fetched[pack]
 
     def parts(self, wanted: Iterable[str]) -> list[Part]:
         """The rows of objects of one kind. What no pack holds is converted here, once."""
         left = dict.fromkeys(wanted)
-        shelves = set(map(shelf_of, left))
+        shelves = set(map(shelf_of, left)) if self._stored else set()
         parts = []
         for pack in self._stored:
             shelf = pack[: pack.rindex("/") + 1]
@@ -128,11 +109,28 @@ class Packs:
         for file in self._converted:
             if part := file.take(left):
                 parts.append(part)
-        made = parquet.converted(self._connection, self._backend, list(left), self._scratch)
-        for path, own in made:
-            self._converted.append(_LocalFile(path, set(own)))
-            parts.append(Part(path, own))
+        cached = self._cached_rows(next(iter(left))) if left else None
+        if cached:
+            parts += cached.take(left)
+        for piece in parquet.converted(self._connection, self._backend, list(left), self._scratch):
+            self._converted.append(LocalFile(piece.path, piece.keys))
+            parts.append(Part(piece.path, piece.keys))
+            if cached:
+                cached.keep(piece)
+        if cached:
+            cached.tidy()
         return parts
+
+    def _cached_rows(self, key: str) -> CachedRows | None:
+        """What the cache has of this key's kind."""
+        if not self._cache:
+            return None
+        kind = key[: key.index("/") + 1]
+        if kind not in self._cached:
+            self._cached[kind] = CachedRows(
+                kind, self._cache, self._connection, self._backend, self._scratch
+            )
+        return self._cached[kind]
 
     def renew(self) -> Renewal:
         """Packs what is new and drops what is gone."""
@@ -151,7 +149,7 @@ class Packs:
         return Renewal(added, len(kept))
 
     def _rows(self, part: Part) -> int:
-        [(count,)] = self._connection.execute(f"SELECT count(*) FROM ({part.select})").fetchall()
+        [(count,)] = self._connection.execute(f"SELECT count(*) FROM ({select([part])})").fetchall()
         return int(count)
 
     def _grouped(self, parts: list[Part]) -> list[list[Part]]:
@@ -162,7 +160,7 @@ class Packs:
         singles = [_Group(self._rows(part), [part]) for part in parts]
         groups: list[_Group] = []
         for group in sorted(singles, key=lambda single: -single.rows):
-            while groups and groups[-1].rows < min(2 * group.rows, parquet.FULL // 2):
+            while groups and groups[-1].rows < min(2 * group.rows, _LARGE):
                 before = groups.pop()
                 group = _Group(before.rows + group.rows, before.parts + group.parts)
             groups.append(group)
@@ -178,7 +176,7 @@ class Packs:
         if not is_ready:
             path = Path(tempfile.mkdtemp(dir=self._scratch), "pack.parquet")
             with duck.failing_to("merge packs"):
-                parquet.write(self._connection, " UNION ALL ".join(p.select for p in group), path)
+                parquet.write(self._connection, select(group), path)
         key = f"{shelf}{sum(len(part.keys) for part in group):09}-{_checksum(path)}.parquet"
         if key in self._stored and not self._fetch(key).held:
             self._backend.delete([key])  # a damaged copy of this very pack
@@ -188,8 +186,5 @@ class Packs:
 
 
 def _checksum(path: Path) -> str:
-    sha = hashlib.sha256()
     with path.open("rb") as file:
-        while piece := file.read(_CHUNK):
-            sha.update(piece)
-    return sha.hexdigest()[:_CHECKSUM_DIGITS]
+        return checksum_of(file)[:_CHECKSUM_DIGITS]

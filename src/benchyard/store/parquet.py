@@ -1,13 +1,13 @@
-"""Turns stored objects into one Parquet file of their rows, each with its key and position."""
+"""Turns stored objects into Parquet files of their rows, each with its key and position."""
 
 import gzip
 import re
-import shutil
-import tempfile
+import uuid
 import zlib
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 from benchyard.model.runfile import RunFileError, parse_row
 from benchyard.model.tables import TABLES, Kind
@@ -17,9 +17,6 @@ from benchyard.store.runs import unreadable
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
-
-FULL = 10_000_000
-"""A file takes no further object once it has this many rows."""
 
 _TYPES: dict[Kind, str] = {
     "text": "VARCHAR",
@@ -37,9 +34,26 @@ _SHOWN_IN = {
     keys.CASES: ("test_cases",),
 }
 _OPTIONS = "FORMAT parquet, COMPRESSION zstd"
-_PIECE = 1 << 20
+_CHUNK = 1 << 20
+_TEXT_AT_ONCE = 8 << 20
+"""A file takes no further object after so many bytes of JSON. DuckDB needs ten times as many."""
 # DuckDB refuses half a surrogate pair. Pairs and escaped backslashes match first, and stay.
 _ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
+
+
+class Piece(NamedTuple):
+    """A Parquet file, and the keys of the objects in it."""
+
+    path: Path
+    keys: list[str]
+    rows: int
+
+
+class _Staged(NamedTuple):
+    """A file with the text of several objects, and the number of rows of each, by its key."""
+
+    path: Path
+    counts: dict[str, int]
 
 
 def columns_of(kind: str) -> dict[str, str]:
@@ -54,72 +68,89 @@ def empty(kind: str) -> str:
     return f"SELECT {', '.join(cells)} WHERE false"
 
 
-def write(connection: "DuckDBPyConnection", select: str, path: Path) -> None:
-    connection.execute(f"COPY ({select}) TO {duck.quoted(path)} ({_OPTIONS})")
+def write(connection: "DuckDBPyConnection", select: str, path: Path) -> int:
+    """Writes a query's rows to a file, and returns their number."""
+    copy = f"COPY ({select}) TO {duck.quoted(path)} ({_OPTIONS})"
+    [(rows,)] = connection.execute(copy).fetchall()
+    return int(rows)
 
 
 def converted(
     connection: "DuckDBPyConnection", backend: Backend, wanted: Sequence[str], scratch: Path
-) -> Iterator[tuple[Path, list[str]]]:
-    """Files in `scratch`, each with the keys that it holds. The keys are of one kind."""
-    names: list[str] = []
-    starts = [0]  # the row at which each object begins, and at last the count of all rows
-    folder = Path(tempfile.mkdtemp(dir=scratch))
-    for count, (key, stream) in enumerate(backend.get(wanted), 1):
-        try:
-            starts.append(starts[-1] + _stage(stream, folder / f"{len(names):08}.jsonl.gz"))
-        except (RunFileError, gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise unreadable(key, backend.address, error) from None
-        names.append(key)
-        if starts[-1] >= FULL or count == len(wanted):
-            path = folder.with_suffix(".parquet")
-            with duck.failing_to(f"read {backend.address}; try `benchyard verify`"):
-                write(connection, _select(folder, names, starts), path)
-            shutil.rmtree(folder)
-            yield path, names
-            names = []
-            starts = [0]
-            folder = Path(tempfile.mkdtemp(dir=scratch))
+) -> Iterator[Piece]:
+    """Files in `scratch` that hold these objects of one kind.
+
+    DuckDB converts one file's worth while the next is fetched and unzipped.
+    """
+
+    def convert(staged: _Staged) -> Piece:
+        path = staged.path.with_suffix(".parquet")
+        purpose = f"read {backend.address}; try `benchyard verify`"
+        with duck.failing_to(purpose), connection.cursor() as cursor:
+            rows = write(cursor, _select(staged), path)
+        staged.path.unlink()
+        return Piece(path, list(staged.counts), rows)
+
+    with ThreadPoolExecutor(1) as pool:
+        under_way: Future[Piece] | None = None
+        for staged in _staged(backend, wanted, scratch):
+            before = under_way
+            under_way = pool.submit(convert, staged)
+            if before:
+                yield before.result()
+        if under_way:
+            yield under_way.result()
 
 
-def _stage(stream: IO[bytes], path: Path) -> int:
-    """Copies an object and counts its rows, since DuckDB would take one that is cut off."""
-    with path.open("wb") as copy:
-        shutil.copyfileobj(stream, copy)
-    with gzip.open(path) as file:
-        first = file.readline()
-        count = 1
-        needs_mending = b"\\ud" in first
-        while piece := file.read(_PIECE) + file.readline():
-            count += piece.count(b"\n")
-            if not piece.endswith(b"\n"):
-                count += 1
-            if not needs_mending and b"\\ud" in piece:
-                needs_mending = any(_ESCAPE.findall(piece))
+def _staged(backend: Backend, wanted: Sequence[str], scratch: Path) -> Iterator[_Staged]:
+    """Joins the objects' text into a few files, as DuckDB takes large buffers for each file."""
+    objects = backend.get(wanted) if wanted else iter(())
+    while True:
+        staged = _Staged(scratch / f"{uuid.uuid4().hex}.jsonl", {})
+        with staged.path.open("wb") as text:
+            for key, stream in objects:
+                try:
+                    staged.counts[key] = _append(stream, text)
+                except (RunFileError, gzip.BadGzipFile, EOFError, zlib.error) as error:
+                    raise unreadable(key, backend.address, error) from None
+                if text.tell() >= _TEXT_AT_ONCE:
+                    break
+        if not staged.counts:
+            staged.path.unlink()
+            return
+        yield staged
+
+
+def _append(stream: IO[bytes], text: IO[bytes]) -> int:
+    """Unzips an object and counts its rows, since DuckDB would take one that is cut off."""
+    first = b""
+    count = 0
+    with gzip.GzipFile(fileobj=stream, mode="rb") as file:
+        while lines := file.read(_CHUNK) + file.readline():
+            if not lines.endswith(b"\n"):
+                lines += b"\n"
+            first = first or lines[: lines.index(b"\n") + 1]
+            count += lines.count(b"\n")
+            text.write(_without_half_pairs(lines))
     stated = parse_row(first.decode(errors="replace"), 1).get("rows")
     if stated != count:
         raise RunFileError(f"its header counts {stated} rows but it has {count}")
-    if needs_mending:
-        _replace_half_pairs(path)
     return count
 
 
-def _replace_half_pairs(path: Path) -> None:
-    draft = path.with_name("draft")
-    with gzip.open(path) as file, gzip.open(draft, "wb", compresslevel=1) as mended:
-        for line in file:
-            mended.write(_ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], line))
-    draft.replace(path)
+def _without_half_pairs(lines: bytes) -> bytes:
+    if b"\\" not in lines:
+        return lines
+    return _ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], lines)
 
 
-def _select(folder: Path, names: list[str], starts: list[int]) -> str:
-    """The query that reads the staged objects in `folder` as the rows of a pack."""
-    kind, _, _ = names[0].partition("/")
+def _select(staged: _Staged) -> str:
+    """The query that reads staged objects as the rows of a pack."""
+    kind, _, _ = next(iter(staged.counts)).partition("/")
     columns = columns_of(f"{kind}/")
-    of_this_file = "[file_index::BIGINT + 1]"
     expressions = {name: f'"{name}"' for name in columns} | {
-        "key": f"{duck.listed(names)}{of_this_file}",
-        "position": f"row_number() OVER () - 1 - {duck.listed(starts, 'BIGINT')}{of_this_file}",
+        # DuckDB skips an empty line, which would give later rows to the wrong object.
+        "row": "coalesce(row, error('a line is empty, or is no row'))",
         "group_name": '"group"',
         "disturbed": "coalesce(disturbed, false)",
     }
@@ -130,7 +161,12 @@ def _select(folder: Path, names: list[str], starts: list[int]) -> str:
         if name not in ("key", "position")
     }
     types = ", ".join(f"'{name}': '{sql_type}'" for name, sql_type in stored.items())
+    objects = (
+        f"SELECT unnest({duck.listed(staged.counts)}) AS key, "
+        f"unnest({duck.listed(staged.counts.values(), 'BIGINT')}) AS rows"
+    )
     return (
-        f"SELECT {cells} FROM read_json({duck.quoted(folder / '*.jsonl.gz')}, "
-        f"columns = {{{types}}}, format = 'newline_delimited', hive_partitioning = false)"
+        f"SELECT {cells} FROM read_json({duck.quoted(staged.path)}, "
+        f"columns = {{{types}}}, format = 'newline_delimited', hive_partitioning = false) "
+        f"POSITIONAL JOIN (SELECT key, unnest(range(rows)) AS position FROM ({objects}))"
     )

@@ -54,6 +54,7 @@ class S3Backend:
             )
         bucket, prefix = found.groups()
         self.address = f"s3://{bucket}/{prefix}".rstrip("/")
+        self.place = self.address
         self._bucket = bucket
         self._prefix = f"{prefix}/" if prefix else ""
         self._may_be_public = may_be_public
@@ -180,6 +181,9 @@ class S3Backend:
                 for item in page.get("Contents", ()):
                     if not item["Key"].endswith("/"):  # a console's marker for a folder
                         yield item["Key"].removeprefix(self._prefix)
+
+    def content_ids(self, keys: Iterable[str]) -> dict[str, str]:
+        return {}
 
     def delete(self, keys: Sequence[str]) -> None:
         # One request a key: compatible stores disagree on the checksum of a batch delete.

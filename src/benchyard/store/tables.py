@@ -4,7 +4,6 @@ import re
 import tempfile
 from array import array
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,31 +11,45 @@ from benchyard.model.measurement import Measurement
 from benchyard.model.run import Hardware, Run, StoredRun
 from benchyard.model.tables import TABLES, Answer
 from benchyard.store import duck, keys, parquet
-from benchyard.store.packs import Packs, Part
+from benchyard.store.cache import Cache
+from benchyard.store.listed import from_the_listing
+from benchyard.store.packs import Packs
+from benchyard.store.parts import Part, select
 from benchyard.store.runs import Store
 from benchyard.store.testruns import TestStore
 
 _BATCH = 20_000
+_RUNS_AT_ONCE = 100
 
 
 def _rows(parts: Sequence[Part], kind: str) -> str:
     """A subquery for all rows of these parts."""
-    return f"({' UNION ALL '.join(part.select for part in parts) or parquet.empty(kind)})"
+    return f"({select(parts) if parts else parquet.empty(kind)})"
 
 
 def _names(table: str) -> str:
     return ", ".join(f'"{name}"' for name in TABLES[table])
 
 
+def _named(sql: str) -> set[str]:
+    """The views that a query may use."""
+    return TABLES.keys() & set(re.findall(r"\w+", sql.lower()))
+
+
 class Tables:
     """A store's views. Each is filled when a query first names it, with the runs stored by then."""
 
-    def __init__(self, store: Store, memory: int = duck.USUAL_MEMORY) -> None:
+    def __init__(
+        self, store: Store, memory: int = duck.USUAL_MEMORY, cache: Cache | None = None
+    ) -> None:
         self._store = store
         self._scratch = tempfile.TemporaryDirectory(prefix="benchyard-", ignore_cleanup_errors=True)
         self.connection = duck.connect(Path(self._scratch.name), memory)
-        self.packs = Packs(self.connection, store.backend, Path(self._scratch.name))
+        self.packs = Packs(self.connection, store.backend, Path(self._scratch.name), cache)
         self._filled: set[str] = set()
+        self._shown: dict[str, set[str]] = {}
+        """The keys of the runs that each view was last defined with."""
+        self._headers: dict[str, Run] = {}
         self._listed: dict[str, Sequence[StoredRun]] = {}
         """The runs that the views show, by the kind of their keys."""
         for table in TABLES:
@@ -56,14 +69,19 @@ class Tables:
 
     def fill(self, sql: str) -> None:
         """Fills the views that a query names."""
-        named = TABLES.keys() & set(re.findall(r"\w+", sql.lower()))
-        for table in named - self._filled:
+        for table in _named(sql) - self._filled:
             kind = keys.TESTS if table.startswith("test_") else keys.RUNS
-            if kind not in self._listed:
-                source = TestStore(self._store.backend) if kind == keys.TESTS else self._store
-                self._listed[kind] = source.listing()
-            self._define(table, [entry.key for entry in self._listed[kind]])
+            wanted = [entry.key for entry in self._listing(kind)]
+            if set(wanted) != self._shown.get(table):
+                self._define(table, wanted)
+                self._shown[table] = set(wanted)
             self._filled.add(table)
+
+    def _listing(self, kind: str) -> Sequence[StoredRun]:
+        if kind not in self._listed:
+            source = TestStore(self._store.backend) if kind == keys.TESTS else self._store
+            self._listed[kind] = source.listing()
+        return self._listed[kind]
 
     def _define(self, table: str, wanted: Sequence[str]) -> None:
         """Makes a view show the objects with the keys `wanted`."""
@@ -102,6 +120,11 @@ class Tables:
 
     def ask(self, sql: str) -> Answer:
         """Runs a user's query. Its values are as JSON can hold them."""
+        if _named(sql) == {"runs"} and "runs" not in self._filled:
+            self._shown.pop("runs", None)
+            answer = from_the_listing(self.connection, sql, self._listing(keys.RUNS))
+            if answer:
+                return answer
         self.fill(sql)
         with duck.failing_to("run the query", is_users=True):
             found = self.connection.cursor().execute(sql)
@@ -124,26 +147,18 @@ class Tables:
 
     def headers(self, entries: Sequence[StoredRun]) -> list[Run]:
         """The runs without their measurements."""
-        columns = ", ".join(vars(Hardware()))
-        rows = self.narrow(entries).raw(f"SELECT key, job, url, {columns} FROM runs")
-        details = {
-            key: {"hardware": Hardware(*hardware), "job": job, "url": url}
-            for key, job, url, *hardware in rows
-        }
-        return [
-            Run(
-                id=entry.id,
-                suite=entry.suite,
-                machine=entry.machine,
-                outcome=entry.outcome,
-                measurements=(),
-                commit=entry.commit,
-                commit_time=entry.commit_time,
-                ref=entry.ref,
-                **details[entry.key],
-            )
-            for entry in entries
-        ]
+        self.narrow(entries)
+        if unread := {entry.key: entry for entry in entries if entry.key not in self._headers}:
+            columns = ", ".join(vars(Hardware()))
+            shared: dict[tuple[Any, ...], Hardware] = {}
+            for row in self.raw(f"SELECT key, job, url, {columns} FROM runs"):
+                key, job, url = row[:3]
+                cells = row[3:]
+                if cells not in shared:
+                    shared[cells] = Hardware(*cells)
+                if key in unread:
+                    self._headers[key] = _header(unread[key], shared[cells], job, url)
+        return [self._headers[entry.key] for entry in entries]
 
     def read_values(
         self, entries: Sequence[StoredRun]
@@ -152,16 +167,13 @@ class Tables:
         headers = self.headers(entries)
         series = self._series_by_key()
         rows = self.raw(
-            "SELECT if(disturbed, 'nan'::DOUBLE, value) FROM measurements "
-            f"JOIN {numbered([entry.key for entry in entries])} USING (key) "
-            "ORDER BY number, position"
+            "SELECT key, list(position), list(if(disturbed, 'nan'::DOUBLE, value)) "
+            "FROM measurements GROUP BY key",
+            batch=_RUNS_AT_ONCE,
         )
-        values = array("d", chain.from_iterable(rows))
-        start = 0
+        values = {key: _in_order(positions, own) for key, positions, own in rows}
         for entry, run in zip(entries, headers, strict=True):
-            own = series.get(entry.key, ())
-            yield run, own, values[start : start + len(own)]
-            start += len(own)
+            yield run, series.get(entry.key, ()), values.pop(entry.key, ())
 
     def _series_by_key(self) -> dict[str, tuple[Measurement, ...]]:
         """Each run's measurements, without values.
@@ -184,6 +196,29 @@ class Tables:
             found.setdefault(layouts[key], []).append(blank)
         shared = {layout: tuple(own) for layout, own in found.items()}
         return {key: shared[layout] for key, layout in layouts.items()}
+
+
+def _header(entry: StoredRun, hardware: Hardware, job: str | None, url: str | None) -> Run:
+    return Run(
+        id=entry.id,
+        suite=entry.suite,
+        machine=entry.machine,
+        outcome=entry.outcome,
+        measurements=(),
+        commit=entry.commit,
+        commit_time=entry.commit_time,
+        ref=entry.ref,
+        hardware=hardware,
+        job=job,
+        url=url,
+    )
+
+
+def _in_order(positions: list[int], values: list[float]) -> Sequence[float]:
+    """Orders a run's values. They mostly come in order, and DuckDB is slow to make sure of it."""
+    if positions != sorted(positions):
+        values = [value for _, value in sorted(zip(positions, values, strict=True))]
+    return array("d", values)
 
 
 def numbered(names: Sequence[str]) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,10 +17,15 @@ from benchyard.render.dashboard.data import MachineHistory, Series
 from benchyard.store.tables import Tables, numbered
 
 _SPREADS = """
-SELECT name, metric, unit, any_value(better), list(number), list(disturbed), list(value),
+SELECT name, metric, unit, any_value(better), list(number),
   list(sorted[1 + len(sorted) // 4]), list(sorted[len(sorted) - len(sorted) // 4])
-FROM (SELECT *, list_sort(samples) AS sorted FROM measurements WHERE disturbed OR len(samples) > 1)
-JOIN {} USING (key) GROUP BY name, metric, unit
+FROM (SELECT *, list_sort(samples) AS sorted FROM measurements WHERE len(samples) > 1)
+JOIN {} USING (key) WHERE NOT disturbed AND outcome != 'disturbed' GROUP BY name, metric, unit
+"""
+_DISTURBED = """
+SELECT name, metric, unit, any_value(better), list(number), list(value)
+FROM measurements JOIN {} USING (key)
+WHERE disturbed OR outcome = 'disturbed' AND len(samples) > 1 GROUP BY name, metric, unit
 """
 
 
@@ -67,21 +72,32 @@ def _add_spreads(found: dict[SeriesName, Series], history: MachineHistory, table
     """Adds what a timeline lacks: the quartiles of each run's samples, and disturbed values."""
     blank = _blank(history)
     known = KnownSeries(series.kind for series in found.values())
-    query = _SPREADS.format(numbered([run.key for run in history.runs]))
-    for name, metric, unit, better, *cells in tables.narrow(history.runs).raw(query, batch=1):
-        kind = Measurement(name, metric, unit, better, 0, ())
-        series = found.setdefault(known.continued_by(kind.series, unit), Series(kind, blank))
-        factor = conversion(unit, series.kind.unit) or math.nan
+    numbers = numbered([run.key for run in history.runs])
+    tables.narrow(history.runs)
+
+    def by_series(query: str) -> Iterator[tuple[Series, float, list[list[Any]]]]:
+        """Each row's series, the factor to that series' unit, and the row's lists."""
+        for name, metric, unit, better, *lists in tables.raw(query.format(numbers), batch=1):
+            kind = Measurement(name, metric, unit, better, 0, ())
+            series = found.setdefault(known.continued_by(kind.series, unit), Series(kind, blank))
+            yield series, conversion(unit, series.kind.unit) or math.nan, lists
+
+    for series, factor, lists in by_series(_DISTURBED):
+        for number, value in zip(*lists, strict=True):
+            series.disturbed[number] = value * factor
+    for series, factor, lists in by_series(_SPREADS):
+        values = series.values
         lows = array("d", series.low or blank)
         highs = array("d", series.high or blank)
-        for number, is_disturbed, value, low, high in zip(*cells, strict=True):
-            if is_disturbed or history.runs[number].outcome == "disturbed":
-                series.disturbed[number] = value * factor
-            elif not math.isnan(series.values[number]):
+        has_spread = False
+        for number, low, high in zip(*lists, strict=True):
+            if not math.isnan(values[number]):
                 lows[number] = low * factor
                 highs[number] = high * factor
-                series.low = lows
-                series.high = highs
+                has_spread = True
+        if has_spread:
+            series.low = lows
+            series.high = highs
 
 
 def describe_runs(history: MachineHistory, tables: Tables) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 A run's own row goes last, and says that the rest is there.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -60,7 +60,10 @@ def send(
     tables = open_tables(store, session)
     for kind, runs in listed.items():
         if missing := [run for run in runs if run.key not in present]:
-            _send_runs(kind, missing, tables, server, batch_size, progress)
+            with session.bars.task("Sending runs", len(missing)) as advance:
+                for sent in _send_runs(kind, missing, tables, server, batch_size):
+                    progress.sent += [run.key for run in sent]
+                    advance(len(sent))
 
 
 def _send_runs(
@@ -69,9 +72,11 @@ def _send_runs(
     tables: Tables,
     server: ClickHouse,
     size: int,
-    progress: ExportProgress,
-) -> None:
-    """Sends the runs' rows in order, so that an export that was cut off can go on."""
+) -> Iterator[Sequence[StoredRun]]:
+    """Sends the runs' rows, and yields each batch of runs when it is there.
+
+    The rows go in order, so that an export that was cut off can go on.
+    """
     begun = {table: _last_positions(table, kind, server) for table in kind.details}
     for start in range(0, len(runs), kind.at_once):
         some = runs[start : start + kind.at_once]
@@ -87,7 +92,7 @@ def _send_runs(
             )
             _insert(table, f"WHERE true{not_sent} ORDER BY key, position", tables, server, size)
         _insert(kind.table, "", tables, server, max(size, len(some)))
-        progress.sent += [run.key for run in some]
+        yield some
 
 
 def _last_positions(table: str, kind: _Kind, server: ClickHouse) -> dict[str, int]:
