@@ -136,10 +136,11 @@ def test_stores_share_a_folder_with_each_other_and_with_other_files(remote, tmp_
     assert (folder() / "notes.cached").exists()
 
 
-def test_another_version_reads_nothing_of_it_and_old_files_go(remote, monkeypatch):
+@pytest.mark.parametrize(("name", "value"), [("__version__", "99.0.0"), ("_code", lambda: "new")])
+def test_another_version_reads_nothing_of_it_and_old_files_go(remote, monkeypatch, name, value):
     remote.ask()
     old = files()
-    monkeypatch.setattr(cache, "__version__", "99.0.0")
+    monkeypatch.setattr(cache, name, value)
     assert remote.check() == RUNS and set(old) < set(files())
     draft = old[0].with_suffix(".draft")
     draft.touch()

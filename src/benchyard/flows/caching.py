@@ -67,11 +67,16 @@ def _users_folder() -> Path | None:
 
 
 @contextmanager
-def memo_of(cache: Cache | None, *topic: object) -> Iterator[MutableMapping[str, str]]:
-    """The results that the cache has under a topic. Those that get used or added are kept."""
+def memo_of(
+    cache: Cache | None, suite: str, machine: str, last: int | None = None
+) -> Iterator[MutableMapping[str, str]]:
+    """What earlier searches for changes found in a history, or in its `last` runs.
+
+    The results that get used or added are kept, and the others go.
+    """
     if not cache:
         yield {}
         return
-    memo = Memo(cache, topic)
+    memo = Memo(cache, (suite, machine, last))
     yield memo
     memo.save()

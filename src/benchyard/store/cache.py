@@ -13,13 +13,15 @@ import shutil
 import time
 import uuid
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from benchyard import __version__
 from benchyard.model.run import digest
 
-_FORMAT = 1
+_DERIVING = ("analysis", "model", "store")
+"""The packages whose code decides what is derived."""
 _DIGITS = 32
 _OURS = re.compile(rf"[0-9a-f]{{{_DIGITS}}}-[0-9a-f]{{{_DIGITS}}}\.(cached|draft)")
 """The names of our files. No other file in the folder is read or removed."""
@@ -54,7 +56,7 @@ class Cache:
 
     def _prefix(self, topic: object) -> str:
         """How the names of a topic's files begin. Each store and each version has its own."""
-        return digest(_FORMAT, __version__, self._store_place, topic, length=_DIGITS)
+        return digest(__version__, _code(), self._store_place, topic, length=_DIGITS)
 
     def _files(self) -> list[Path]:
         with suppress(OSError), os.scandir(self.folder) as found:
@@ -137,6 +139,16 @@ class Cache:
                 _remove(path)
             else:
                 total += size
+
+
+@lru_cache(maxsize=1)
+def _code() -> str:
+    """A digest of the code that derives, since commits between two releases share a version."""
+    sha = hashlib.sha256()
+    for package in _DERIVING:
+        for path in sorted((Path(__file__).parent.parent / package).rglob("*.py")):
+            sha.update(path.read_bytes())
+    return sha.hexdigest()
 
 
 def checksum_of(stream: IO[bytes]) -> str:

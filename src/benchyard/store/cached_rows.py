@@ -113,7 +113,7 @@ class CachedRows:
         small = [file for file in self._files if file.rows < _SMALL]
         due = small if len(small) > _MOST_SMALL_FILES else []
         due += [file for file in self._files if file.has_others and file not in due]
-        for group in _groups(due):
+        for group in _groups(sorted(due, key=lambda file: min(file.held))):
             if not self._cache.problem:
                 self._merge(group)
 
@@ -124,12 +124,13 @@ class CachedRows:
         if not parts:
             return
         path = self._new_path()
+        in_order = f"SELECT * FROM ({select(parts)}) ORDER BY key, position"
         with duck.failing_to("merge the cache's files"):
-            rows = parquet.write(self._connection, select(parts), path)
+            rows = parquet.write(self._connection, in_order, path)
         for file in whole:  # first, to make room
             self._files.remove(file)
             self._cache.drop(file.entry)
-        self._add(path, ids, rows)
+        self._add(path, dict(sorted(ids.items())), rows)
 
 
 def _groups(files: list[_File]) -> Iterator[list[_File]]:

@@ -112,14 +112,16 @@ class Packs:
         cached = self._cached_rows(next(iter(left))) if left else None
         if cached:
             parts += cached.take(left)
-        for piece in parquet.converted(self._connection, self._backend, list(left), self._scratch):
+        for piece in parquet.converted(
+            self._connection, self._backend, sorted(left), self._scratch
+        ):
             self._converted.append(LocalFile(piece.path, piece.keys))
             parts.append(Part(piece.path, piece.keys))
             if cached:
                 cached.keep(piece)
         if cached:
             cached.tidy()
-        return parts
+        return sorted(parts, key=lambda part: part.keys[0])
 
     def _cached_rows(self, key: str) -> CachedRows | None:
         """What the cache has of this key's kind."""

@@ -43,6 +43,7 @@ class Tables:
         self, store: Store, memory: int = duck.USUAL_MEMORY, cache: Cache | None = None
     ) -> None:
         self._store = store
+        self.cache = cache
         self._scratch = tempfile.TemporaryDirectory(prefix="benchyard-", ignore_cleanup_errors=True)
         self.connection = duck.connect(Path(self._scratch.name), memory)
         self.packs = Packs(self.connection, store.backend, Path(self._scratch.name), cache)

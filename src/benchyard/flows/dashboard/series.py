@@ -9,6 +9,7 @@ from typing import Any
 from benchyard.analysis.changes.detecting import Change, find_changes
 from benchyard.analysis.changes.timeline import Timeline
 from benchyard.analysis.order import is_usable
+from benchyard.flows.caching import memo_of
 from benchyard.flows.changes.timeline import read_timeline, setup_of
 from benchyard.model.config import Config
 from benchyard.model.measurement import KnownSeries, Measurement, SeriesName
@@ -44,7 +45,8 @@ def read_series(
         for column in timeline.columns:
             values = _for_each_run(column.values, usable, history)
             found[column.latest.series] = Series(column.latest, values)
-        changes, _ = find_changes(timeline, config)
+        with memo_of(tables.cache, history.suite, history.machine) as memo:
+            changes, _ = find_changes(timeline, config, memo)
     for change in changes:
         for shift in change.shifts:
             found[shift.item.series].shifts.append((change, shift))
