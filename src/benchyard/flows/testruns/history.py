@@ -18,7 +18,7 @@ from benchyard.model.cases import TestKey, TestRun
 from benchyard.model.config import Config
 from benchyard.model.run import StoredRun
 from benchyard.store import Store
-from benchyard.store.testruns import TestStore
+from benchyard.store.testruns import TestStore, key_of, newest_attempts
 
 _JOBS_OF_A_SHARED_SUITE = 3  # so many times the runs are read there, since only some are ours
 
@@ -43,7 +43,20 @@ def read_runs(store: Store, runs: Sequence[StoredRun], session: Session) -> list
 
 def watching(runs: Sequence[TestRun], keys: Collection[TestKey], store: Store) -> list[TestRun]:
     """The runs with their cases of these tests, which show in which of them each has run."""
-    return TestStore(store.backend).watching(runs, {name for _, _, name in keys})
+    watched = TestStore(store.backend).watching(runs, {name for _, _, name in keys})
+    return _with_groups(watched, store) if keys else watched
+
+
+def _with_groups(runs: Sequence[TestRun], store: Store) -> list[TestRun]:
+    """The runs, with the groups that the tables leave out where only they tell which tests ran."""
+    wanted = [
+        key_of(run)
+        for run in runs
+        if run.watched is None and not run.names_all_that_ran and tables.lacks_groups(run)
+    ]
+    summaries = TestStore(store.backend).read(newest_attempts(wanted, store.address))
+    groups = {key_of(summary): summary.groups for summary in summaries}
+    return [replace(run, groups=groups.get(key_of(run), run.groups)) for run in runs]
 
 
 def _base_for(

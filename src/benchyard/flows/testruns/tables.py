@@ -38,6 +38,11 @@ def read(engine: Engine, entries: Sequence[StoredRun]) -> list[TestRun]:
     return runs
 
 
+def lacks_groups(run: TestRun) -> bool:
+    """Whether a run has one nameless group for the whole, as those of `read` do."""
+    return [(each.config, each.group) for each in run.groups] == [("", "")]
+
+
 def watching(
     engine: Engine, entries: Sequence[StoredRun], runs: Sequence[TestRun]
 ) -> list[TestRun]:
