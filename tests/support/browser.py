@@ -1,6 +1,9 @@
 """Real Chromium, in which any console error or request to another host fails the test."""
 
+import threading
 from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 from playwright.sync_api import sync_playwright
 
@@ -29,6 +32,18 @@ def tab(browser, **settings):
     page.close()
     ours = ("file:", "data:", "http://127.0.0.1")
     assert page.faults == [] and all(url.startswith(ours) for url in page.loaded)
+
+
+@contextmanager
+def served(folder):
+    """Serves a folder over HTTP, and gives its address."""
+    handler = partial(SimpleHTTPRequestHandler, directory=folder)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 def reload(page):

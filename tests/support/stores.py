@@ -1,13 +1,17 @@
 """A made-up project's history, with one of everything that a dashboard or a query can show."""
 
+import json
 import random
 from dataclasses import replace
+from datetime import datetime, timezone
+from pathlib import Path
 
 from benchyard.model.cases import FAILED, FLAKY, PASSED, Counts, Group, TestCase, TestRun
 from benchyard.model.measurement import Measurement, Problem
 from benchyard.model.run import Hardware, Ref
 from benchyard.store import open_store
 from benchyard.store.testruns import TestStore
+from support.cli import benchyard
 from support.data import START, make_run, sha
 
 NASTY = """<img src=x onerror=alert(1)></script><a href="//x">'%{x}' é\\"""
@@ -79,3 +83,61 @@ def fill(address, *, nasty=True):
     for number in range(12):
         add_test_run(store, number, NASTY if nasty else "test_retry")
     return store
+
+
+LONG = 200  # commits in the imported history
+FAMILY = [f"family/{number}" for number in range(10)]
+FILLERS = 1100  # benchmarks of another suite, which are more than the overview loads at first
+
+
+def _long_history_run(number, dice):
+    """The values of one commit, in nanoseconds, each with its usual noise."""
+
+    def since(commit, factor):
+        return factor if number >= commit else 1
+
+    def noisy(share):
+        return dice.gauss(1, share)
+
+    def flickering(is_so):
+        return 1.2 if is_so and number % 2 else 1
+
+    factors = {
+        "worst": since(60, 4) * since(130, 0.8),
+        "won back": since(40, 2) * since(120, 0.65),
+        "piled up": since(70, 1.5) * since(150, 1.4),
+        "creep": 1.005 ** min(max(number - 80, 0), 80),
+        "calmed": flickering(number < 100) * since(180, 1.1),
+        "unsettled": flickering(number >= 100) * since(20, 1.1),
+        "wide": since(110, 1e-4),
+        **{name: since(90, 1.25 - 0.01 * place) for place, name in enumerate(FAMILY)},
+        **{f"steady/{place:02}": 1 for place in range(40)},
+    }
+    if number < 80:
+        factors["removed"] = since(30, 9)
+    values = {name: 1e6 * factor * noisy(0.003) for name, factor in factors.items()}
+    return {**values, "sometimes zero": 0 if number % 10 == 5 else 1e6, "zero": 0}
+
+
+def import_history(address, runs):
+    """Imports a data.js of github-action-benchmark. `runs` has each commit's values by name."""
+    entries = []
+    for number, values in enumerate(runs):
+        when = datetime.fromtimestamp(START + 43200 * number, timezone.utc)
+        benches = [
+            {"name": name, "value": each, "unit": "ns/iter"} for name, each in values.items()
+        ]
+        commit = {"id": sha(number), "timestamp": when.isoformat()}
+        date = int(when.timestamp() * 1000)
+        entries.append({"commit": commit, "date": date, "tool": "cargo", "benches": benches})
+    document = {"lastUpdate": 1, "entries": {"long": entries}}
+    Path("data.js").write_text(f"window.BENCHMARK_DATA = {json.dumps(document)}")
+    benchyard("import", "data.js", "--store", address, "--machine", "box")
+
+
+def fill_long(address):
+    """An imported history with a benchmark for each fate of a change, and very many others."""
+    dice = random.Random(5)
+    import_history(address, [_long_history_run(number, dice) for number in range(LONG)])
+    fillers = {f"zz/{number:04}": 1 for number in range(FILLERS)}
+    open_store(str(address), None).add(make_run(LONG, fillers, suite="many"))

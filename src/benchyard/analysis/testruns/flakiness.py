@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 from benchyard.model.cases import FAILED, FLAKY, PASSED, SKIPPED, TestCase, TestKey, TestRun
 
+USUAL_RUNS = 30
+"""How many of the newest runs make the history, unless the user names another number."""
 BROKEN_STREAK = 3
 """A test that has failed so many runs in a row is broken, whether or not it is flaky too."""
 STEADY_RUNS = 20
@@ -23,6 +25,8 @@ _FEWEST_LONE_FAILURES = 2  # a single one may be a real failure that was soon me
 class Outing(NamedTuple):
     """A run in which a test ran."""
 
+    run: int
+    """Its number among the runs that were given."""
     commit: str
     status: int
     """The worst that it had in any of the run's reports."""
@@ -128,13 +132,14 @@ class _Indexed:
 def _outings(key: TestKey, runs: Sequence[_Indexed]) -> list[Outing]:
     other_legs = _other_legs([run.cases.get(key, ()) for run in runs])
     outings = []
-    for each in runs:
+    for number, each in enumerate(runs):
         commit = each.run.commit or ""
         cases = each.cases.get(key, ())
         if troubles := [case for case in cases if case.status >= FLAKY]:
-            outings.append(Outing(commit, max(case.status for case in troubles), troubles))
+            worst = max(case.status for case in troubles)
+            outings.append(Outing(number, commit, worst, troubles))
         elif each.has_passed(key, other_legs):
-            outings.append(Outing(commit, PASSED))
+            outings.append(Outing(number, commit, PASSED))
     return outings
 
 

@@ -1,16 +1,24 @@
-// One benchmark's history, on all its machines.
+// One benchmark's page: its history on one machine or all, and its changes.
 "use strict";
 
-const FIRST_VIEW = 300; // commits
-const SHOWN_AFTER = 100; // commits after the one that an address names
-const QUICK_VIEWS = [30, 300];
+const QUICK_VIEWS = [30, 300]; // commits
+const ZOOM_FACTOR = 2;
 
-function pointDetails(point, commits, previous) {
+// A point's value, commit and run, and the change that came with it, if any.
+function pointDetails(point, chart) {
+  const {commits} = chart;
   const {id: commit, time, subject} = commits[point.at];
   const {unit, machine, track} = point.series;
   const spread =
     point.low < point.high && ` (${amount(point.low, unit)} to ${amount(point.high, unit)})`;
+  const previous = chart.points.findLast(
+    (each) => each.at < point.at && each.series === point.series && each.state === "ok",
+  );
   const base = previous && short(commits[previous.at].id);
+  const comparison = base && address("compare", {track, base, head: short(commit)});
+  const change = chart.changes.find(
+    (each) => each.series === point.series && each.badAt === point.at,
+  );
   return [
     h("b", amount(point.value, unit)),
     spread,
@@ -20,216 +28,206 @@ function pointDetails(point, commits, previous) {
     ` ${subject}`,
     h(
       "small",
-      `${day(time)} · ${machine} · ${point.setup}`,
+      `${day(time)} · ${machine} · hardware: ${point.setup}`,
       /^https?:/.test(point.url) && [" · ", outside(point.url, "the run")],
-      base && [
-        " · ",
-        h(
-          "a",
-          {href: address("compare", {track, base, head: short(commit)})},
-          `compare with ${base}`,
-        ),
+      base && [" · ", h("a", {href: comparison}, `compare with ${base}`)],
+    ),
+    change &&
+      h(
+        "div.change",
+        badge(change.kind, figureOf(change)),
+        ` ${levelsOf(change, unit)}. ${sequelOf(change, unit)}`,
+        change.gradual && h("div", place(change)),
+      ),
+  ];
+}
+
+// The changes, newest first. Each one's figure leads to its place on the chart.
+function changeTable(id, chart) {
+  function cells(change) {
+    const {track, metric, machine, unit} = change.series;
+    const onclick = (event) => {
+      if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+      event.preventDefault();
+      chart.goToChange(change);
+      chart.node.focus();
+    };
+    const href = chartAddress(id, track, change.bad, {metric, creep: change.gradual && "1"});
+    const all = address("compare", {track, base: short(change.good), head: short(change.bad)});
+    return [
+      h("a.figure", {href, onclick}, badge(change.kind, figureOf(change))),
+      [levelsOf(change, unit), h("small", sequelOf(change, unit))],
+      [
+        place(change),
+        h("small", `${day(chart.commits[change.badAt].time)} · ${machine}`),
+        h("small", h("a", {href: all}, "All benchmarks there")),
       ],
+    ];
+  }
+  if (!chart.changes.length) return empty("No lasting change was found.");
+  return table(["Change", "From and to", "Where.where"], chart.changes.toReversed(), cells);
+}
+
+// The boxes for the chart's scale, and the keys that switch them.
+function scaleControls(chart) {
+  const log = h("input", {type: "checkbox", name: "log", disabled: !chart.allowsLog});
+  const zero = h("input", {type: "checkbox", name: "zero"});
+  function showState() {
+    log.checked = chart.isLog;
+    zero.checked = chart.isFromZero;
+  }
+  log.onchange = () => {
+    chart.setScale({isLog: log.checked});
+    showState();
+  };
+  zero.onchange = () => {
+    chart.setScale({isFromZero: zero.checked});
+    showState();
+  };
+  showState();
+  const why = chart.allowsLog ? "" : " (no value is above zero)";
+  return {
+    node: h("span.boxes", h("label", log, ` Log scale${why}`), h("label", zero, " From zero")),
+    keys: {l: () => log.click(), z: () => zero.click()},
+  };
+}
+
+// Buttons for what the keys do, since a phone has neither keys nor dragging.
+function stepButtons(chart) {
+  const signed = (sign, label, onclick) =>
+    h("button", {type: "button", "aria-label": label, title: label, onclick}, sign);
+  return h(
+    "div.controls.steps",
+    h(
+      "span",
+      signed("←", "Previous run", () => chart.step(-1)),
+      signed("→", "Next run", () => chart.step(1)),
+      signed("+", "Zoom in", () => chart.zoomBy(1 / ZOOM_FACTOR)),
+      signed("−", "Zoom out", () => chart.zoomBy(ZOOM_FACTOR)),
+    ),
+    chart.changes.length > 0 &&
+      h(
+        "span",
+        button("Previous change", () => chart.stepToChange(-1)),
+        button("Next change", () => chart.stepToChange(1)),
+      ),
+  );
+}
+
+function viewButtons(chart) {
+  const counts = QUICK_VIEWS.filter((count) => count <= chart.whole.to - chart.whole.from);
+  return h(
+    "span",
+    counts.map((count) => button(`Last ${count}`, () => chart.showLast(count))),
+    button("All commits", () => chart.showLast(Infinity)),
+  );
+}
+
+function chartKeys(chart) {
+  return {
+    ArrowLeft: () => chart.step(-1),
+    ArrowRight: () => chart.step(1),
+    Home: () => chart.choose(chart.points[0]),
+    End: () => chart.choose(chart.points.at(-1)),
+    n: () => chart.stepToChange(1),
+    p: () => chart.stepToChange(-1),
+    "+": () => chart.zoomBy(1 / ZOOM_FACTOR),
+    "=": () => chart.zoomBy(1 / ZOOM_FACTOR), // the same key, without Shift
+    "-": () => chart.zoomBy(ZOOM_FACTOR),
+    a: () => chart.showLast(Infinity),
+  };
+}
+
+function chartHints(chart) {
+  return [
+    keyHint(
+      ["← →", "run"],
+      ["n p", "next and previous change"],
+      ["+ −", "zoom"],
+      ["a", "all commits"],
+      ["l", "log scale"],
+      ["z", "from zero"],
+    ),
+    h(
+      "small",
+      h("span.mouse", "Drag to zoom, and click a point for its commit and run. "),
+      h("span.touch", "Tap a point for its commit and run. "),
+      chart.changes.length > 0 && "A mark has the size that its change had then. ",
+      chart.points.some((point) => point.low < point.high) &&
+        "A band holds the middle half of a run's samples.",
     ),
   ];
 }
 
-function changeTable(shown) {
-  const rows = shown.flatMap((series) => series.changes.map((change) => ({...change, series})));
-  const cells = ({series, ...change}) => [
-    badge(change.kind, change.change),
-    `${amount(change.before, series.unit)} → ${amount(change.after, series.unit)}`,
-    [place(change), h("small", series.machine)],
-    h(
-      "a",
-      {
-        href: address("compare", {
-          track: series.track,
-          base: short(change.good),
-          head: short(change.bad),
-        }),
-      },
-      "All benchmarks there",
-    ),
-  ];
-  return rows.length
-    ? table(["Change", "Before and after.number", "Where", ".wide"], rows.reverse(), cells)
-    : empty("No lasting change was found.");
+// The series that an address asks for, and the choices of another metric or machine.
+function selection(id, all, query) {
+  const {metric, unit} = all.find((series) => series.metric === query.get("metric")) ?? all[0];
+  const like = all.filter((series) => series.metric === metric);
+  const alone = like.filter((series) => series.machine === query.get("machine"));
+  const go = (name) => (value) => {
+    const values = {...Object.fromEntries(here().query), point: "", [name]: value};
+    location.hash = address(`benchmark/${id}`, values);
+  };
+  const metrics = [...new Set(all.map((series) => series.metric))].map((name) => [name, name]);
+  const machines = [["", "all"], ...like.map((series) => [series.machine, series.machine])];
+  return {
+    shown: alone.length ? alone : like.filter((series) => series.unit === unit),
+    choices: [
+      metrics.length > 1 && choice("Metric", metrics, metric, go("metric")),
+      like.length > 1 && choice("Machine", machines, alone[0]?.machine ?? "", go("machine")),
+    ],
+  };
 }
 
 pages.set("benchmark", async (id, query) => {
-  const all = await loadAll(`benchmarks/${id}`);
-  const main = all.find((series) => series.metric === query.get("metric")) ?? all[0];
-  const like = all.filter((series) => series.metric === main.metric);
-  const alone = like.filter((series) => series.machine === query.get("machine"));
-  const shown = alone.length ? alone : like.filter((series) => series.unit === main.unit);
+  const {shown, choices} = selection(id, await loadAll(`benchmarks/${id}`), query);
+  const [{name, suite, suiteId, metric, unit, better}] = shown;
   const [commits, ...runs] = await Promise.all([
-    loadCommits(main.suiteId),
+    loadCommits(suiteId),
     ...shown.map((series) => load(`runs/${series.track}`)),
   ]);
   const lists = shown
     .map((series, n) => pointsOf(series, runs[n]))
     .filter((points) => points.length);
-  const points = lists.flat().sort((a, b) => a.at - b.at);
-  points.forEach((point, number) => Object.assign(point, {number}));
-  const marks = marksOf(shown, lists, new Map(commits.map((commit, at) => [commit.id, at])));
-  // The place of the commit that the address gives under this name.
-  const placeOf = (name, otherwise) => {
-    const start = query.get(name);
-    const at = start ? commits.findIndex((commit) => commit.id.startsWith(start)) : -1;
-    return at < 0 ? otherwise : at;
-  };
-  const whole = {from: points[0]?.at ?? 0, to: points.at(-1)?.at ?? 0};
-  const asked = placeOf("at", Infinity);
-  let chosen = points.find((point) => point.at >= asked) ?? points.at(-1);
-  const end = Math.min(Math.max(asked + SHOWN_AFTER, whole.from + FIRST_VIEW - 1), whole.to);
-  let span = {
-    from: placeOf("from", Math.max(end - FIRST_VIEW + 1, whole.from)),
-    to: placeOf("to", end),
-  };
+  const heading = [
+    h("h1", name),
+    h("p.soft", `Suite ${suite} · ${metric}`, better && `, ${better} is better`),
+  ];
+  if (!lists.length) {
+    const none = empty("No run has a value for this metric.");
+    return {title: name, nodes: [heading, h("div.controls", choices), none]};
+  }
 
-  const chart = h("div.card.chart", {
-    tabIndex: 0,
-    role: "group",
-    onkeydown: onKey,
-    "aria-label": "History chart. The arrow keys step through its runs; plus and minus zoom.",
-  });
   const details = h("div.card.point", {role: "status"});
-  const zero = h("input", {
-    type: "checkbox",
-    checked: query.has("zero"),
-    onchange: () => {
-      remember({zero: zero.checked && "1"});
-      draw();
-    },
-  });
-
-  function zoom(from, to) {
-    span = {from: Math.max(Math.round(from), whole.from), to: Math.min(Math.round(to), whole.to)};
-    if (span.from > span.to) span = whole;
-    remember({from: short(commits[span.from].id), to: short(commits[span.to].id)});
-    draw();
-  }
-
-  function choose(point) {
-    chosen = point ?? chosen;
-    remember({at: short(commits[chosen.at].id)});
-    const shift = Math.min(chosen.at - span.from, 0) + Math.max(chosen.at - span.to, 0);
-    if (shift) zoom(span.from + shift, span.to + shift);
-    else draw();
-  }
-
-  function onKey(event) {
-    const half = (span.to - span.from) / 2;
-    const around = (size) => zoom(chosen.at - size, chosen.at + size);
-    const act = {
-      ArrowLeft: () => choose(points[chosen.number - 1]),
-      ArrowRight: () => choose(points[chosen.number + 1]),
-      Home: () => choose(points[0]),
-      End: () => choose(points.at(-1)),
-      "+": () => around(Math.max(half / 2, 2)),
-      "-": () => around(half * 2 + 1),
-    }[event.key];
-    if (act && !(event.ctrlKey || event.metaKey || event.altKey)) {
-      event.preventDefault();
-      act();
-    }
-  }
-
-  async function draw() {
-    const earlier = points.findLast(
-      (p) => p.at < chosen.at && p.series === chosen.series && p.state === "ok",
-    );
-    fill(details, pointDetails(chosen, commits, earlier));
-    const isIn = (at) => at >= span.from - 0.5 && at <= span.to + 0.5;
-    const visible = lists.map((some) => some.filter((point) => isIn(point.at)));
-    const values = visible
-      .flat()
-      .flatMap((point) => [point.value, point.low, point.high])
-      .filter(known);
-    const {low, high, room} = extentOf(values, zero.checked);
-    const [factor, unit] = scaleOf(median(values) ?? 1, main.unit);
-    const traces = visible
-      .flatMap((some, n) =>
-        some.length ? tracesOf(some, n, commits, factor, low - room / 2, chart.clientWidth) : [],
-      )
-      .filter((trace) => trace.x.length);
-    const inView = marks.filter((mark) => isIn(mark.at));
-    const pad = Math.max((span.to - span.from) * 0.01, 0.5);
-    const isNew = !chart.classList.contains("js-plotly-plot");
-    const isDrawn = await plot(chart, withOneLegend(traces), {
-      showlegend: true,
-      xaxis: commitAxis(commits, [span.from - pad, span.to + pad], chart.clientWidth),
-      yaxis: {
-        title: {text: plainText(unit)},
-        range: [(low - room) / factor, (high + room * 1.5) / factor],
-      },
-      shapes: [
-        verticalLine(chosen.at, colour("line"), "solid", 8),
-        ...inView.map((mark) =>
-          verticalLine(mark.at, colour(mark.shade), mark.isSetup ? "dot" : "dash", 1),
-        ),
-      ],
-      annotations: labelsOf(inView, (span.from + span.to) / 2, chart.clientWidth),
-    });
-    if (isDrawn && isNew) {
-      chart.on("plotly_click", (event) => choose(points[event.points[0].customdata]));
-      chart.on("plotly_relayout", (event) => {
-        if ("xaxis.range[0]" in event) zoom(event["xaxis.range[0]"], event["xaxis.range[1]"]);
-        else if (event["xaxis.autorange"]) zoom(whole.from, whole.to);
-      });
-    }
-  }
-
-  const go = (name) => (value) => {
-    location.hash = address(`benchmark/${id}`, {
-      ...Object.fromEntries(here().query),
-      [name]: value,
-    });
+  const onChoice = (point) => fill(details, pointDetails(point, chart));
+  const changes = changesOf(shown, commits);
+  const chart = new HistoryChart({lists, changes, commits, unit, query, onChoice});
+  const scale = scaleControls(chart);
+  const onkeydown = (event) => {
+    if (!event.target.matches("select")) actOnKey(event, {...chartKeys(chart), ...scale.keys});
   };
-  const metrics = [...new Set(all.map((series) => series.metric))];
-  const machines = [["", "all"], ...like.map((series) => [series.machine, series.machine])];
-  const last = (count) =>
-    h(
-      "button",
-      {onclick: () => zoom(whole.to - count + 1, whole.to)},
-      count < Infinity ? `Last ${count}` : "All commits",
-    );
+  onChoice(chart.chosen);
+  onTap(chart.node, (distanceTo) => {
+    chart.chooseNearest(distanceTo);
+    details.scrollIntoView({block: "nearest"});
+  });
   return {
-    title: main.name,
-    draw: chosen && draw,
+    title: name,
+    start: chart.node,
+    draw: () => chart.draw(),
     nodes: [
-      h("h1", main.name),
+      heading,
       h(
-        "p.soft",
-        `Suite ${main.suite} · ${main.metric}`,
-        main.better && `, ${main.better} is better`,
+        "div",
+        {onkeydown},
+        h("div.controls", choices, viewButtons(chart), scale.node),
+        chart.node,
+        stepButtons(chart),
       ),
-      h(
-        "div.controls",
-        metrics.length > 1 &&
-          choice(
-            "Metric",
-            metrics.map((name) => [name, name]),
-            main.metric,
-            go("metric"),
-          ),
-        like.length > 1 && choice("Machine", machines, alone[0]?.machine ?? "", go("machine")),
-        h(
-          "span",
-          QUICK_VIEWS.filter((count) => count <= whole.to - whole.from).map(last),
-          last(Infinity),
-        ),
-        h("label", zero, " From zero"),
-      ),
-      chosen ? [chart, details] : empty("No run has a value for this metric."),
-      h(
-        "small",
-        "Drag to zoom, and click a point for its commit and run. On the chart, ← and → step, and + and − " +
-          "zoom. A band holds the middle half of a run's samples.",
-      ),
+      details,
+      chartHints(chart),
       h("h2", "Changes"),
-      changeTable(shown),
+      changeTable(id, chart),
     ],
   };
 });

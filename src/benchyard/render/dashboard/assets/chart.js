@@ -34,7 +34,7 @@ async function plot(node, traces, layout) {
       paper_bgcolor: colour("card"),
       plot_bgcolor: colour("card"),
       font: {color: colour("soft"), family: "system-ui, sans-serif", size: 12},
-      margin: {l: 56, r: 16, t: 16, b: 48},
+      margin: {l: 40, r: 16, t: 16, b: 48},
       hovermode: "closest",
       legend: {orientation: "h", y: 1, yanchor: "bottom", itemclick: false, itemdoubleclick: false},
       ...layout,
@@ -43,4 +43,23 @@ async function plot(node, traces, layout) {
     {responsive: true, displayModeBar: false, doubleClick: "autosize", showTips: false},
   );
   return true;
+}
+
+// Calls `use` at each tap on a chart, with a function that gives the distance in pixels from the
+// tap to a place on the axes. On a touch screen the style sheet keeps touches from Plotly, which
+// would take each for a drag and stop the page from scrolling.
+function onTap(chart, use) {
+  chart.addEventListener("click", (event) => {
+    const area = chart.querySelector(".nsewdrag")?.getBoundingClientRect();
+    if (event.target !== chart || !area) return;
+    const {xaxis, yaxis} = chart.layout;
+    const share = (value, [from, to]) => (value - from) / (to - from);
+    use((x, y) => {
+      const height = yaxis.type === "log" ? Math.log10(y) : y;
+      return Math.hypot(
+        area.left + share(x, xaxis.range) * area.width - event.clientX,
+        area.bottom - share(height, yaxis.range) * area.height - event.clientY,
+      );
+    });
+  });
 }

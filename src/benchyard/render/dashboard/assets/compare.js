@@ -1,35 +1,24 @@
 // Every benchmark at two commits of one suite and machine.
 "use strict";
 
-const CLEAR_NOISES = 3; // a change is marked past this many times the usual noise
+const CLEAR_NOISES = 3; // a change is marked past this many times the noise
 const SIZE_FROM_ZERO = 10; // ranks a change from 0 as one of 1,000%
 const MOST_LISTED_COMMITS = 500;
-const USABLE_OUTCOMES = ["o", "p"]; // ok and partial
 
 // The median of each benchmark over that commit's runs.
 async function valuesAt(track, runs, at) {
-  const own = runs.places.flatMap((place, run) => (place === at ? [run] : []));
-  const size = home.runsToAFile;
-  const rows = await Promise.all(
-    own.map(async (run) =>
-      numbersIn((await load(`values/${track}-${Math.floor(run / size)}`))[run % size]),
-    ),
-  );
-  return rows[0].map((_, column) => median(rows.map((row) => row[column])));
-}
-
-function relativeChange(base, head) {
-  if (base) return (head - base) / Math.abs(base);
-  return head ? null : 0;
+  const numbers = usableRuns(runs).filter((run) => runs.places[run] === at);
+  const own = await loadRuns(track, runs, numbers);
+  return own[0].values.map((_, column) => median(own.map((run) => run.values[column])));
 }
 
 // A benchmark's row. It has a `kind` only if its change is clear.
-function compared(column, base, head) {
-  const row = {...column, base, head, hasBoth: known(base) && known(head), size: 0};
+function compared(column, base, head, noise) {
+  const row = {...column, base, head, noise, hasBoth: known(base) && known(head), size: 0};
   if (!row.hasBoth) return row;
   row.change = relativeChange(base, head);
   row.size = Math.abs(row.change ?? SIZE_FROM_ZERO);
-  if (row.size > Math.max(home.threshold, CLEAR_NOISES * (column.noise ?? 0))) {
+  if (known(noise) && row.size > Math.max(home.threshold, CLEAR_NOISES * noise)) {
     const isWorse = head > base === (column.better === "lower");
     if (!column.better) row.kind = "changed";
     else row.kind = isWorse ? "worse" : "better";
@@ -44,24 +33,44 @@ function groupOf(row) {
   return row.hasBoth ? 2 : 3;
 }
 
+// Says what the noise is of, and what is marked.
+function noiseNote(periods, commits) {
+  const [base, head] = periods.map((period) => {
+    const [first, last] = [period[0], period.at(-1)].map((run) => day(commits[run.at].time));
+    return `${plural(period.length, "run")} from ${first} to ${last}`;
+  });
+  const source =
+    base === head
+      ? `the ${base}, around both commits`
+      : `the ${base}, around the base, and the ${head}, around the head`;
+  return (
+    `The noise is the usual gap from one run to the next in ${source}. The step between the ` +
+    `two commits is no part of it. A change is marked when it is past ${thresholdText()} and ` +
+    "three times the noise. One run can still be a spike, so look at the benchmark's history."
+  );
+}
+
 async function comparison(track, runs, commits, [base, head]) {
-  const [columns, before, after] = await Promise.all([
+  const [columns, before, after, ...periods] = await Promise.all([
     load(`columns/${track}`),
     valuesAt(track, runs, base),
     valuesAt(track, runs, head),
+    loadRuns(track, runs, periodOf(runs, base)),
+    loadRuns(track, runs, periodOf(runs, head)),
   ]);
   const rows = columns
-    .map((column, n) => compared(column, before[n], after[n]))
+    .map((column, n) => compared(column, before[n], after[n], noiseOf(periods, n, [base, head])))
     .filter((row) => known(row.base) || known(row.head))
     .sort((a, b) => groupOf(a) - groupOf(b) || b.size - a.size);
   const count = (kind) => rows.filter((row) => row.kind === kind).length;
+  const unjudged = rows.filter((row) => row.hasBoth && !known(row.noise)).length;
   const [old, now] = [base, head].map((at) => runs.setups[runs.setupOf[runs.places.indexOf(at)]]);
   const cells = (row) => [
-    h("a", {href: address(`benchmark/${row.id}`, {at: short(commits[head].id)})}, row.name),
+    h("a", {href: chartAddress(row.id, track, commits[head].id)}, row.name),
     amount(row.base, row.unit) || "none",
     amount(row.head, row.unit) || "none",
     row.kind ? badge(row.kind, row.change) : row.hasBoth && percent(row.change),
-    known(row.noise) ? `±${(row.noise * 100).toFixed(1)}%` : "unknown",
+    row.hasBoth && (known(row.noise) ? `±${(row.noise * 100).toFixed(1)}%` : "unknown"),
   ];
   const side = (word, at) =>
     h(
@@ -71,20 +80,14 @@ async function comparison(track, runs, commits, [base, head]) {
       ` ${day(commits[at].time)} ${commits[at].subject}`,
     );
   return [
-    h("h2", `${count("worse")} worse and ${count("better")} better, of ${rows.length}`),
-    h(
-      "p",
-      side("Base", base),
-      side("Head", head),
-      h(
-        "small",
-        "A change is marked when it is past the threshold and three times the usual noise. " +
-          "One run can still be a spike, so look at the benchmark's history.",
-      ),
-    ),
+    h("h2", `${count("worse")} worse and ${count("better")} better, of ${counted(rows.length)}`),
+    h("p", side("Base", base), side("Head", head)),
+    h("p", h("small", noiseNote(periods, commits))),
+    unjudged > 0 &&
+      h("p", `Not judged, for too few runs to know the noise: ${plural(unjudged, "benchmark")}.`),
     old !== now && h("p", `⚙ The hardware differs: ${old}, then ${now}.`),
     table(
-      ["Benchmark.name", "Base.number", "Head.number", "Change.number", "Usual noise.number.wide"],
+      ["Benchmark.name", "Base.number", "Head.number", "Change.number", "Noise then.number"],
       rows,
       cells,
     ),
@@ -96,14 +99,13 @@ pages.set("compare", async (_, query) => {
   const tracks = Object.keys(home.tracks);
   if (!home.rowCount)
     return {title, nodes: [h("h1", title), empty("No benchmark has been recorded yet.")]};
-  const track = tracks.includes(query.get("track")) ? query.get("track") : tracks[0];
+  const usualTrack = tracks.find((id) => !home.tracks[id].retired) ?? tracks[0];
+  const track = tracks.includes(query.get("track")) ? query.get("track") : usualTrack;
   const [runs, commits] = await Promise.all([
     load(`runs/${track}`),
     loadCommits(home.tracks[track].suiteId),
   ]);
-  const measured = [
-    ...new Set(runs.places.filter((_, run) => USABLE_OUTCOMES.includes(runs.outcomes[run]))),
-  ];
+  const measured = [...new Set(usableRuns(runs).map((run) => runs.places[run]))];
   const usual = (at) => (known(at) ? short(commits[at].id) : "");
   const given = {
     base: query.get("base") ?? usual(measured.at(-2) ?? measured[0]),

@@ -4,8 +4,8 @@
 const TREND_WIDTH = 120;
 const TREND_HEIGHT = 29; // the 26 letters, and a margin
 const TREND_FLOOR = 27;
-const FINDINGS_PER_PAGE = 8;
 const FEWEST_RUNS = 5; // in which a change can be found
+const LIST_NAME = "benchmarks";
 
 // A small line from a letter for each run, where a is the lowest and z the highest.
 function trendLine(letters) {
@@ -31,77 +31,57 @@ function trendLine(letters) {
   return svg;
 }
 
-function findingCells(finding) {
-  const [first, ...others] = finding.benchmarks;
-  const left = finding.count - finding.benchmarks.length;
-  const link = (each) => {
-    const href = address(`benchmark/${each.id}`, {metric: each.metric, at: short(finding.bad)});
-    return h("a", {href}, each.name);
-  };
-  const all = address("compare", {
-    track: finding.track,
-    base: short(finding.good),
-    head: short(finding.bad),
-  });
+// What the reader should know before the findings: bad runs and failing tests.
+function alerts() {
+  const newest = Object.entries(home.tracks)
+    .filter(([, track]) => !track.retired)
+    .map(([id, track]) => {
+      const [commit, , outcome] = track.last;
+      return {name: trackName(id), commit, outcome};
+    });
+  const badRun = ({name, commit, outcome}) =>
+    h("p", `⚠ The newest run of ${name}, at `, commitLink(commit), `, is ${outcome}.`);
+  const failingTests = ({id, suite, failingCount, flakyCount}) =>
+    h(
+      "p",
+      "✖ ",
+      h("a", {href: `#/tests/${id}`}, `${plural(failingCount, "failing test")} in ${suite}`),
+      flakyCount > 0 && `, and ${counted(flakyCount)} flaky`,
+    );
   return [
-    badge(finding.kind, first.change),
-    [
-      link(first),
-      others.length > 0 &&
-        h(
-          "small",
-          "with ",
-          others.map((each, n) => [n > 0 && ", ", link(each)]),
-          left > 0 && [" and ", h("a", {href: all}, `${left} more`)],
-        ),
-      h("small", trackName(finding.track)),
-    ],
-    `${amount(first.before, first.unit)} → ${amount(first.after, first.unit)}`,
-    [place(finding), h("small", day(finding.time))],
+    newest.filter((run) => run.outcome !== "ok").map(badRun),
+    home.tests.filter((suite) => suite.failingCount && isInUse(suite)).map(failingTests),
   ];
 }
 
-function findingTable(findings) {
-  const columns = ["Change", "Benchmark.name", "Before and after.number.wide", "Where"];
-  return table(
-    columns,
-    findings.toSorted((a, b) => b.size - a.size),
-    findingCells,
-    FINDINGS_PER_PAGE,
+// How many runs have no place in the branch's history, and why, if any.
+function leftOutNote() {
+  const tracks = Object.values(home.tracks).filter((track) => track.leftOut);
+  const count = tracks.reduce((sum, track) => sum + track.leftOut, 0);
+  if (!count) return null;
+  return h(
+    "details",
+    h("summary", `Left out: ${plural(count, "run")} of commits off the branch's line`),
+    tracks.map((track) => h("p.soft", track.whyLeftOut)),
   );
 }
 
-function alerts() {
-  const newest = Object.entries(home.tracks).map(([id, track]) => {
-    const [commit, , outcome] = track.last;
-    return {id, commit, outcome};
-  });
-  const broken = newest.filter((run) => run.outcome !== "ok");
-  const failing = home.tests.filter((suite) => suite.failingCount);
+function benchmarkCells(row) {
+  const absence = home.tracks[row.track].retired ? "no longer run" : "not in the newest run";
   return [
-    broken.map((run) =>
-      h(
-        "p",
-        `⚠ The newest run of ${trackName(run.id)}, at `,
-        commitLink(run.commit),
-        `, is ${run.outcome}.`,
-      ),
-    ),
-    failing.map((suite) =>
-      h(
-        "p",
-        "✖ ",
-        h(
-          "a",
-          {href: `#/tests/${suite.id}`},
-          `${plural(suite.failingCount, "failing test")} in ${suite.suite}`,
-        ),
-      ),
-    ),
+    [
+      h("a", {href: `#/benchmark/${row.id}`}, row.name),
+      Object.keys(home.tracks).length > 1 && h("small", trackName(row.track)),
+      row.gone && h("small", absence),
+    ],
+    amount(row.value, row.unit),
+    trendLine(row.trend),
+    row.kind && badge(row.kind, row.change),
   ];
 }
 
-function benchmarkList(query) {
+// The searchable list of all benchmarks, as its `nodes` and its `search` box.
+async function benchmarkList(query) {
   const list = h("div");
   const count = h("span.soft", {role: "status"});
   let rows = home.rows;
@@ -111,22 +91,21 @@ function benchmarkList(query) {
     value: query.get("q") ?? "",
     placeholder: "Search by name",
     "aria-label": "Search benchmarks",
-    oninput: () => update(true),
+    oninput: filter,
   });
-  const hasSeveral = Object.keys(home.tracks).length > 1;
-  const cells = (row) => [
-    [
-      h("a", {href: `#/benchmark/${row.id}`}, row.name),
-      hasSeveral && h("small", trackName(row.track)),
-      row.gone && h("small", "not in the newest run"),
-    ],
-    amount(row.value, row.unit),
-    trendLine(row.trend),
-    row.kind && badge(row.kind, row.change),
-  ];
-  async function update(isAsked, wantsAll) {
-    if (isAsked) remember({q: search.value, track});
-    if (rows.length < home.rowCount && (search.value || track || wantsAll)) {
+  function filter() {
+    remember({q: search.value, track});
+    delete bookmark.opened[LIST_NAME];
+    update();
+  }
+  async function listAll() {
+    bookmark.opened.all = true;
+    await update();
+    search.focus(); // the button is gone
+  }
+  async function update() {
+    if (search.value || track) bookmark.opened.all = true;
+    if (rows.length < home.rowCount && bookmark.opened.all) {
       rows = [...home.rows, ...(await load("more"))];
     }
     const words = search.value.toLowerCase().split(/\s+/);
@@ -135,31 +114,60 @@ function benchmarkList(query) {
         (!track || row.track === track) &&
         words.every((word) => row.name.toLowerCase().includes(word)),
     );
-    const isPart = rows.length < home.rowCount;
     fill(
       count,
-      isPart
-        ? h("button", {onclick: () => update(false, true)}, `List all ${home.rowCount}`)
-        : `${found.length} of ${home.rowCount}`,
+      rows.length < home.rowCount
+        ? button(`List all ${counted(home.rowCount)}`, listAll)
+        : `${counted(found.length)} of ${counted(home.rowCount)}`,
     );
-    const columns = ["Benchmark.name", "Latest.number", "Last 40 runs", "Last change.wide"];
+    const columns = ["Benchmark.name", "Latest.number", "Last 40 runs", "Last change"];
     fill(
       list,
-      found.length ? table(columns, found, cells) : empty("No benchmark has such a name."),
+      found.length
+        ? table(columns, found, benchmarkCells, ROWS_PER_PAGE, LIST_NAME)
+        : empty("No benchmark has such a name."),
     );
   }
-  update(false);
-  const tracks = [["", "all"], ...Object.keys(home.tracks).map((id) => [id, trackName(id)])];
+  await update();
+  const tracks = Object.keys(home.tracks).map((id) => [id, trackName(id)]);
   const chooser =
-    hasSeveral &&
-    choice("Suite", tracks, track, (value) => {
+    tracks.length > 1 &&
+    choice("Suite", [["", "all"], ...tracks], track, (value) => {
       track = value;
-      update(true);
+      filter();
     });
-  return [h("h2", "All benchmarks"), h("div.controls", search, chooser, count), list];
+  const nodes = [h("h2", "All benchmarks"), h("div.controls", search, chooser, count), list];
+  return {nodes, search};
 }
 
-pages.set("", (_, query) => {
+// The heading, and the standing regressions or why there are none.
+function regressionsPart() {
+  const count = home.regressionCount;
+  const hint = keyHint(ROW_KEYS, ["Enter", "open its chart"], SEARCH_KEY);
+  if (count) {
+    const shown = home.regressions.length;
+    const order = count > shown ? `The largest ${shown}` : "The largest first";
+    return [
+      h("h1", plural(count, "standing regression")),
+      h("div.lead", h("p.soft", `${order}, by what stands today.`), hint),
+      alerts(),
+      findingTable(home.regressions, "Before and now"),
+    ];
+  }
+  const isShort = Object.values(home.tracks).every((track) => track.runs < FEWEST_RUNS);
+  const why = isShort
+    ? "It takes five runs before a change can be found."
+    : "No benchmark that is still run is lastingly worse by more than its noise and " +
+      `${thresholdText()}.`;
+  return [
+    h("h1", isShort ? "The history is too short" : "No standing regression"),
+    h("div.lead", hint),
+    alerts(),
+    empty(why),
+  ];
+}
+
+pages.set("", async (_, query) => {
   if (!home.rowCount) {
     const advice =
       "Runs appear here once the default branch has recorded some, with the action " +
@@ -170,29 +178,22 @@ pages.set("", (_, query) => {
       nodes: [h("h1", "No benchmarks yet"), alerts(), empty(advice, tests)],
     };
   }
-  const count = home.regressionCount;
-  const shown = home.regressions.length;
-  const isShort = Object.values(home.tracks).every((track) => track.runs < FEWEST_RUNS);
-  let heading = isShort ? "The history is too short" : "Nothing got worse";
-  if (count) heading = plural(count, "standing regression");
-  const none = isShort
-    ? "It takes five runs before a change can be found."
-    : `No benchmark is lastingly worse by more than its noise and ${+(home.threshold * 100).toFixed(1)}%.`;
+  const wantsSearch = query.has("search");
+  if (wantsSearch) remember({search: ""});
+  const [list] = await Promise.all([benchmarkList(query), loadOpenedFindings()]);
   return {
     title: "Overview",
+    start: wantsSearch ? list.search : null,
     nodes: [
-      h("h1", heading),
-      count > 0 &&
-        h("p.soft", `${count > shown ? `The newest ${shown}, the` : "The"} largest first.`),
-      alerts(),
-      count ? findingTable(home.regressions) : empty(none),
+      regressionsPart(),
       home.others.length > 0 &&
         h(
           "details",
-          h("summary", "Improvements, recoveries and changes of machine"),
-          findingTable(home.others),
+          h("summary", "Improvements, recoveries and other changes, newest first"),
+          findingTable(home.others, "Before and after"),
         ),
-      benchmarkList(query),
+      leftOutNote(),
+      list.nodes,
     ],
   };
 });
