@@ -29,6 +29,7 @@ COMMANDS = (
     "plan",
     "dispatch",
     "detect",
+    "since",
     "bisect",
     "fetch",
     "tests",

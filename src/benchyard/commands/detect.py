@@ -7,20 +7,17 @@ from typing import Any
 
 from benchyard.analysis.changes.detecting import Change, find_changes
 from benchyard.analysis.changes.planning import confirming, holdings, narrowing
-from benchyard.analysis.changes.timeline import Timeline
 from benchyard.analysis.order import is_retired
-from benchyard.errors import BAD_NEWS, OK, InputError, ServiceError
+from benchyard.errors import BAD_NEWS, OK, ServiceError
+from benchyard.flows.changes.histories import HistoryOptions, chosen_histories, timeline_of
 from benchyard.flows.changes.issues import Keeper
-from benchyard.flows.changes.timeline import read_timeline
 from benchyard.flows.changes.work_items import write_items
 from benchyard.flows.commits import branch_line, left_out
 from benchyard.flows.github import github_of, repository_option
 from benchyard.flows.options import (
     at_least,
     boolean,
-    comma_separated,
     group,
-    lines,
     one_of,
     option,
     optional,
@@ -28,21 +25,15 @@ from benchyard.flows.options import (
 from benchyard.flows.session import Outcome, Session
 from benchyard.flows.stores import (
     SettingsOptions,
-    benchmark_history,
-    describe_contents,
-    is_packed,
     load_settings,
     open_store,
-    open_tables,
     store_option,
 )
 from benchyard.flows.yardstick import Lines, detect_series
-from benchyard.model.run import StoredRun
 from benchyard.model.work import WorkItem
 from benchyard.render import changes as render
 from benchyard.render.words import plural
 from benchyard.services.github.api import Forbidden
-from benchyard.store import Store
 
 OUTPUTS = {
     "work-file": "The work items, for the `first` input of `plan`.",
@@ -57,9 +48,7 @@ class Options:
     store: str | None = store_option()
     settings: SettingsOptions = group(SettingsOptions)
     repository: str | None = repository_option()
-    suite: str | None = optional(str, "Only this suite.")
-    machine: tuple[str, ...] = option(lines, "", "Only these machines, split by lines or commas.")
-    branch: str | None = optional(str, "The branch to follow, if not the default one.")
+    chosen: HistoryOptions = group(HistoryOptions)
     last: int | None = optional(
         at_least(5), "Only the newest N runs of each suite and machine.", metavar="N"
     )
@@ -171,14 +160,11 @@ def execute(options: Options, session: Session) -> Detected | Lines:
 
     done = Detected(options.fail_on_regression)
     found = []
-    histories = [
-        benchmark_history(store, suite, machine, config, options.branch)
-        for suite, machine in _chosen(store, options, session)
-    ]
+    histories = chosen_histories(store, options.chosen, config, session)
     newest_time = max((run.commit_time for runs in histories for run in runs), default=0)
-    for runs in filter(None, histories):
-        line = branch_line(options.branch, runs, session.repository)
-        timeline = _timeline(store, runs, line, options.last, session)
+    for runs in histories:
+        line = branch_line(options.chosen.branch, runs, session.repository)
+        timeline = timeline_of(store, runs, line, options.last, session)
         if note := left_out(runs, line, session.repository):
             session.log.warning(note)
             done.notes.append(note)
@@ -209,48 +195,6 @@ def execute(options: Options, session: Session) -> Detected | Lines:
         regressions = [change for change in done.changes if change.is_regression]
         session.set_output("regressions", str(len(regressions)))
     return done
-
-
-def _chosen(store: Store, options: Options, session: Session) -> list[tuple[str, str]]:
-    """Each suite and machine to look at. A name that matches nothing is reported."""
-    listed = {(run.suite, run.machine) for run in store.listing(options.suite)}
-    known = {machine for _, machine in listed}
-    wanted = set(comma_separated(options.machine, known))
-    chosen = sorted(
-        (suite, machine) for suite, machine in listed if not wanted or machine in wanted
-    )
-    if chosen and (typos := wanted - known):
-        session.log.warning(
-            f"There are no runs of {', '.join(sorted(typos))}. {describe_contents(store)}"
-        )
-    if options.branch and session.repository.top and not session.repository.find(options.branch):
-        raise InputError(f"there is no branch {options.branch}")
-    if not chosen:
-        message = f"{store.address} has no such runs. {describe_contents(store)}"
-        if not session.is_action:
-            raise InputError(message)
-        session.log.warning(message)
-    return chosen
-
-
-def _timeline(
-    store: Store, runs: list[StoredRun], line: list[str], last: int | None, session: Session
-) -> Timeline | None:
-    """Reads the runs of one suite and machine. Returns None if none is usable."""
-    source = open_tables(store, session) if is_packed(store, runs) else store
-    timeline = read_timeline(source, runs, line, last)
-    if not timeline:
-        return None
-    session.log.info(
-        f"Suite {timeline.suite} on {timeline.machine}: {len(timeline.columns)} series in "
-        f"{plural(len(timeline.places), 'run')}"
-    )
-    if not timeline.is_whole:
-        session.log.warning(
-            "No clone here has these commits, so they are in order of time and no commit can "
-            "be named. Run in the repository."
-        )
-    return timeline
 
 
 def _work_items(done: Detected, dismissed: set[str], narrow: str) -> list[WorkItem]:

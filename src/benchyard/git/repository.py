@@ -42,6 +42,7 @@ class Repository:
         self.server = server
         self._scratch: Scratch | None = None
         self._depths: dict[str, int] = {}
+        self._parents: dict[tuple[str, int], dict[str, list[str]]] = {}
 
     def close(self) -> None:
         if self._scratch:
@@ -116,17 +117,25 @@ class Repository:
 
     def parents(self, tip: str, most: int) -> dict[str, list[str]]:
         """The parents of `tip` and of its newest ancestors, those of merged branches too."""
-        folder = self._holder(tip, most)
-        if folder is None:
-            return {}
-        listed = git_text(folder, "rev-list", "--parents", f"--max-count={most}", tip)
-        return {commit: own for commit, *own in map(str.split, listed.splitlines())}
+        if (tip, most) not in self._parents:
+            folder = self._holder(tip, most)
+            command = ("rev-list", "--parents", f"--max-count={most}", tip)
+            rows = map(str.split, git_text(folder, *command).splitlines() if folder else ())
+            self._parents[tip, most] = {commit: own for commit, *own in rows}
+        return self._parents[tip, most]
 
+    @cached_property
     def tags(self) -> dict[str, str]:
         """The commit of each tag. A shallow checkout has none of its own, and asks its remote."""
         if self.is_shallow and self.remote:
             self._scratch = self._scratch or Scratch(self.remote)
-            listed = self._scratch.contact("ls-remote", "--tags", "origin")
+            try:
+                listed = self._scratch.contact("ls-remote", "--tags", "origin")
+            except GitError as error:
+                raise GitError(
+                    f"cannot list the tags of {self.remote}: {error} "
+                    "Check the token's `contents: read` permission, or use a full clone."
+                ) from None
         else:
             listed = self._local("show-ref", "--tags", "--dereference") or ""
         # The commit of an annotated tag follows the tag's own id, and so takes its place.

@@ -5,7 +5,7 @@ took turns or measured the same commits. The limits for that were chosen, and no
 """
 
 import math
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -138,13 +138,14 @@ class Timeline:
                     values[run] -= offset
         return values
 
-    def is_gone(self, column: Column) -> bool:
-        """Whether a series is no longer measured."""
-        if self.is_retired:
+    def is_gone(self, column: Column, at: int | None = None) -> bool:
+        """Whether a series is no longer measured today, or was not by the commit `at`."""
+        if at is None and self.is_retired:
             return True
+        runs = len(self.places) if at is None else bisect_right(self.places, at)
         ages: list[int] = []  # of its newest values, in measured commits
         age = 0
-        for run in reversed(range(len(self.places))):
+        for run in reversed(range(runs)):
             if not math.isnan(column.values[run]):
                 ages.append(age)
                 if age < _GONE_COMMITS or len(ages) == _RECENT_VALUES:

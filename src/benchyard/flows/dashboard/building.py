@@ -6,7 +6,12 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from benchyard.analysis.changes.detecting import Change
+from benchyard.analysis.changes.releases import is_between
+from benchyard.analysis.changes.since import Comparison, differences
+from benchyard.analysis.changes.timeline import Timeline
 from benchyard.analysis.order import in_commit_order, is_retired, place
+from benchyard.flows.changes.releases import Releases
 from benchyard.flows.commits import branch_line, left_out
 from benchyard.flows.dashboard.series import describe_runs, read_series
 from benchyard.flows.session import Session
@@ -17,6 +22,7 @@ from benchyard.model.run import StoredRun
 from benchyard.render.dashboard import data, findings, testruns
 from benchyard.render.dashboard.files import Site
 from benchyard.render.dashboard.links import page_of
+from benchyard.render.dashboard.releases import release_page
 from benchyard.render.words import plural
 from benchyard.store.tables import Tables
 
@@ -24,6 +30,7 @@ from benchyard.store.tables import Tables
 _FIRST_ROWS = 1000
 _MOST_FINDINGS = 100
 
+_MOST_RELEASES = 10
 _LONGEST_SUBJECT = 100
 
 
@@ -48,10 +55,12 @@ class SiteBuilder:
         self._session = session
         self._run_url = ""
         """Of some run, to find the repository by."""
+        self._branch_name = ""
         self.overview = Overview()
 
     def add_benchmarks(self, suites: Collection[Sequence[StoredRun]], branch: str | None) -> None:
         """Adds the runs of each suite, along a branch or the default one."""
+        self._branch_name = branch or self._session.default_branch or "HEAD"
         newest_time = max((run.commit_time for runs in suites for run in runs), default=0)
         for runs in suites:
             self._add_suite(runs, branch_line(branch, runs, self._session.repository), newest_time)
@@ -83,7 +92,7 @@ class SiteBuilder:
     def _add_history(
         self, history: data.MachineHistory, line: Sequence[str], times: Mapping[str, int]
     ) -> None:
-        all_series, _, changes = read_series(history, line, self._tables, self._config)
+        all_series, timeline, changes = read_series(history, line, self._tables, self._config)
         about = describe_runs(history, self._tables)
         self._site.add(f"runs/{history.id}", about)
         self._run_url = next(filter(None, reversed(about["urls"])), self._run_url)
@@ -113,9 +122,28 @@ class SiteBuilder:
             "machine": history.machine,
             "runs": len(history.runs),
             "leftOut": 0,
+            "releases": self._add_releases(history, timeline, changes) if timeline else [],
             "retired": history.is_retired,
             "last": (newest.commit, newest.commit_time, newest.outcome),
         }
+
+    def _add_releases(
+        self, history: data.MachineHistory, timeline: Timeline, changes: Sequence[Change]
+    ) -> list[str]:
+        """Adds a comparison with each of the newest releases, and returns their names."""
+        if not timeline.is_whole:
+            return []
+        releases = Releases(timeline.commits, self._session.repository)
+        head = releases.tip(self._branch_name)
+        bases = [base for base in releases.all() if is_between(base, head, timeline.places)]
+        bases = bases[:_MOST_RELEASES]
+        if not bases:
+            return []
+        found = differences(timeline, changes, self._config, [b.place for b in bases], head.place)
+        for number, (base, rows) in enumerate(zip(bases, found, strict=True)):
+            page = release_page(Comparison(timeline, base, head, rows), self._config.dashboard)
+            self._site.add(f"releases/{history.id}-{number}", page)
+        return [base.name for base in bases]
 
     def _subjects(self, tip: str) -> dict[str, str]:
         """The first line of each commit's message, from `tip` back."""
