@@ -107,7 +107,8 @@ def printed(project, github, monkeypatch):
     item = {"commit": commits[0], "machine": "box", "samples_have": 0, "samples_want": 1}
     Path("plan").write_text(json.dumps(item))
     Path("data.js").write_text(history("go", (commits[0], [("B", 5, "ns/op")])))
-    Path("series").write_text('{"id": 1, "better": "lower", "points": [[1], [1]]}')
+    creep = [[100 + number] for number in range(20)]
+    Path("series").write_text(json.dumps({"id": 1, "better": "lower", "points": creep}))
     for side, what in (("a", "pass"), ("b", "wrong")):
         Path(side).mkdir()
         Path(side, "r.xml").write_text(junit(t=what))
@@ -124,6 +125,9 @@ def printed(project, github, monkeypatch):
         f"dispatch plan --dry-run {there}",
         f"detect {old}",
         "detect --series series",
+        f"record times --commit {commits[0]} --store released",
+        f"record times --commit {commits[1]} --store released",
+        f"since {commits[0]} --store released",
         f"bisect {commits[0]} main --command cat<times",
         f"fetch --run-id 500 {there}",
         "tests a b --baseline a --candidate b",

@@ -162,12 +162,11 @@ def _newest_release(histories: Sequence[_History], options: Options, session: Se
     """The newest release that some suite has runs on both sides of. Newer ones are told of."""
     heads = [_head(history, options, session) for history in histories]
     latest = max(range(len(histories)), key=lambda number: histories[number].places[-1])
-    releases = [
-        each for each in histories[latest].releases.all() if each.place < heads[latest].place
-    ]
+    end = heads[latest]
+    releases = [each for each in histories[latest].releases.all() if each.place < end.place]
     if not releases:
         raise InputError(
-            f"no tag such as v1.2.3 comes before {heads[latest].name}. Name a tag or a commit, "
+            f"no tag such as v1.2.3 comes before {end.name}. Name a tag or a commit, "
             "or `git fetch --tags`."
         )
     for release in releases:

@@ -131,17 +131,22 @@ def branch_line(branch: str | None, runs: Sequence[StoredRun], repository: Repos
     """
     if not repository.top:
         return []
-    tips = {repository.find(branch) if branch else repository.resolve("HEAD")}
-    tips.update(map(repository.resolve, _spellings(branch or repository.default_branch())))
+    named = set(map(repository.resolve, _spellings(branch or repository.default_branch())))
+    tips = {*named, repository.find(branch) if branch else repository.resolve("HEAD")}
     if repository.is_shallow and not branch:
         newest = max(runs, key=lambda run: run.commit_time)
         tips.add(repository.find(newest.commit))
     measured = {run.commit for run in runs}
     lines = [
-        line_of(repository.first_parents(tip, EVERYTHING) or [], runs, repository, branch)
+        line_of(first_parents, runs, repository, branch)
         for tip in sorted(filter(None, tips))
+        if (first_parents := repository.first_parents(tip, EVERYTHING))
     ]
-    return max(lines, key=lambda line: (len(measured.intersection(line)), len(line)), default=[])
+
+    def merit(line: list[str]) -> tuple[int, bool, int]:
+        return len(measured.intersection(line)), line[0] in named, len(line)
+
+    return max(lines, key=merit, default=[])
 
 
 def line_of(

@@ -11,9 +11,9 @@ from benchyard.render import markdown, terminal, words
 FIELDS = ("verdict", "reason", "base", "head", "change", "low", "high", "base_runs", "head_runs")
 """Those of a `Difference` that programs are given."""
 METHOD = (
-    f"Each end is the mean of up to {MOST_RUNS} runs around it, without the highest and the lowest, "
-    "and never across a lasting change. A benchmark is better or worse if its change is beyond "
-    "both the noise and the threshold."
+    f"Each end is the mean of up to {MOST_RUNS} runs around it, without the highest and the "
+    "lowest, and never across a lasting change. A benchmark is better or worse if its change is "
+    "beyond both the noise and the threshold."
 )
 
 _WORDS: dict[Verdict, str] = {
@@ -24,7 +24,7 @@ _WORDS: dict[Verdict, str] = {
     "new": "new",
     "missing": "no longer measured",
 }
-_SIGNS = {"regressed": "🔴", "improved": "🟢"}
+_SIGNS = {"regressed": "🔴", "improved": "🟢", "inconclusive": "🟡"}
 _COLUMNS = (
     *("verdict", "benchmark", "metric", "before", "after", "change"),
     *("95% interval", "reason"),
@@ -51,7 +51,7 @@ def remarks(comparison: Comparison) -> list[str]:
     for end, unmeasured in ends:
         if not end.is_on_the_line:
             fork = comparison.timeline.commits[end.place][:7]
-            said.append(f"{end.name} is not on the branch, so {fork} stands for it, where it left.")
+            said.append(f"{end.name} is on a side branch, so {fork}, where that forks, stands in.")
         if unmeasured:
             commits = words.plural(unmeasured, "commit")
             said.append(f"The last run up to {end.name} is {commits} before it.")
@@ -101,7 +101,7 @@ def table(comparisons: Sequence[Comparison]) -> str:
 
 
 def notes(comparisons: Sequence[Comparison], dashboard: str | None) -> str:
-    """The comparisons as Markdown: what is better or worse, and a count of the rest."""
+    """The comparisons as Markdown: what is better or worse, and folded, what is not clear."""
     first = comparisons[0]
     base, head = markdown.code(first.base.name), markdown.code(first.head.name)
     text = f"### Performance since {base}\n\nUp to {head}: {counts(comparisons)}.\n\n"
@@ -111,14 +111,23 @@ def notes(comparisons: Sequence[Comparison], dashboard: str | None) -> str:
         about.append(f"({counts([each])})." if len(comparisons) > 1 else "")
         about += [markdown.text(remark, _LONGEST_REMARK) for remark in remarks(each)]
         text += f"{' '.join(filter(None, about))}\n\n"
-        rows = [_row(row, each, dashboard) for row in each.rows if row.verdict in _SIGNS]
-        if rows:
-            header = markdown.table_row(
-                "", "Benchmark", "Metric", base, head, "Change", "95% interval"
-            )
-            header += "|---|---|---|--:|--:|--:|--:|\n"
-            text += markdown.fitted(header, rows, "\n", _NOTES_LIMIT // len(comparisons))
+        room = _NOTES_LIMIT // len(comparisons) // 2
+        text += _table(each, ("regressed", "improved"), dashboard, room)
+        if unclear := _table(each, ("inconclusive",), dashboard, room):
+            text += f"<details><summary>Not clear</summary>\n\n{unclear}</details>\n\n"
     return f"{text}<sub>{METHOD}</sub>\n"
+
+
+def _table(
+    comparison: Comparison, verdicts: Sequence[Verdict], dashboard: str | None, room: int
+) -> str:
+    """The rows with these verdicts, as many as fit in `room` bytes; nothing if there are none."""
+    rows = [_row(row, comparison, dashboard) for row in comparison.rows if row.verdict in verdicts]
+    if not rows:
+        return ""
+    ends = markdown.code(comparison.base.name), markdown.code(comparison.head.name)
+    header = markdown.table_row("", "Benchmark", "Metric", *ends, "Change", "95% interval")
+    return markdown.fitted(f"{header}|---|---|---|--:|--:|--:|--:|\n", rows, "\n", room)
 
 
 def _row(row: Difference, comparison: Comparison, dashboard: str | None) -> str:
@@ -130,5 +139,5 @@ def _row(row: Difference, comparison: Comparison, dashboard: str | None) -> str:
         markdown.amount(row.base, item.unit),
         markdown.amount(row.head, item.unit),
         _change(row),
-        _interval(row),
+        _interval(row) or row.reason,
     )

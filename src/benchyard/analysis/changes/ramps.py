@@ -9,6 +9,7 @@ from operator import mul
 from typing import NamedTuple
 
 _GRID = 12  # places for each end of a ramp that are tried first
+_CLEARLY_WORSE = 5  # variances of the noise
 _MOST_REFINEMENTS = 4  # each moves both ends to their best places
 
 
@@ -81,7 +82,19 @@ class Stretch:
             best = min((self.ramp(best.start, end) for end in ends), key=unexplained)
             if best == before:
                 break
-        return best
+        return self._widened(best)
+
+    def _widened(self, ramp: Ramp) -> Ramp:
+        """The ramp from the first point on, or up to the last, unless that fits clearly worse.
+
+        Noise alone shows a short level at the end of a ramp that is still going on.
+        """
+        most = ramp.unexplained * (1 + _CLEARLY_WORSE / self.count)
+        last = self.count - 1
+        for start, end in ((0, last), (ramp.start, last), (0, ramp.end)):
+            if (wider := self.ramp(start, end)).unexplained <= most:
+                return wider
+        return ramp
 
     def errors(self, ramp: Ramp) -> list[float]:
         """Each point's distance from a ramp."""

@@ -107,7 +107,7 @@ class _Series:
         item, ends = self._column.latest, self._ends
         was_measured = not self._timeline.is_gone(self._column, at=base)
         family = ends.family_at(head)
-        heads = ends.at(family, head, usable=range(base + 1, head + 1))
+        heads = ends.at(family, head, usable=range(base + 1, len(self._timeline.commits)))
         if not heads or self._timeline.is_gone(self._column, at=head):
             return Difference(item, "missing", "it is no longer measured") if was_measured else None
 
