@@ -42,6 +42,11 @@ inputs:
   label:
     description: "The label of those issues."
     default: "benchyard"
+  cache:
+    description: "A folder for what is derived from the store, which makes the next call quicker. By default `BENCHYARD_STORE_CACHE`, or else one in the user's cache folder for the CLI and none for an action."
+  cache-size:
+    description: "The most that `cache` may hold; 0 turns it off."
+    default: "1GiB"
   working-directory:
     description: "The folder to work in, relative to the workspace."
     default: "."
@@ -78,4 +83,6 @@ runs:
         INPUT_OUTPUT: ${{ inputs.output }}
         INPUT_ISSUES: ${{ inputs.issues }}
         INPUT_LABEL: ${{ inputs.label }}
+        INPUT_CACHE: ${{ inputs.cache }}
+        INPUT_CACHE_SIZE: ${{ inputs.cache-size }}
         INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}

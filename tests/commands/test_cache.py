@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from benchyard.git.repository import Repository
-from benchyard.store import cache, keys, open_store, parquet
+from benchyard.store import cache, cached_rows, keys, open_store, parquet
 from benchyard.store.git_branch import GitBackend
 from benchyard.store.memo import Memo
 from support import stores
@@ -68,15 +68,16 @@ def files():
     return sorted(folder().glob("*"))
 
 
-def test_only_new_runs_are_read_and_the_files_stay_few(remote):
+def test_only_new_runs_are_read_and_the_files_stay_few(remote, monkeypatch):
     assert remote.check() == RUNS and 1 < len(files()) < RUNS
-    for number in range(RUNS, RUNS + 7):
+    monkeypatch.setattr(cached_rows, "_MOST_SMALL_FILES", len(files()) + 1)
+    for number in (RUNS, RUNS + 1):
         remote.change(add=[make_run(number)])
         remote.ask()
         assert len(remote.fetched) == 1
-    assert remote.check() == 0 and len(files()) <= 8
+    assert remote.check() == 0 and len(files()) == 1
     shutil.rmtree(folder())
-    assert remote.check() == RUNS + 7
+    assert remote.check() == RUNS + 2
 
 
 def test_pruned_runs_leave_the_answer_and_the_cache(remote):
@@ -230,10 +231,15 @@ def test_the_dashboard_and_detect_are_the_same_with_it(remote):
     dice = random.Random(3)
     store.add_all(stores.benchmark_run(number, "linux-x64", dice) for number in range(120))
     stores.add_test_run(store, 1)
+    detect = ("detect", "--store", remote.address, "--json")
     site(remote)
     store.add(stores.benchmark_run(120, "linux-x64", dice))
     store.backend.close()
     assert site(remote) == site(remote, "--cache-size", "0")
+    truth = benchyard(*detect, "--cache-size", "0", code=1).lines
+    remote.fetched.clear()
+    assert benchyard(*detect, code=1).lines == truth
+    assert len(remote.fetched) < 20  # only those by which the store's size is estimated
 
 
 def test_a_memo_keeps_what_was_used(tmp_path):

@@ -9,6 +9,7 @@ from benchyard.analysis.changes.detecting import Change, find_changes
 from benchyard.analysis.changes.planning import confirming, holdings, narrowing
 from benchyard.analysis.order import is_retired
 from benchyard.errors import BAD_NEWS, OK, ServiceError
+from benchyard.flows.caching import CacheOptions, memo_of, open_cache
 from benchyard.flows.changes.histories import HistoryOptions, chosen_histories, timeline_of
 from benchyard.flows.changes.issues import Keeper
 from benchyard.flows.changes.work_items import write_items
@@ -23,8 +24,10 @@ from benchyard.flows.options import (
     optional,
 )
 from benchyard.flows.session import Outcome, Session
+from benchyard.flows.store_size import check_size
 from benchyard.flows.stores import (
     SettingsOptions,
+    cached_tables,
     load_settings,
     open_store,
     store_option,
@@ -71,6 +74,7 @@ class Options:
     fail_on_regression: bool = option(
         boolean, "true", "Fail while a regression stands.", action_default="false"
     )
+    caching: CacheOptions = group(CacheOptions)
     series: str | None = optional(
         str, "Find the changes in each line of a yardstick file.", metavar="FILE", only="cli"
     )
@@ -162,21 +166,28 @@ def execute(options: Options, session: Session) -> Detected | Lines:
     found = []
     histories = chosen_histories(store, options.chosen, config, session)
     newest_time = max((run.commit_time for runs in histories for run in runs), default=0)
+    cache = open_cache(options.caching, store, session)
+    tables = cached_tables(store, histories, cache, session)
     for runs in histories:
         line = branch_line(options.chosen.branch, runs, session.repository)
-        timeline = timeline_of(store, runs, line, options.last, session)
+        timeline = timeline_of(store, runs, line, options.last, session, tables)
         if note := left_out(runs, line, session.repository):
             session.log.warning(note)
             done.notes.append(note)
         if not timeline:
             continue
         timeline = replace(timeline, is_retired=is_retired(runs, newest_time))
-        changes, odd = find_changes(timeline, config)
+        with (
+            session.bars.task("Looking for changes"),
+            memo_of(cache, timeline.suite, timeline.machine, options.last) as memo,
+        ):
+            changes, odd = find_changes(timeline, config, memo)
         held = holdings(runs)
         found.append((timeline, changes))
         done.changes += changes
         done.work.update({change.id: narrowing(change, held, options.probes) for change in changes})
         done.doubts += confirming(timeline, odd, held)
+    check_size(store, session)
 
     dismissed: set[str] = set()
     try:

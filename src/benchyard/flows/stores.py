@@ -168,6 +168,15 @@ def open_tables(
     return session.cleanup.enter_context(closing(Tables(store, memory, cache)))
 
 
+def cached_tables(
+    store: Store, histories: Sequence[Sequence[StoredRun]], cache: Cache | None, session: Session
+) -> Tables | None:
+    """Opens the views of a git store, if the cache would speed up reading these histories."""
+    if cache and store.backend.is_git and sum(map(len, histories)) >= _WORTH_A_PACK:
+        return open_tables(store, session, cache=cache)
+    return None
+
+
 def is_packed(store: Store, runs: Sequence[StoredRun]) -> bool:
     """Whether packs would speed up reading these runs of one suite and machine."""
     if len(runs) < _WORTH_A_PACK:

@@ -13,6 +13,7 @@ from benchyard.model.config import Config
 from benchyard.model.run import StoredRun
 from benchyard.render.words import plural
 from benchyard.store import Store
+from benchyard.store.tables import Tables
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,11 +57,17 @@ def _chosen(store: Store, options: HistoryOptions, session: Session) -> list[tup
 
 
 def timeline_of(
-    store: Store, runs: Sequence[StoredRun], line: Sequence[str], last: int | None, session: Session
+    store: Store,
+    runs: Sequence[StoredRun],
+    line: Sequence[str],
+    last: int | None,
+    session: Session,
+    tables: Tables | None = None,
 ) -> Timeline | None:
     """Reads the runs of one suite and machine. Returns None if none is usable."""
-    source = open_tables(store, session) if is_packed(store, runs) else store
-    timeline = read_timeline(source, runs, line, last)
+    if not tables and is_packed(store, runs):
+        tables = open_tables(store, session)
+    timeline = read_timeline(tables or store, runs, line, last)
     if not timeline:
         return None
     session.log.info(
