@@ -82,11 +82,11 @@ def test_an_issue_follows_what_is_left_and_closes_when_its_benchmark_goes(in_a_j
     measure(store, commits[:60], levels, noise=0)
     run_action()
     (issue,) = github.issues
-    assert "(+101%)" in issue["title"]
+    assert "(time +101%)" in issue["title"]
 
     measure(store, commits[60:92], levels, noise=0, first=60)
     run_action()
-    assert "(+30.0%)" in issue["title"] and "was +101%; the rest was won back" in issue["body"]
+    assert "(time +30.0%)" in issue["title"] and "was +101%; the rest was won back" in issue["body"]
     assert issue["state"] == "open"
 
     measure(store, commits[92:], levels, noise=0, first=92)

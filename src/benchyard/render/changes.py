@@ -10,8 +10,9 @@ from benchyard.render import markdown, terminal, words
 _MOST_ROWS = 50
 _LIKELY = 0.6  # the chance above which a commit is named as the most likely
 _SUREST = 0.99  # shown in place of a higher chance, which would round to certainty
-_LONGEST_NAME = 120  # in an issue's title, as is the machine
-_LONGEST_MACHINE = 80
+_LONGEST_NAME = 120  # in an issue's title, as are the next two; GitHub takes 256 characters
+_LONGEST_MACHINE = 60
+_LONGEST_METRIC = 20
 _LONGEST_NOTE = 600
 _STATES = {"recovered": "recovered", "gone": "no longer measured"}
 
@@ -149,11 +150,13 @@ def issue_title(change: Change) -> str:
     if len(name) > _LONGEST_NAME:
         half = _LONGEST_NAME // 2
         name = f"{name[:half]}…{name[1 - half :]}"
+    first = benchmarks(change)[0]
+    metric = " ".join(first.item.metric.split())[:_LONGEST_METRIC]
     machine = change.timeline.machine[:_LONGEST_MACHINE]
     since = f" since {change.culprit[:7]}" if change.culprit else ""
     if change.is_gradual:
         since = f" over {_length(change)}"
-    return f"{name} regressed ({size(benchmarks(change)[0])}) on {machine}{since}"
+    return f"{name} regressed ({metric} {size(first)}) on {machine}{since}"
 
 
 def issue_body(

@@ -1,6 +1,6 @@
 """Finds where one series crept to a new level. docs/history.md gives the method and its reasons.
 
-The limits were fitted on the series of `benchmarks/changes.py accuracy` and `drifts`.
+The limits were fitted on the series of `benchmarks/changes.py accuracy` and `creep.py drifts`.
 """
 
 import math
@@ -31,7 +31,8 @@ _MARGIN_BLOCKS = 8  # on each side of a swing, that show its old and its new lev
 
 # What a ramp must show. A runner's speed wanders too, by several times its noise from run to run.
 _LEAST_SIGMAS = 5.0  # its size
-_LEAST_SIGMAS_FOR_STEPS = 3.0  # the same, where steps would be reported in its place
+_LEAST_SIGMAS_FOR_STEPS = 4.0  # the same, where steps would be reported in its place
+_LEAST_Z = 6.0  # its size in standard errors
 _MOST_STAIRS = 4  # in the staircases that are its rivals
 _LEAD = 8.0  # over the best single step, as twice the log of their likelihoods' ratio
 _COST_OF_A_STAIR = 12.0  # what each further step must gain, on that scale
@@ -192,6 +193,8 @@ def _drift_in(
             return None
     # The slope of n even points has the variance 12 / n³, so their rise has 12 / n.
     z = abs(ramp.size) / math.sqrt(12 * variance * inflation / (ramp.end - ramp.start))
+    if z < _LEAST_Z:
+        return None
     return Drift(span.start + ramp.start, span.start + ramp.end, ramp.size, min(z, CERTAIN_Z))
 
 

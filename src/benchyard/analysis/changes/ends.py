@@ -1,6 +1,6 @@
 """Estimates one series' level at a commit from the runs around it, and the error of such a level.
 
-The allowance for wander was fitted on `benchmarks/changes.py since`. The other limits were chosen.
+The allowance for wander was fitted on `benchmarks/creep.py since`. The other limits were chosen.
 """
 
 import math

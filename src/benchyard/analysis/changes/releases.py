@@ -8,7 +8,9 @@ from dataclasses import dataclass
 # Such as `1.2`, `v1.2.3`, `release-1.2` or `widgets/v1.2.3+build.5`, but not `v1.2.0-rc1`.
 _VERSION = re.compile(r"(?P<prefix>.*?)(?P<numbers>\d+(?:[._]\d+)+|(?<=^v)\d+)(?:\.post\d+|\+.*)?")
 _PLAIN_PREFIXES = ("", "v", "V")
-_PRERELEASE = re.compile(r"\d\.\d|(?<![a-z])(alpha|beta|rc|pre|dev|nightly|snapshot)(?![a-z])", re.I)
+_PRERELEASE = re.compile(
+    r"\d\.\d|(?<![a-z])(alpha|beta|rc|pre|dev|nightly|snapshot)(?![a-z])", re.I
+)
 
 
 @dataclass(frozen=True)
