@@ -4,8 +4,9 @@ The numbers here follow from mathematics or were chosen. None was fitted.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from operator import mul
 from statistics import median
 
 from benchyard.model.measurement import Better
@@ -23,6 +24,16 @@ def mean(values: Sequence[float]) -> float:
     return sum(values) / len(values)
 
 
+def sum_of_products(xs: Iterable[float], ys: Iterable[float]) -> float:
+    """The sum of x times y, as far as both go."""
+    total: float = sum(map(mul, xs, ys))
+    return total
+
+
+def sum_of_squares(values: Sequence[float]) -> float:
+    return sum_of_products(values, values)
+
+
 def clamped(value: float, limit: float) -> float:
     """The value, or the nearer of `-limit` and `limit` if it lies beyond them."""
     return max(min(value, limit), -limit)
@@ -38,13 +49,7 @@ def winsorised(values: Sequence[float], each_end: int) -> list[float]:
     """The values, with the `each_end` lowest and highest moved to the nearest of the others."""
     ordered = sorted(values)
     low, high = ordered[each_end], ordered[-1 - each_end]
-    clipped = list(values)
-    for index, value in enumerate(values):
-        if value < low:
-            clipped[index] = low
-        elif value > high:
-            clipped[index] = high
-    return clipped
+    return [low if value < low else high if value > high else value for value in values]
 
 
 def weighted_median(pairs: list[tuple[float, float]]) -> float:
@@ -64,7 +69,7 @@ def badness(values: Sequence[float], better: Better | None) -> Callable[[float],
     """
     sign = -1 if better == "higher" else 1
     if min(values) > 0:
-        return lambda value: sign * math.log(value)
+        return math.log if sign == 1 else lambda value: -math.log(value)
     largest = max(map(abs, values)) or 1.0
     return lambda value: sign * value / largest
 

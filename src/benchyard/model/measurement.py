@@ -12,7 +12,9 @@ from benchyard.model.units import base_unit, conversion
 
 SeriesName = tuple[str, str]
 """A benchmark's name and one of its metrics."""
-Values = dict[tuple[SeriesName, str], float]
+SeriesKey = tuple[SeriesName, str]
+"""A series and its unit."""
+Values = dict[SeriesKey, float]
 """A value for each series and its unit."""
 
 SIZE = "size"

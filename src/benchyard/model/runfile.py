@@ -135,9 +135,10 @@ def decode(text: str, *, strict: bool) -> Run:
         raise RunFileError(f"a field is missing or wrong ({error})") from None
 
 
+_STRING = rb'"[^"\\]*(?:\\.[^"\\]*)*"'
 _VALUE = re.compile(
-    rb'\n\{"benchyard":1,"row":"measurement",("name":[^\n]*?,"better":[^,]*),"value":([^,]*),'
-    rb'"samples":\[[^\]]*\],("disturbed":true)?'
+    rb'\n\{"benchyard":1,"row":"measurement",("name":%s,"metric":%s,"unit":%s,"better":[^,]*),'
+    rb'"value":([^,]*),"samples":\[[^\]]*\],("disturbed":true)?' % (_STRING, _STRING, _STRING)
 )
 
 
@@ -169,8 +170,10 @@ class ValueReader:
         """The values, if the file is laid out just as `encode` writes it."""
         rows = _VALUE.findall(data)
         header = parse_row(data[: data.index(b"\n")].decode(), 1)
-        is_whole = header["rows"] == data.count(b"\n")
-        if not (rows and is_whole and len(rows) == data.count(b'"measurement"')):
+        if not rows or header["rows"] != data.count(b"\n"):
+            return None
+        has_other_rows = header["rows"] > 1 + len(rows)
+        if has_other_rows and len(rows) != data.count(b'"measurement"'):
             return None
         texts, numbers, disturbed = zip(*rows, strict=True)
         if texts != self._texts:
@@ -215,7 +218,7 @@ def _fault(row: Row, header: Row) -> str | None:
         return violation("run", row)
     if stray := [name for name in _SHARED if name not in row or row[name] != header[name]]:
         return f"its {stray[0]} is not the header's"
-    # jsonschema is slow, and the rows of a store differ in little but their numbers.
+    # jsonschema is slow, and the rows of a store differ in little but names and numbers.
     shape = {**row, **_SHARED}
     samples = row["samples"] if isinstance(row.get("samples"), list) else []
     numbers = (row.get("value"), *samples)
@@ -223,6 +226,8 @@ def _fault(row: Row, header: Row) -> str | None:
         shape.update(value=0, samples=[0])
     if type(row.get("round")) is int and row["round"] > 0:
         shape["round"] = 1
+    if type(row.get("name")) is str and row["name"]:
+        shape["name"] = "name"
     return _shape_fault(json.dumps(shape))
 
 

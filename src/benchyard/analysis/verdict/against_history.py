@@ -102,11 +102,12 @@ def _judge_young(series: SeriesEvidence, base: float) -> Finding:
 
 def _model_of(series: SeriesEvidence) -> NoiseModel:
     scale = badness(series.values, series.policy.better)
+    past = list(series.past.values())
     return NoiseModel(
-        past={position: scale(value) for position, value in series.past.items()},
+        past=dict(zip(series.past, map(scale, past), strict=True)),
         heads=[scale(value) for value in series.heads],
         least_shift=series.threshold * limits.LEAST_LEVEL_SHIFT,
-        rounding_step=resolution(list(series.past.values())),
+        rounding_step=resolution(past),
     )
 
 

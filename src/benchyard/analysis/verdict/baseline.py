@@ -96,5 +96,10 @@ def whole_runs(stored: Sequence[tuple[str, Values]]) -> WholeRuns:
         else:
             groups.append([values])
     groups = [group for own in by_commit.values() for group in own]
-    joined = [{key: value for part in group for key, value in part.items()} for group in groups]
-    return WholeRuns(joined, parts=max(map(len, groups), default=1))
+    return WholeRuns(list(map(_joined, groups)), parts=max(map(len, groups), default=1))
+
+
+def _joined(parts: Sequence[Values]) -> Values:
+    if len(parts) == 1:
+        return parts[0]
+    return {key: value for part in parts for key, value in part.items()}

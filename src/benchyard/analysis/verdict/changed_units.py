@@ -4,20 +4,37 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from benchyard.analysis.verdict.findings import Finding
-from benchyard.model.measurement import KnownSeries, Values
+from benchyard.model.measurement import KnownSeries, SeriesKey, Values
 from benchyard.model.units import conversion
 
 
 def in_units(values: Values, known: KnownSeries) -> Values:
     """Converts values to the known series' units where it can, as from Gbps to Mbps."""
-    converted = {}
-    for (series, unit), value in values.items():
+    (converted,) = all_in_units([values], known)
+    return converted
+
+
+def all_in_units(runs: Sequence[Values], known: KnownSeries) -> list[Values]:
+    """Does `in_units` for several runs. One that needs no conversion is not copied."""
+    conversions: dict[SeriesKey, tuple[SeriesKey, float]] = {}
+    for series, unit in set().union(*runs):
         continued = known.continued_by(series, unit)
         wanted = known.units.get(continued, unit)
         if wanted != unit and (factor := conversion(unit, wanted)):
-            converted[continued, wanted] = value * factor
+            conversions[series, unit] = (continued, wanted), factor
+    return [_converted(values, conversions) for values in runs]
+
+
+def _converted(values: Values, conversions: dict[SeriesKey, tuple[SeriesKey, float]]) -> Values:
+    if values.keys().isdisjoint(conversions.keys()):
+        return values
+    converted = {}
+    for key, value in values.items():
+        if key in conversions:
+            new_key, factor = conversions[key]
+            converted[new_key] = value * factor
         else:
-            converted[series, unit] = value
+            converted[key] = value
     return converted
 
 

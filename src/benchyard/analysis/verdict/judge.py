@@ -3,11 +3,12 @@
 The limits were chosen, and not fitted. benchmarks/default_workflow.py measures the whole rule.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import repeat
 
 from benchyard.analysis.verdict.against_history import judge_history
-from benchyard.analysis.verdict.changed_units import in_units, with_changed_units
+from benchyard.analysis.verdict.changed_units import all_in_units, in_units, with_changed_units
 from benchyard.analysis.verdict.counts import measurement_of, with_counts
 from benchyard.analysis.verdict.exact import held_to_limit
 from benchyard.analysis.verdict.findings import Finding, finding
@@ -15,7 +16,14 @@ from benchyard.analysis.verdict.paired import FEWEST_ROUNDS, judge_rounds
 from benchyard.analysis.verdict.series import SeriesEvidence
 from benchyard.analysis.verdict.two_files import judge_pair
 from benchyard.model.config import Config, Rule
-from benchyard.model.measurement import KnownSeries, Measurement, Values, main_series, pooled
+from benchyard.model.measurement import (
+    KnownSeries,
+    Measurement,
+    SeriesKey,
+    Values,
+    main_series,
+    pooled,
+)
 from benchyard.model.run import Run
 
 _TREND_RUNS = 12  # the newest runs of history that a finding carries, for a report to draw
@@ -45,22 +53,28 @@ def judge_run(
     """
     mains = main_series(head.measurements)
     units = KnownSeries(head.measurements)
-    past = [in_units(run, units) for run in past]
-    elsewhere = [in_units(run, units) for run in elsewhere]
+    past = all_in_units(past, units)
+    elsewhere = all_in_units(elsewhere, units)
     rerun = in_units(rerun or {}, units)
 
+    keys = [(item.series, item.unit) for item in head.measurements]
+    columns = zip(head.measurements, keys, _by_series(past, keys), strict=True)
     suite = []
-    for item in head.measurements:
-        key = item.series, item.unit
-        own = {position: run[key] for position, run in enumerate(past) if key in run}
-        other = [run[key] for run in elsewhere if key in run and key in elsewhere[-1]]
+    for item, key, own in columns:
+        other: list[float] = []
+        if elsewhere and key in elsewhere[-1]:
+            other = [run[key] for run in elsewhere if key in run]
+        is_only_elsewhere = bool(other) and not own  # so far it has run only on other hardware
         series = SeriesEvidence(
-            item, config.policy(item), own, is_main=item.series in mains, rerun=rerun.get(key)
+            item,
+            config.policy(item),
+            past={len(past): other[-1]} if is_only_elsewhere else own,
+            is_main=item.series in mains,
+            rerun=rerun.get(key),
+            elsewhere=() if is_only_elsewhere else other,
+            is_new_hardware=is_only_elsewhere or is_new_hardware,
         )
-        if other and not own:  # so far it has run only on other hardware
-            suite.append(replace(series, past={len(past): other[-1]}, is_new_hardware=True))
-        else:
-            suite.append(replace(series, elsewhere=other, is_new_hardware=is_new_hardware))
+        suite.append(series)
 
     paired = judge_rounds(head.measurements, head.rounds, config)
     found = []
@@ -80,6 +94,13 @@ def judge_run(
     newest_stored = (elsewhere or past)[-1] if past else {}
     base = _values_of_the_base(head, newest_stored, base_is_measured)
     return with_changed_units(found, _missing(base, head, config))
+
+
+def _by_series(runs: Sequence[Values], keys: Sequence[SeriesKey]) -> Iterator[dict[int, float]]:
+    """For each key, its value in each run that has it, by the run's position."""
+    rows = [map(run.get, keys) for run in runs]
+    for column in zip(*rows, strict=True) if rows else repeat((), len(keys)):
+        yield {position: value for position, value in enumerate(column) if value is not None}
 
 
 def _with_causes(found: list[Finding], head: Run) -> list[Finding]:
@@ -228,8 +249,10 @@ def _missing(base: Values, head: Run, config: Config) -> list[Finding]:
     failures = {problem.subject: problem.message for problem in head.problems}
     found = []
     for ((name, metric), unit), value in base.items():
+        if ((name, metric), unit) in present:
+            continue
         item = Measurement(name, metric, unit, better=None, value=value, samples=())
-        if (item.series, unit) not in present and not config.policy(item).ignore:
+        if not config.policy(item).ignore:
             reason = "the base has it and this run does not"
             if failure := failures.get(name) or failures.get(name.partition("/")[0]):
                 reason = f"it failed: {failure}"
@@ -239,6 +262,8 @@ def _missing(base: Values, head: Run, config: Config) -> list[Finding]:
 
 def unused_rules(config: Config, measurements: Iterable[Measurement]) -> list[str]:
     """The patterns of the rules in benchyard.toml that match no measurement."""
+    if not config.rules:
+        return []
     items = list(measurements)
     # Instructions are counted only against a base, and a rule for them is of use even so.
     items += [measurement_of(item.name) for item in items if item.unit == "s"]

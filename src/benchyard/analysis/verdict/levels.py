@@ -6,6 +6,7 @@ The limits were chosen, with no fit of their own. benchmarks/verdicts.py measure
 import math
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
+from operator import sub
 from statistics import median
 
 SHORTEST_LEVEL = 3
@@ -33,8 +34,12 @@ def level_starts(points: Sequence[float], least_shift: float) -> list[int]:
     least_gap = max(least_shift, _SHIFT_SIGMAS * sigma)
     if max(points) - min(points) <= least_gap:
         return [0]
-    sums = [0.0, *accumulate(_smoothed(points))]
-    cuts = _cuts(sums, 0, len(points), sigma)
+    smoothed = _smoothed(points)
+    # No cut scores higher than one in the middle, between the lowest and the highest point.
+    highest_score = (max(smoothed) - min(smoothed)) * math.sqrt(len(points)) / 2
+    cuts = []
+    if highest_score >= _CUT_Z * sigma:
+        cuts = _cuts([0.0, *accumulate(smoothed)], 0, len(points), sigma)
 
     # A short bump is found in two cuts, so weak cuts are dropped only once all are made.
     starts = [0]
@@ -50,7 +55,7 @@ def level_starts(points: Sequence[float], least_shift: float) -> list[int]:
 
 def _sigma(points: Sequence[float]) -> float:
     """The noise of one run, which shifts of the level do not widen."""
-    differences = sorted(abs(after - before) for before, after in pairwise(points))
+    differences: list[float] = sorted(map(abs, map(sub, points[1:], points)))
     leaps = max(_FEWEST_LEAPS, len(points) // _RUNS_PER_LEAP)
     index = max(len(differences) - 1 - leaps, len(differences) // 2)  # never below the median
     return differences[index] / _SIGMAS_PER_DIFFERENCE

@@ -4,13 +4,22 @@ The limits were chosen, with no fit of their own. benchmarks/verdicts.py measure
 """
 
 import math
+from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
-from benchyard.analysis.stats import TAIL, mean, robust_sigma, t_quantile, winsorised
+from benchyard.analysis.stats import (
+    TAIL,
+    mean,
+    robust_sigma,
+    sum_of_products,
+    sum_of_squares,
+    t_quantile,
+    winsorised,
+)
 from benchyard.analysis.verdict.levels import SHORTEST_LEVEL, level_starts
 
 # The noise.
@@ -65,6 +74,12 @@ class Spike(NamedTuple):
     """The standard deviation of those."""
 
 
+def _centred(values: Sequence[float]) -> list[float]:
+    """Each value's distance from the mean of all."""
+    centre = mean(values)
+    return [value - centre for value in values]
+
+
 class NoiseModel:
     """A series' history and head, each value as its distance from the level that it belongs to.
 
@@ -93,11 +108,12 @@ class NoiseModel:
         self._level_count = len(edges) - 1
         self._rounding_step = rounding_step
 
-        self.past: list[float] = []
+        distances: list[float] = []
         for start, end in pairwise(edges):
             level = median(points[start:end])
-            self.past += [point - level for point in points[start:end]]
-        self.past += [point - level for point in points[self.settled :]]
+            distances += [point - level for point in points[start:end]]
+        distances += [point - level for point in points[self.settled :]]
+        self.past = array("d", distances)  # a quarter of the memory of a list
         self.heads = [head - level for head in heads]
         self.raw_past = self.past
         self.raw_heads = self.heads
@@ -113,7 +129,7 @@ class NoiseModel:
         self._runner_variance = 0.0
 
     @property
-    def fresh(self) -> list[float]:
+    def fresh(self) -> Sequence[float]:
         """The newest runs as measured, if they stand apart and are too few to be a level yet."""
         return self.raw_past[self.settled :]
 
@@ -132,18 +148,18 @@ class NoiseModel:
             return
         shifts = [in_past[position] for position in self.positions]
         # The share is the slope of a least-squares line from the shifts (x) to this series (y).
-        xs, ys = shifts[: self.settled], self.past[: self.settled]
-        x_mean, y_mean = mean(xs), mean(ys)
-        sxx = sum((x - x_mean) ** 2 for x in xs)
+        xs = _centred(shifts[: self.settled])
+        sxx = sum_of_squares(xs)
         share, trust = 1.0, 0.0
         if sxx > _TINY:
-            sxy = sum((x - x_mean) * (y - y_mean) for x, y in zip(xs, ys, strict=True))
-            unexplained = max(sum((y - y_mean) ** 2 for y in ys) - sxy * sxy / sxx, 0)
+            ys = _centred(self.past[: self.settled])
+            sxy = sum_of_products(xs, ys)
+            unexplained = max(sum_of_squares(ys) - sxy * sxy / sxx, 0)
             slope_variance = unexplained / max(len(xs) - 2, 1) / sxx
             # The less sure the fit is, the more it is drawn towards a share of 1.
             trust = _SHARE_VARIANCE / (_SHARE_VARIANCE + slope_variance)
             share += trust * (sxy / sxx - 1)
-        self.past = [y - share * x for x, y in zip(shifts, self.past, strict=True)]
+        self.past = array("d", [y - share * x for x, y in zip(shifts, self.past, strict=True)])
         self.heads = [y - share * x for x, y in zip(in_heads, self.heads, strict=False)]
 
         # The share is not known exactly, which matters when the head's shift is a large one.
@@ -168,34 +184,35 @@ class NoiseModel:
         centre, errors = self._centre_and_errors()
         # Neighbouring runs that resemble each other make two head runs less of a confirmation.
         likeness = 0.0
-        if power := sum(error * error for error in errors):
-            likeness = max(sum(a * b for a, b in pairwise(errors)) / power, 0)
+        if power := sum_of_squares(errors):
+            likeness = max(sum_of_products(errors, errors[1:]) / power, 0)
         floor = self._least_variance() + self._share_doubt
         variance = self._variance(errors) * (1 + likeness) * self._level_doubt()
         sigma = math.sqrt(variance + floor)
         bulk_sigma = math.sqrt(robust_sigma(errors) ** 2 + floor)
+        ordered = sorted(self.past[: self.settled])
+        outliers = 1 + self.settled // _RUNS_PER_OUTLIER
         return Standings(
-            worse=self._standing(1, centre, sigma, bulk_sigma),
-            better=self._standing(-1, centre, sigma, bulk_sigma),
+            worse=self._standing(1, centre, sigma, bulk_sigma, ordered[-1 - outliers]),
+            better=self._standing(-1, centre, sigma, bulk_sigma, ordered[outliers]),
         )
 
     def tallest_spike(self) -> Spike:
         *others, top = sorted(self.past[: self.settled])
-        centre = mean(others)
-        return Spike(top - centre, math.sqrt(mean([(value - centre) ** 2 for value in others])))
+        return Spike(top - mean(others), math.sqrt(sum_of_squares(_centred(others)) / len(others)))
 
     def _centre_and_errors(self) -> tuple[float, list[float]]:
         """The mean of the last level, and each settled run's distance from the mean of all."""
-        settled = self.past[: self.settled]
+        settled = self.past[: self.settled].tolist()
         if len(settled) >= _CLIP_FROM_RUNS:
             settled = winsorised(settled, each_end=1)
-        overall = mean(settled)
-        return mean(settled[self.level_start :]), [value - overall for value in settled]
+        return mean(settled[self.level_start :]), _centred(settled)
 
-    def _variance(self, errors: list[float]) -> float:
+    def _variance(self, errors: Sequence[float]) -> float:
         """The greater of the long-run variance and the recent one, since noise can grow."""
-        overall = sum(error * error for error in errors) / max(len(errors) - self._level_count, 1)
-        return max(overall, mean([error * error for error in errors[-_RECENT_RUNS:]]))
+        overall = sum_of_squares(errors) / max(len(errors) - self._level_count, 1)
+        recent = errors[-_RECENT_RUNS:]
+        return max(overall, sum_of_squares(recent) / len(recent))
 
     def _level_doubt(self) -> float:
         """The factor on a variance that allows for the level being an estimate too."""
@@ -206,9 +223,14 @@ class NoiseModel:
         rounding = (_ROUNDING_SIGMAS * self._rounding_step) ** 2 + _TINY
         return rounding if self.is_exact else rounding + _UNSEEN_NOISE**2 / self.settled
 
-    def _standing(self, sign: int, centre: float, sigma: float, bulk_sigma: float) -> Standing:
-        """The standing on one side: `sign` is 1 for the worse and -1 for the better."""
-        past = [sign * (value - centre) for value in self.past]
+    def _standing(
+        self, sign: int, centre: float, sigma: float, bulk_sigma: float, edge_of_bulk: float
+    ) -> Standing:
+        """The standing on one side: `sign` is 1 for the worse and -1 for the better.
+
+        `edge_of_bulk` is the run that lies furthest to that side, but for the outliers.
+        """
+        newest = [sign * (value - centre) for value in self.past[-max(_LATELY_RUNS) :]]
         heads = [sign * (value - centre) for value in self.heads]
         if (contrary := -sign * self._removed_shift) > 0:
             # The suite moved the other way. That may be the change's doing and not the runner's,
@@ -217,18 +239,17 @@ class NoiseModel:
             sigma = math.sqrt(sigma**2 + min(contrary**2, self._runner_variance))
 
         # What main did lately is not the head's doing, even before it counts as a level.
-        lately = self._moved_lately(sign, past, sigma)
+        lately = self._moved_lately(sign, newest, sigma)
         least = min(heads)
         excess = least - lately
-        if least <= past[-1]:  # it is no further out than the newest base run
+        if least <= newest[-1]:  # it is no further out than the newest base run
             excess = min(excess, 0.0)
 
         # Two runs that disagree look like two spikes; a real change moves both alike.
         widened = math.sqrt(sigma**2 + _DISAGREEMENT * (max(heads) - least) ** 2)
         if lately:
             widened *= math.sqrt(2)  # that rests on as little as one run, with noise of its own
-        outliers = 1 + self.settled // _RUNS_PER_OUTLIER
-        top_of_bulk = sorted(past[: self.settled])[-1 - outliers]
+        top_of_bulk = sign * (edge_of_bulk - centre)
         return Standing(
             size=mean(heads) - lately,
             z=excess / widened,
@@ -236,9 +257,9 @@ class NoiseModel:
             is_inherited=lately > 0 and least > lately * _INHERITED_SHARE,
         )
 
-    def _moved_lately(self, sign: int, past: list[float], sigma: float) -> float:
+    def _moved_lately(self, sign: int, newest: list[float], sigma: float) -> float:
         """How far main's newest runs have moved to this side; 0 if noise explains it."""
-        moves = [(mean(past[-runs:]), runs) for runs in _LATELY_RUNS]
+        moves = [(mean(newest[-runs:]), runs) for runs in _LATELY_RUNS]
         if self.newest_elsewhere is not None:
             moves.append((sign * self.newest_elsewhere, 1))
         sure = [move for move, runs in moves if move * math.sqrt(runs) > _LATELY_Z * sigma]

@@ -4,6 +4,7 @@ It is taken out of each series, so that a slow runner blames none. It is also ju
 that a change that slows everything is not hidden.
 """
 
+from array import array
 from collections.abc import Sequence
 from statistics import median
 
@@ -31,24 +32,39 @@ def remove_suite_shift(
     sigmas = sorted(model.raw_sigma for model in noisy)
     quiet_sigma = sigmas[int(len(sigmas) * limits.QUIETEST_SHARE)]
 
-    by_run: dict[int, Moves] = {position: [] for model in models for position in model.positions}
+    weights = [1 / max(model.raw_sigma, quiet_sigma, _TINY_SIGMA) for model in noisy]
+    in_past = _shifts_by_run(noisy, weights, models)
     first_job: Moves = []
     second_job: Moves = []
-    for model in noisy:
-        weight = 1 / max(model.raw_sigma, quiet_sigma, _TINY_SIGMA)
-        for position, value in zip(model.positions, model.past, strict=True):
-            by_run[position].append((value, weight))
+    for model, weight in zip(noisy, weights, strict=True):
         first_job.append((model.heads[0], weight))
         if model.has_two_jobs:
             second_job.append((model.heads[1], weight))
 
-    in_past = {position: shared_move(by_run[position]) for position in sorted(by_run)}
     in_heads = [shared_move(first_job), shared_move(second_job)]
     for model in models:
         model.remove_shift(in_past, in_heads[: len(model.heads)])
     if not second_job:
         in_heads.pop()
     return NoiseModel(in_past, in_heads, limits.LEAST_SUITE_LEVEL_SHIFT)
+
+
+def _shifts_by_run(
+    noisy: Sequence[NoiseModel], weights: Sequence[float], models: Sequence[NoiseModel]
+) -> dict[int, float]:
+    """How far the `noisy` series moved together, in each run that one of `models` is in."""
+    positions = sorted(set().union(*(model.positions for model in models)))
+    # Arrays, as a pair for each value of a large suite would take many times the memory.
+    sizes = {position: array("d") for position in positions}
+    own_weights = {position: array("d") for position in positions}
+    for model, weight in zip(noisy, weights, strict=True):
+        for position, value in zip(model.positions, model.past, strict=True):
+            sizes[position].append(value)
+            own_weights[position].append(weight)
+    return {
+        position: shared_move(list(zip(sizes[position], own_weights[position], strict=True)))
+        for position in positions
+    }
 
 
 def shared_move(moves: Moves) -> float:

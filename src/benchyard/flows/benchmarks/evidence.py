@@ -1,7 +1,9 @@
 """Reads as much of a run's history as a verdict needs, and judges the run by it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import NamedTuple
 
 from benchyard.analysis.order import is_usable
@@ -19,7 +21,7 @@ from benchyard.flows.identity import Identity
 from benchyard.flows.session import Session
 from benchyard.flows.stores import benchmark_history, describe_contents, open_store
 from benchyard.model.config import Config
-from benchyard.model.measurement import Better, SeriesName, Values
+from benchyard.model.measurement import Better, Measurement, SeriesKey, SeriesName, Values
 from benchyard.model.run import IMPORTED_JOB, LOCAL_JOB, Run, StoredRun
 from benchyard.render.words import paired_rounds, plural
 from benchyard.store import Store
@@ -76,7 +78,7 @@ class Evidence:
     def _directed(self, head: Run) -> Run:
         """Gives a measurement that has no direction the one that was stated for its history."""
         items = (
-            replace(item, better=item.better or self.directions.get(item.series))
+            item if item.better else replace(item, better=self.directions.get(item.series))
             for item in head.measurements
         )
         return replace(head, measurements=tuple(items))
@@ -85,8 +87,7 @@ class Evidence:
         """A note on the first measurement that is judged the other way round than its history."""
         for item in head.measurements:
             before = self.directions.get(item.series)
-            now = config.policy(item).better
-            if before and before != now:
+            if before and before != (now := config.policy(item).better):
                 return (
                     f"{item.name} is judged as better when {now}, but its history says "
                     f"{before}. If the history is right, set `better`."
@@ -202,6 +203,8 @@ class _History:
         self._names = {item.name for item in head.measurements}
         self._values: dict[str, Values] = {}
         self._directions: dict[SeriesName, Better] = {}
+        self._keys: dict[SeriesKey, SeriesKey] = {}
+        """One object for each key, which all runs share to save memory."""
 
     def evidence(self, base: str | None, ancestors: list[StoredRun]) -> Evidence:
         baseline = self._choose(ancestors, parts=1)
@@ -223,14 +226,28 @@ class _History:
     def _read(self, runs: Sequence[StoredRun]) -> _Read:
         unread = [run for run in runs if run.key not in self._values]
         directions: dict[SeriesName, Better] = {}
-        for stored, run in zip(unread, self._store.read(unread), strict=True):
-            values = values_of(run)
+        layout: Sequence[Measurement] = ()
+        keys: list[SeriesKey] = []
+        read = self._store.read_values(unread)
+        for stored, (run, series, numbers) in zip(unread, read, strict=True):
+            if series is not layout:
+                layout = series
+                keys = self._shared([((item.name, item.metric), item.unit) for item in series])
+                for (name, _), item in zip(keys, series, strict=True):
+                    if item.better:
+                        directions[name] = item.better
+            is_undisturbed = map(math.isfinite, numbers)
+            values = dict(compress(zip(keys, numbers, strict=True), is_undisturbed))
             if run.job == IMPORTED_JOB:
-                values = continued(values, self._names)
+                renamed = continued(values, self._names)
+                values = dict(zip(self._shared(list(renamed)), renamed.values(), strict=True))
             self._values[stored.key] = values
-            directions |= {item.series: item.better for item in run.measurements if item.better}
         self._directions = directions | self._directions  # what was read before is newer
         return _Read(*whole_runs([(run.commit, self._values[run.key]) for run in runs]))
+
+    def _shared(self, keys: Sequence[SeriesKey]) -> list[SeriesKey]:
+        """The same keys, as the objects that the runs read before have."""
+        return list(map(self._keys.setdefault, keys, keys))
 
 
 def _is_independent(head: Run, other: Run) -> bool:
