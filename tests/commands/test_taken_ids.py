@@ -230,3 +230,26 @@ def test_the_tests_action_names_the_file(project, monkeypatch):
     step = action("tests", code=2, **inputs)
     assert step.outputs["failed"] == "1" and "broken" in step.summary
     assert Path(step.outputs["run-file"]).is_file()
+
+
+def test_a_newer_attempt_stands_for_all_runs_of_an_earlier_one():
+    for run_id in ("7-1", "7-1.0123abcd"):
+        report(untimed(run_id), "--run-id", run_id)
+    assert count_test_runs() == 2
+    report(untimed("again"), "--run-id", "7-2")
+    assert count_test_runs() == 1
+
+
+def test_shards_that_are_collected_under_a_taken_id(repo):
+    def collected(result, code):
+        Path("r.xml").write_text(junit(a=result))
+        script = 'cp r.xml "$BENCHYARD_REPORTS"' + ("" if result == "pass" else "; exit 1")
+        call = ("shard", "--local", "--shards", "1", "--files", "r.xml", "--command", script)
+        return benchyard(*call, "--store", ".benchyard", "--run-id", "mine", "--json", code=code)
+
+    collected("pass", code=0)
+    assert "Already" in collected("pass", code=0).err
+    refused = collected("broken", code=2)
+    assert refused.json["tests"]["failed"] == 1
+    follow_the_advice(refused.err)
+    assert ("a", "failed", "broken") in stored_cases()
