@@ -12,6 +12,22 @@ from support.cli import benchyard
 from support.data import sha
 
 PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True}
+FINGER = 44  # pixels
+
+CUT_OFF = """() => [...document.querySelectorAll("body *:not(.chart *, option, datalist)")]
+    .filter((node) => node.checkVisibility())
+    .filter((node) => {
+        const isBox = node.matches(".card:not(.chart), td");
+        const scrolls = isBox && node.scrollWidth > node.clientWidth;
+        return scrolls || node.getBoundingClientRect().right > 360;
+    })
+    .map((node) => node.outerHTML.slice(0, 200))"""
+TOO_SMALL = """(least) => [
+    ...document.querySelectorAll("button, select, summary, label, nav a, td.name > a, a.figure"),
+]
+    .filter((node) => node.checkVisibility())
+    .filter((node) => Math.min(node.offsetWidth, node.offsetHeight) < least)
+    .map((node) => node.outerHTML.slice(0, 200))"""
 
 expect.set_options(timeout=30_000)
 
@@ -81,6 +97,12 @@ def layout(page):
 def expect_chosen(page, number):
     """Waits until the chosen point is that of a commit."""
     expect(page.locator(".point.card code").first).to_have_text(sha(number)[:7])
+
+
+def expect_to_fit_a_phone(page):
+    """Checks that nothing is cut off, and that no control is smaller than a finger."""
+    assert page.evaluate(CUT_OFF) == [], page.url
+    assert page.evaluate(TOO_SMALL, FINGER) == [], page.url
 
 
 def until(page, condition, argument=None):

@@ -106,7 +106,12 @@ def test_every_page_fits_a_phone_and_keeps_names_as_text(browser, scheme):
 
 def test_empty_and_large_stores(page):
     Path("store").mkdir()
-    for place, text in (("", "No benchmarks yet"), ("compare", "recorded"), ("tests", "No test")):
+    for place, text in (
+        ("", "No benchmarks yet"),
+        ("compare", "recorded"),
+        ("release", "No tag"),
+        ("tests", "No test"),
+    ):
         page.goto(f"{build()}#/{place}")
         expect(page.locator("main")).to_contain_text(text)
     open_store("store", None).add(make_run(0, {f"b{n:04}": n for n in range(1200)}))

@@ -9,28 +9,11 @@ from playwright.sync_api import expect
 from benchyard.render.dashboard.links import page_of
 from support import dashboards, stores
 from support.browser import reload
-from support.dashboards import chart, chart_of, expect_chosen, layout, until
+from support.dashboards import chart, chart_of, expect_chosen, expect_to_fit_a_phone, layout, until
 from support.data import sha
 
 browser, page, phone = dashboards.browser, dashboards.page, dashboards.phone
 site, long_site = dashboards.site, dashboards.long_site
-
-FINGER = 44  # pixels
-
-CUT_OFF = """() => [...document.querySelectorAll("body *:not(.chart *, option, datalist)")]
-    .filter((node) => node.checkVisibility())
-    .filter((node) => {
-        const isBox = node.matches(".card:not(.chart), td");
-        const scrolls = isBox && node.scrollWidth > node.clientWidth;
-        return scrolls || node.getBoundingClientRect().right > 360;
-    })
-    .map((node) => node.outerHTML.slice(0, 200))"""
-TOO_SMALL = """(least) => [
-    ...document.querySelectorAll("button, select, summary, label, nav a, td.name > a, a.figure"),
-]
-    .filter((node) => node.checkVisibility())
-    .filter((node) => Math.min(node.offsetWidth, node.offsetHeight) < least)
-    .map((node) => node.outerHTML.slice(0, 200))"""
 
 
 def press(page, *keys):
@@ -105,10 +88,10 @@ def test_the_worst_regression_on_a_phone(phone, long_site):
     expect(worst).to_be_in_viewport()
     worst.tap()
     expect_chosen(phone, 60)
+    expect(chart(phone)).to_be_in_viewport(ratio=1)
     start, end = layout(phone)["xaxis"]["range"]
     assert 25 < start < 35 and 85 < end < 95
 
-    box = phone.locator(".nsewdrag").bounding_box()
     points = phone.locator(".scatterlayer .point")
     point = points.nth(10).bounding_box()
     phone.touchscreen.tap(point["x"] + point["width"] / 2, point["y"] - 12)
@@ -118,6 +101,7 @@ def test_the_worst_regression_on_a_phone(phone, long_site):
     expect_chosen(phone, 60)
 
     phone.evaluate("scrollTo(0, 0)")
+    box = phone.locator(".nsewdrag").bounding_box()
     touches = phone.context.new_cdp_session(phone)
     x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
     for kind, rise in (("touchStart", 0), ("touchMove", 40), ("touchMove", 120)):
@@ -141,12 +125,13 @@ def test_nothing_is_cut_off_or_too_small_on_a_phone(phone, site, long_site):
         phone.goto("about:blank")
         phone.goto(address)
         phone.wait_for_selector("h1")
+        if "/benchmark/" in address:
+            expect(phone.locator(".chart")).to_be_in_viewport(ratio=1)
         for opener in phone.locator("summary, button.link").all():
             opener.tap()
         if address == long_site:
             phone.wait_for_selector(".unnamed table")
-        assert phone.evaluate(CUT_OFF) == [], address
-        assert phone.evaluate(TOO_SMALL, FINGER) == [], address
+        expect_to_fit_a_phone(phone)
 
     chart(phone).tap()
     expect(phone.locator(".hoverlayer")).to_contain_text("of 3 failed")

@@ -9,55 +9,13 @@ from playwright.sync_api import expect
 
 from benchyard.render.dashboard.links import page_of
 from support import dashboards, stores
-from support.browser import reload, served
+from support.browser import served
 from support.dashboards import chart, chart_of, expect_chosen, layout, until
 from support.data import sha
+from support.places import PLACE, by_address, expect_place, expect_place_kept
 
 browser, page = dashboards.browser, dashboards.page
 site, long_site = dashboards.site, dashboards.long_site
-
-PLACE = """() => JSON.stringify({
-    address: location.hash,
-    scroll: Math.round(scrollY),
-    text: document.querySelector("main").innerText.length,
-    rows: document.querySelectorAll("tbody tr").length,
-    open: [...document.querySelectorAll("details")].map((details) => details.open),
-    fields: [...document.querySelectorAll("input, select")].map((field) => field.value),
-    focus: [...document.querySelectorAll("main *:not(.chart *)")].indexOf(document.activeElement),
-})"""
-
-
-def expect_place(page, place):
-    until(page, f"(place) => ({PLACE})() === place", place)
-
-
-def expect_place_kept(page, leave):
-    """Checks the place after the theme, a reload, and each way back from where `leave` goes."""
-    place = page.evaluate(PLACE)
-    assert page.evaluate("scrollY > 0 && document.activeElement.matches('main *')")
-    title = page.title()
-    page.locator("#theme").dispatch_event("click")
-    expect(page.locator("html")).to_have_attribute("data-theme", "dark")
-    expect_place(page, place)
-    reload(page)
-    expect_place(page, place)
-
-    leave()
-    expect(page).not_to_have_title(title)
-    assert page.evaluate("scrollY") == 0
-    other = page.title()
-    page.go_back()
-    expect_place(page, place)
-    page.go_forward()
-    expect(page).to_have_title(other)
-    reload(page)
-    expect(page).to_have_title(other)
-    page.go_back()
-    expect_place(page, place)
-
-
-def by_address(page, address):
-    return lambda: page.evaluate("address => { location.hash = address }", address)
 
 
 @pytest.fixture(params=["file", "http"])
@@ -149,3 +107,19 @@ def test_a_choice_and_the_theme_button_leave_the_focus_where_it_is(page, site):
     page.get_by_role("button", name="Dark theme").click()
     expect(page.get_by_role("button", name="Light theme")).to_be_visible()
     expect(machine).to_be_focused()
+
+
+def test_back_keeps_the_place_where_the_browser_denies_storage(page, long_site):
+    page.add_init_script(
+        """for (const name of ["localStorage", "sessionStorage"]) {
+            Object.defineProperty(window, name, {get() { throw new Error("denied"); }});
+        }"""
+    )
+    page.goto(long_site)
+    page.get_by_role("link", name="steady/20").focus()
+    page.keyboard.press("t")
+    place = page.evaluate(PLACE)
+    by_address(page, "#/tests")()
+    expect(page.locator("h1")).to_have_text("No test results yet")
+    page.go_back()
+    expect_place(page, place)

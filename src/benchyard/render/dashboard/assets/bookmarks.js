@@ -5,7 +5,7 @@
 
 const BOOKMARKS_KEY = "benchyard-bookmarks";
 const MOST_BOOKMARKS = 100;
-const FOCUSABLE = "a, button, input, select, summary, tbody tr, .chart";
+const FOCUSABLE = "a, button, input, select, textarea, summary, tbody tr, .chart";
 
 // Gives the result of `use`, or null where the browser denies a page its storage.
 function unlessDenied(use) {
@@ -59,7 +59,8 @@ function markPlace() {
   }
 }
 
-// Puts a page that was just filled as the bookmark says. With no focus noted, `start` gets it.
+// Puts a page that was just filled as the bookmark says. With no focus noted, `start` gets it,
+// and on a first visit it is brought onto the screen.
 function returnToPlace(start) {
   for (const details of document.querySelectorAll("details")) {
     details.open = bookmark.details.includes(summaryOf(details));
@@ -68,7 +69,9 @@ function returnToPlace(start) {
   if (noted?.matches("tr")) noted.tabIndex = -1;
   (noted ?? start)?.focus({preventScroll: true});
   scrollTo(0, bookmark.scroll);
-  if (!noted && start?.matches("input")) start.scrollIntoView({block: "center"});
+  const isFirstVisit = !bookmark.wasShown;
+  if (isFirstVisit && start?.matches("main *")) start.scrollIntoView({block: "nearest"});
+  bookmark.wasShown = true;
   isBookmarkOnScreen = true;
 }
 

@@ -54,5 +54,7 @@ function place(change) {
     const length = change.commits ? plural(change.commits, "commit") : "these commits";
     return [link, h("small", `crept over ${length}; no one commit is to blame`)];
   }
+  // A single commit that is no `culprit` is only the likeliest.
+  if (change.commits === 1) return [link, h("small", "probably this commit")];
   return [link, change.commits > 1 && h("small", `one of ${plural(change.commits, "commit")}`)];
 }

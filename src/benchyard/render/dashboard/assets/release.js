@@ -4,12 +4,8 @@
 const RELEASE_BADGES = {regressed: "worse", improved: "better"};
 const RELEASE_WORDS = {inconclusive: "not clear", unchanged: "no worse"};
 
-function releaseCells(row, comparison, machine) {
-  const chart = address(`benchmark/${row.id}`, {
-    metric: row.metric,
-    machine,
-    at: short(comparison.measured),
-  });
+function releaseCells(row, comparison, track) {
+  const chart = chartAddress(row.id, track, comparison.measured, {metric: row.metric});
   const hasBoth = known(row.base) && known(row.head);
   let change = h("span.soft", row.verdict === "new" ? "new" : "no longer measured");
   if (row.verdict in RELEASE_BADGES) change = badge(RELEASE_BADGES[row.verdict], row.change);
@@ -22,7 +18,8 @@ function releaseCells(row, comparison, machine) {
     ],
     amount(row.base, row.unit),
     amount(row.head, row.unit),
-    [change, interval && h("small", interval)],
+    change,
+    interval && h("small", interval),
   ];
 }
 
@@ -35,7 +32,6 @@ function releaseNotes(markdown) {
     "aria-label": "Markdown for release notes",
     onfocus: () => box.select(),
   });
-  box.style.width = "100%";
   return h("details", h("summary", "Markdown for release notes"), box);
 }
 
@@ -49,7 +45,7 @@ pages.set("release", async (_, query) => {
   }
   const usual = tracks.find((id) => !home.tracks[id].retired) ?? tracks[0];
   const track = tracks.includes(query.get("track")) ? query.get("track") : usual;
-  const {releases, machine} = home.tracks[track];
+  const {releases} = home.tracks[track];
   const asked = query.get("tag");
   const number = Math.max(releases.indexOf(asked), 0);
   const comparison = await load(`releases/${track}-${number}`);
@@ -93,12 +89,12 @@ pages.set("release", async (_, query) => {
         ),
         h("small", comparison.method),
       ),
-      table(
-        ["Benchmark.name", "Then.number.wide", "Now.number.wide", "Change.number"],
-        comparison.rows,
-        (row) => releaseCells(row, comparison, machine),
-      ),
       releaseNotes(comparison.markdown),
+      table(
+        ["Benchmark.name", "Then.number", "Now.number", "Change.number", "Interval.where"],
+        comparison.rows,
+        (row) => releaseCells(row, comparison, track),
+      ),
     ],
   };
 });

@@ -27,11 +27,11 @@ async function viewOf({page, id, query}) {
 // such as a choice of metric, keeps the focus there.
 function changeBookmark(page) {
   markPlace();
-  const before = bookmark;
+  const {focus, scroll} = bookmark ?? {};
   const isByControl =
     !history.state && page === shownPage && document.activeElement?.closest(".controls");
   openBookmark();
-  if (isByControl) Object.assign(bookmark, {focus: before.focus, scroll: before.scroll});
+  if (isByControl) Object.assign(bookmark, {focus, scroll, wasShown: true});
 }
 
 function fillFrame(page, title) {
