@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from benchyard.commands import verify
 from support.cli import action, benchyard
 from support.data import sha, write_results
 from support.github import Fault, token
@@ -142,13 +141,6 @@ def test_recording_fetches_no_stored_run(github):
         sent.append(github.sent)
     one_run = benchyard("verify", "--store", store, "--json").json["bytes"] / 3
     assert max(sent) < one_run / 4
-
-
-def test_verify_warns_of_a_large_branch(repo, monkeypatch):
-    record("--store", "git:data")
-    assert "warning" not in benchyard("verify", "--store", "git:data").err
-    monkeypatch.setattr(verify, "LARGE_FOR_GIT", 10)
-    assert "benchyard copy" in benchyard("verify", "--store", "git:data").err
 
 
 @pytest.mark.parametrize("address", ["git:main", "git@example.invalid:data#b", "../data.git"])

@@ -9,6 +9,7 @@ from typing import Any
 
 from benchyard.errors import InputError
 from benchyard.flows.session import Outcome, Session, exit_code_of
+from benchyard.flows.store_size import warn_if_large
 from benchyard.flows.stores import existing_store, store_option
 from benchyard.model.runfile import NewerFormat, RunFileError
 from benchyard.render.words import plural
@@ -16,7 +17,6 @@ from benchyard.store import Store, testruns, twins
 from benchyard.store.keys import CASES, RUNS, key_of
 from benchyard.store.runs import UNKNOWN_KEY, unpack
 
-LARGE_FOR_GIT = 200 << 20
 _BETWEEN_PROGRESS_LINES = 1000  # objects
 
 
@@ -88,12 +88,7 @@ def execute(options: Options, session: Session) -> Verified:
                 whole.append(key)
         if number % _BETWEEN_PROGRESS_LINES == 0:
             session.log.info(f"Checked {number} of {len(keys)}")
-    if size > LARGE_FOR_GIT and store.backend.is_git:
-        session.log.warning(
-            f"{store.address} is past {LARGE_FOR_GIT >> 20} MiB, and a branch is part of every "
-            "clone. `benchyard copy` can move it to S3, or to a ref such as "
-            "git:refs/benchyard/data."
-        )
+    warn_if_large(store, size, session)
     shared_ids = _shared_ids(whole, store)
     for group in shared_ids:
         session.log.warning(

@@ -1,7 +1,6 @@
 """Warns when a git store has grown large, with the commands that move or trim it."""
 
 import shlex
-from collections.abc import Sequence
 from contextlib import suppress
 
 from benchyard.errors import ServiceError
@@ -27,11 +26,14 @@ def check_size(store: Store, session: Session) -> None:
             warn_if_large(store, size_of(store.backend, store.object_keys()), session)
 
 
-def check_size_cheaply(store: Store, runs: Sequence[StoredRun], session: Session) -> None:
-    """The same, but only where one history, whose last run was read, suggests a large store."""
-    if store.backend.is_git and runs:
+def check_size_cheaply(store: Store, runs: int, read: StoredRun, session: Session) -> None:
+    """The same, but only if a history of so many runs like the one `read` suggests a large store.
+
+    Otherwise it asks nothing of the server.
+    """
+    if store.backend.is_git:
         with suppress(ServiceError):
-            own_size = len(runs) * size_of(store.backend, [runs[-1].key])
+            own_size = runs * size_of(store.backend, [read.key])
             if own_size * _MOST_ALIKE > _limit(store):
                 check_size(store, session)
 

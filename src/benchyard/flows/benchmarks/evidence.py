@@ -19,6 +19,7 @@ from benchyard.flows.benchmarks.reading import read_other_run
 from benchyard.flows.commits import base_of, named_base, runs_up_to
 from benchyard.flows.identity import Identity
 from benchyard.flows.session import Session
+from benchyard.flows.store_size import check_size_cheaply
 from benchyard.flows.stores import benchmark_history, describe_contents, open_store
 from benchyard.model.config import Config
 from benchyard.model.measurement import Better, Measurement, SeriesKey, SeriesName, Values
@@ -161,6 +162,8 @@ def gather(
     if runs and not ancestors:
         notes.append(f"None of the {plural(len(runs), 'stored run')} is of the base or before it.")
     evidence = _History(head, store).evidence(base, ancestors)
+    if evidence.baseline.runs:
+        check_size_cheaply(store, len(listed), evidence.baseline.runs[-1], session)
 
     if rerun and not _is_independent(head, rerun):
         notes.append(
