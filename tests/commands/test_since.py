@@ -128,6 +128,13 @@ def test_a_slowdown_in_the_newest_run_alone_is_not_called_unchanged(released):
     assert result["verdict"] == "inconclusive" and result["high"] > 0.4
 
 
+def test_a_change_that_detect_finds_is_not_lost_among_many_benchmarks(released):
+    levels = {f"b{number}": step(0, 1) for number in range(300)} | {"a": step(77, 1.12)}
+    measure(released.store, released.commits, levels, noise=0.01)
+    rows = released.rows()
+    assert [name for name, row in rows.items() if row["verdict"] == "regressed"] == ["a"]
+
+
 def test_new_hardware_is_not_the_releases_doing(released):
     levels = {"a": step(60, 1.3)}
     measure(released.store, released.commits[:60], levels, hardware=Hardware("old"))

@@ -3,12 +3,15 @@
 import gzip
 import json
 import uuid
+from dataclasses import replace
 from pathlib import Path
 
 import boto3
 import pytest
 
+from benchyard.model.run import Hardware
 from benchyard.model.tables import TABLES
+from benchyard.store import open_store
 from support import ROOT, onlyoffice, stores
 from support.cli import action, benchyard
 from support.data import write_results
@@ -103,6 +106,12 @@ def test_lnt_has_each_run_once_and_plan_counts_it(repo, tmp_path, monkeypatch):
         }
         assert have == dict(zip(commits, (2, 1, 0), strict=True))
         report = json.loads(proxy.answer("GET", "/api/db_default/v4/nts/runs/3", {}, None)[2])
+
+        store = open_store(".benchyard", None)
+        twin = next(store.read(store.listing()))
+        other = replace(twin, hardware=Hardware("other"), measurements=twin.measurements[:1])
+        store.add_all([other])  # as an earlier release could, under a taken id
+        assert [export("lnt", lnt.url).json["sent"] for _ in range(2)] == [1, 0]
     assert report["run"]["llvm_project_revision"] == "3"
     assert [(t.get("execution_time"), t.get("score")) for t in report["tests"]] == [
         (0.002, None),

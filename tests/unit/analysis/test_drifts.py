@@ -105,6 +105,17 @@ def test_each_slowdown_keeps_the_part_that_stands(dice, factors, left):
     assert standing(changes) == pytest.approx(left, abs=0.015)
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "today", "left"),
+    [(2, 2, 1.2, []), (2, 2, 2, [1]), (1, 2, 1.5, [0.5])],
+    ids=["the best yet", "a gain was lost", "a fix was lost"],
+)
+def test_the_end_of_a_brief_dip_stands_unless_today_is_the_best_yet(first, second, today, left):
+    values = [first] * 30 + [second] * 30 + [1] * 4 + [today] * 30
+    changes = found(random.Random(0), values.__getitem__, len(values), noise=0.002)
+    assert standing(changes) == pytest.approx(left, abs=0.02)
+
+
 def test_a_creep_wins_back_a_step_and_a_step_a_creep(dice):
     changes = found(dice, lambda n: step(30, 2)(n) / creep(60, 80, 0.005)(n), 180, noise=0.005)
     assert standing(changes) == pytest.approx([2 / 1.49 - 1], abs=0.02)

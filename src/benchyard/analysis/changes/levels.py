@@ -19,6 +19,7 @@ _ERROR_OF_A_MEDIAN = 1.25  # times that of a mean, for normal noise
 _LOWER_TODAY_Z = 2  # the standard errors by which the newest points must lie below their level
 _LEFT_Z = 3  # those by which what is left of a slowdown must lie above the old level
 _NEVER_RECOVERED = 1 / 2  # a slowdown stands while this share of it is left, however small
+_LASTING = 6  # points of a level that is no run of luck
 _LEAST_WON_BACK = 1 / 2  # of the threshold; less is taken for noise
 
 
@@ -74,6 +75,18 @@ class Levels:
             else:
                 held.append((end - 1, median(self._points[start:end])))
         return held
+
+    def is_a_past_dip(self, point: int, threshold: float) -> bool:
+        """Whether a point's level was brief, and today's is better than all that lasted before it.
+
+        A few quick runs may have had a quick runner, so their end is then no news.
+        """
+        earlier = [(start, end) for start, end in pairwise(self._edges) if start <= point]
+        start, end = earlier.pop()
+        if end - start >= _LASTING:
+            return False
+        lasting = [median(self._points[a:b]) for a, b in earlier if b - a >= _LASTING]
+        return bool(lasting) and self.today.value < min(lasting) - threshold
 
     def lowest_from(self, point: int) -> float:
         """The lowest level that the series has held from a point on."""

@@ -127,9 +127,11 @@ class SeriesMoves:
             return None
 
         old = self._levels.at(step.index - 1)
-        shift = self._shift(
-            old.value, size, step.z, self._today(old, size, step.index, later), number
-        )
+        today = self._today(old, size, step.index, later)
+        series = self._series
+        if not series.is_exact and self._levels.is_a_past_dip(step.index - 1, series.threshold):
+            today = Today(0.0, series.scale.value_of(old.value), today.now)
+        shift = self._shift(old.value, size, step.z, today, number)
         scores = {}
         for point, level in enumerate(points, start):
             drifted = self._points[point] - level

@@ -90,6 +90,7 @@ class _Series:
     ) -> None:
         self._timeline = timeline
         self._column = column
+        self._shifts = shifts
         self._is_exact = bool(policy.exact)
         self._threshold = math.log1p(policy.threshold)
         self._scale = Scale(column.values, policy.better)
@@ -129,7 +130,14 @@ class _Series:
             head_runs=len(heads[0].runs),
             size=heads[0].level - bases[0].level,
         )
-        return self._judged(unjudged, bases, heads, tail) if is_comparable else unjudged
+        if not is_comparable:
+            return unjudged
+        # The search for changes has its own guard against chance, so one that it found needs less.
+        is_found = any(
+            base < change.bad and change.good < head and shift.is_worse == (unjudged.size > 0)
+            for change, shift in self._shifts
+        )
+        return self._judged(unjudged, bases, heads, TAIL if is_found else tail)
 
     def _judged(
         self, unjudged: Difference, bases: list[End], heads: list[End], tail: float

@@ -17,6 +17,7 @@ from benchyard.model.run import Run, StoredRun, digest, iso
 from benchyard.model.units import base_unit
 from benchyard.services.lnt import MARK, LntSuite
 
+_MARK_DIGITS = 24
 _LONGEST_NAME = 256
 _METRIC_BY_UNIT = {"s": "execution_time", "B": "mem_bytes"}  # in LNT's usual suite
 
@@ -62,7 +63,8 @@ def send(
     order_field, metrics = server.fields()
     machines = {run.machine for run in ordered}
     marks = {mark for name in machines for mark in server.marks(_short(name))}
-    missing = [run for run in ordered if _mark(run) not in marks]
+    mark_of = _marks(ordered)
+    missing = [run for run in ordered if mark_of[run.key] not in marks]
     progress.present = len(ordered) - len(missing)
     progress.due = [run.key for run in missing]
     for entry, run in zip(missing, store.read(missing), strict=True):
@@ -73,15 +75,26 @@ def send(
         # The hardware goes with the run: LNT refuses a machine whose fields have changed.
         fields = {name: str(value) for name, value in vars(run.hardware).items() if value}
         fields |= {"git_sha": entry.commit, "start_time": when, "end_time": when}
-        fields |= {order_field: str(orders[entry.commit]), MARK: _mark(entry)}
+        fields |= {order_field: str(orders[entry.commit]), MARK: mark_of[entry.key]}
         report = {"machine": {"name": _short(run.machine)}, "run": fields, "tests": tests}
         server.submit({"format_version": "2", **report}, token)
         progress.sent.append(entry.key)
 
 
-def _mark(run: StoredRun) -> str:
-    """The text by which a later export knows that LNT has this run."""
-    return digest(run.suite, run.commit, run.id, length=24)
+def _marks(runs: list[StoredRun]) -> dict[str, str]:
+    """The text by which a later export knows that LNT has a run, for each run's key.
+
+    Of runs that share an id, all but the first are told apart by their keys.
+    """
+    marks: dict[str, str] = {}
+    taken: set[tuple[str, str]] = set()
+    for run in runs:
+        mark = digest(run.suite, run.commit, run.id, length=_MARK_DIGITS)
+        if (run.machine, mark) in taken:
+            mark = digest(run.key, length=_MARK_DIGITS)
+        taken.add((run.machine, mark))
+        marks[run.key] = mark
+    return marks
 
 
 def _short(name: str) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import get_args
 
+from benchyard.analysis.testruns.flakiness import USUAL_RUNS
 from benchyard.analysis.testruns.gate import Gate
 from benchyard.flows.archives import ArchiveOptions
 from benchyard.flows.identity import IdentityOptions
@@ -45,7 +46,9 @@ class HistoryOptions:
         "Compare with this commit. By default the pull request's base, or the parent.",
         metavar="SHA",
     )
-    last: int = option(at_least(1), "30", "How many stored runs make the history.", metavar="N")
+    last: int = option(
+        at_least(1), str(USUAL_RUNS), "How many stored runs make the history.", metavar="N"
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
