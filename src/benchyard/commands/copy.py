@@ -79,7 +79,7 @@ def execute(options: Options, session: Session) -> Copied:
     for key in conflicts:
         session.log.error(
             f"{key} differs between the stores and was left as it is. "
-            "Run `benchyard verify` on both to find a damaged one."
+            "Either two runs were given one id, or one is damaged; `benchyard verify` tells that."
         )
     copied = len(keys) - len(both) - len(damaged)
     return Copied(copied, len(both) - len(conflicts), conflicts, tuple(damaged))

@@ -9,12 +9,19 @@ from benchyard.analysis.changes.releases import Release, is_between
 from benchyard.analysis.changes.since import Comparison, differences
 from benchyard.analysis.order import is_usable, place
 from benchyard.errors import BAD_NEWS, OK, InputError
+from benchyard.flows.caching import CacheOptions, open_cache
 from benchyard.flows.changes.histories import HistoryOptions, chosen_histories, timeline_of
 from benchyard.flows.changes.releases import Releases
 from benchyard.flows.commits import branch_line, left_out
 from benchyard.flows.options import boolean, group, option, optional
 from benchyard.flows.session import Outcome, Session
-from benchyard.flows.stores import SettingsOptions, existing_store, load_settings, store_option
+from benchyard.flows.stores import (
+    SettingsOptions,
+    cached_tables,
+    existing_store,
+    load_settings,
+    store_option,
+)
 from benchyard.model.run import StoredRun
 from benchyard.render import since as render
 
@@ -30,6 +37,7 @@ class Options:
     store: str | None = store_option()
     settings: SettingsOptions = group(SettingsOptions)
     chosen: HistoryOptions = group(HistoryOptions)
+    caching: CacheOptions = group(CacheOptions)
     head: str | None = optional(
         str, "Compare up to this tag or commit, and not to the branch's newest.", metavar="REF"
     )
@@ -94,6 +102,7 @@ def execute(options: Options, session: Session) -> Compared:
         )
     tag = options.tag or _newest_release(histories, options, session)
 
+    tables = cached_tables(store, listed, open_cache(options.caching, store, session), session)
     comparisons = []
     for history in histories:
         base, head = _named(tag, history, session), _head(history, options, session)
@@ -103,7 +112,7 @@ def execute(options: Options, session: Session) -> Compared:
             session.log.warning(_why_not(history, base))
             continue
         last = sum(each > base.place for each in history.places) + _EARLIER_RUNS
-        if timeline := timeline_of(store, history.runs, history.line, last, session):
+        if timeline := timeline_of(store, history.runs, history.line, last, session, tables):
             changes, _ = find_changes(timeline, config)
             [rows] = differences(timeline, changes, config, [base.place], head.place)
             comparisons.append(Comparison(timeline, base, head, rows))

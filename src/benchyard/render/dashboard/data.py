@@ -3,8 +3,6 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
-from statistics import median
 from typing import Any
 
 from benchyard.analysis.changes.detecting import Change
@@ -14,10 +12,6 @@ from benchyard.model.run import StoredRun, digest
 from benchyard.render.dashboard.links import page_of
 
 RUNS_TO_A_FILE = 50
-
-_NOISE_RUNS = 100
-_FEWEST_GAPS = 4  # between runs, for a figure of noise
-_DEVIATIONS_PER_MEDIAN = 1.4826  # for the absolute values of a normal distribution
 
 
 @dataclass
@@ -91,19 +85,10 @@ def newest_known(values: Sequence[float], most: int) -> list[float]:
 
 def columns(history: MachineHistory, mains: Sequence[Series]) -> list[dict[str, Any]]:
     """The benchmarks whose values `by_run` gives, in its order."""
-
-    def noise(values: Sequence[float]) -> float | None:
-        """The usual relative gap between two runs of like code."""
-        gaps = [abs(b / a - 1) for a, b in pairwise(newest_known(values, _NOISE_RUNS)) if a]
-        if len(gaps) < _FEWEST_GAPS:
-            return None
-        return rounded(_DEVIATIONS_PER_MEDIAN * median(gaps))
-
     return [
         {
             "id": page_of(history.suite, series.kind.name),
             **{name: getattr(series.kind, name) for name in ("name", "unit", "better")},
-            "noise": noise(series.values),
         }
         for series in mains
     ]
