@@ -7,7 +7,7 @@ import pytest
 
 from benchyard.analysis.changes.releases import release_names
 from benchyard.model.measurement import Measurement
-from benchyard.model.run import Hardware
+from benchyard.model.run import Hardware, Ref
 from benchyard.store import Store
 from benchyard.store.folder import FolderBackend
 from support.branch import add_commits, creep, measure, step
@@ -16,6 +16,7 @@ from support.data import make_run
 from support.repos import Repo
 
 NAME = "parse <b>|@someone"
+TAG = Ref("tag", "v1.1.0")
 LEVELS = {
     NAME: step(41, 1.2),  # in the first commit after v1.1.0
     "in the release": step(40, 1.5),
@@ -111,6 +112,7 @@ def test_a_shallow_checkout_asks_its_remote_for_the_tags(released, tmp_path, mon
     released.repo.git("clone", "-q", "--depth=1", "--no-tags", released.repo.path.as_uri(), "../ci")
     monkeypatch.chdir(tmp_path / "ci")
     assert released.rows() == whole
+    assert released.rows(released.commits[40][:9])[NAME]["change"] == whole[NAME]["change"]
 
 
 def test_a_step_among_unmeasured_commits_around_the_tag_is_not_given_a_side(released):
@@ -133,6 +135,39 @@ def test_a_change_that_detect_finds_is_not_lost_among_many_benchmarks(released):
     measure(released.store, released.commits, levels, noise=0.01)
     rows = released.rows()
     assert [name for name, row in rows.items() if row["verdict"] == "regressed"] == ["a"]
+
+
+def test_a_tags_only_run_is_not_outvoted_by_later_ones(released):
+    measure(released.store, released.commits[40:], {"a": step(41, 2)}, first=40)
+    result = released.since("--json", code=0).json
+    assert result["verdict"] == "inconclusive" and result["change"] > 0.9
+
+
+def test_a_stray_cpu_in_the_newest_run_hides_no_regression(released):
+    levels = {"a": step(60, 2), "b": step(0, 1)}
+    measure(released.store, released.commits[:79], levels, hardware=Hardware("usual"))
+    measure(released.store, released.commits[79:], levels, first=79, hardware=Hardware("stray"))
+    assert [row["verdict"] for row in released.rows().values()] == ["regressed", "inconclusive"]
+
+
+def test_a_benchmark_that_fails_is_neither_fine_nor_gone(released):
+    measure(released.store, released.commits[:70], {"a": step(50, 2), "b": step(0, 1)})
+    measure(released.store, released.commits[70:], {"c": step(0, 1)}, first=70, outcome="partial")
+    rows = released.rows()
+    assert (rows["a"]["verdict"], rows["b"]["verdict"]) == ("regressed", "inconclusive")
+    assert "failed" in rows["b"]["reason"]
+    assert benchyard("detect", "--store", released.store, "--json", code=1).json["standing"] > 0.9
+
+
+def test_the_markdown_names_what_is_missing_and_what_was_left_out(released):
+    measure(released.store, released.commits, LEVELS)
+    measure(released.store, released.commits[60:], LEVELS, first=60, machine="late")
+    measure(released.store, released.commits[40:41], LEVELS, first=40, machine="late", ref=TAG)
+    released.repo.git("tag", "no\u00a0break")
+    result = released.since("--markdown")
+    assert "No longer measured: `removed`." in result.out
+    assert "Left out suite default on late, which has no run up to v1.1.0" in result.out
+    assert "Left out 1 run of suite default on late for the tag v1.1.0 itself" in result.err
 
 
 def test_new_hardware_is_not_the_releases_doing(released):

@@ -8,6 +8,9 @@ from collections.abc import Container, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+_FIRST_PARENT_WEIGHT = 4
+"""A merged pull request may have been measured too, so another side must have many more runs."""
+
 
 class _Way(NamedTuple):
     """The best way back from a commit."""
@@ -21,7 +24,8 @@ def busiest_line(
 ) -> list[str]:
     """The chain of parents from a line's tip that has the most measured commits, newest first.
 
-    `line` is the first parents, which win a tie. `parents` may know only the newest commits.
+    `line` is the first parents, which count for more and win a tie. `parents` may know only the
+    newest commits.
     """
     along = dict(pairwise(line))
     # None for a commit beyond what is known, from which no way leads back to the line.
@@ -39,7 +43,10 @@ def busiest_line(
         is_end = commit == line[-1] or (commit in parents and not own)
         if best is None and is_end:
             best = _Way(0, None)
-        ways[commit] = _Way(best.measured + (commit in measured), best.parent) if best else None
+        weight = 0
+        if commit in measured:
+            weight = _FIRST_PARENT_WEIGHT if commit in along or commit == line[-1] else 1
+        ways[commit] = _Way(best.measured + weight, best.parent) if best else None
 
     chain = [line[0]]
     while (way := ways[chain[-1]]) and way.parent:

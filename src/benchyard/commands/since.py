@@ -24,8 +24,11 @@ from benchyard.flows.stores import (
 )
 from benchyard.model.run import StoredRun
 from benchyard.render import since as render
+from benchyard.render.words import plural
+from benchyard.store import Store
 
 _EARLIER_RUNS = 1000  # before the tag, that are read for its level, its noise and its steps
+_SHORT_ID = 7  # digits
 _TAGS_SUGGESTED = 3
 
 
@@ -50,6 +53,8 @@ class Compared(Outcome):
     comparisons: list[Comparison]
     options: Options
     dashboard: str | None
+    left_out: list[str]
+    """A sentence for each suite and machine that could not be compared."""
 
     @property
     def exit_code(self) -> int:
@@ -72,7 +77,7 @@ class Compared(Outcome):
 
     def text(self) -> str:
         if self.options.markdown:
-            return render.notes(self.comparisons, self.dashboard).rstrip("\n")
+            return render.notes(self.comparisons, self.dashboard, self.left_out).rstrip("\n")
         return render.table(self.comparisons)
 
 
@@ -104,12 +109,18 @@ def execute(options: Options, session: Session) -> Compared:
 
     tables = cached_tables(store, listed, open_cache(options.caching, store, session), session)
     comparisons = []
+    uncompared = []
     for history in histories:
         base, head = _named(tag, history, session), _head(history, options, session)
         if base.place >= head.place:
-            raise InputError(f"{head.name} has no commit after {tag}; name an earlier tag")
+            raise InputError(
+                f"{head.name} has no more of the branch's commits than {tag}; name an earlier tag, "
+                "or the branch that they are on with --branch"
+            )
+        _tell_of_own_runs(base, history, store, session)
         if not is_between(base, head, history.places):
-            session.log.warning(_why_not(history, base))
+            uncompared.append(_why_not(history, base))
+            session.log.warning(uncompared[-1])
             continue
         last = sum(each > base.place for each in history.places) + _EARLIER_RUNS
         if timeline := timeline_of(store, history.runs, history.line, last, session, tables):
@@ -121,7 +132,7 @@ def execute(options: Options, session: Session) -> Compared:
             f"no suite has runs both up to {tag} and after it. Name another tag, or measure the "
             "commits that lack runs; `benchyard plan` lists them."
         )
-    return Compared(comparisons, options, config.dashboard)
+    return Compared(comparisons, options, config.dashboard, uncompared)
 
 
 def _placed(runs: Sequence[StoredRun], options: Options, session: Session) -> _History | None:
@@ -146,6 +157,19 @@ def _why_not(history: _History, base: Release) -> str:
     return f"Left out {_name(history.runs)}, which has no run {when} {base.name}."
 
 
+def _tell_of_own_runs(base: Release, history: _History, store: Store, session: Session) -> None:
+    """Warns if a tag's commit has only runs that were recorded for a tag, which are no history."""
+    if any(run.commit == base.commit for run in history.runs):
+        return
+    of_tags = store.listing(history.runs[0].suite, history.runs[0].machine, "tag")
+    if count := sum(run.commit == base.commit for run in of_tags):
+        session.log.warning(
+            f"Left out {plural(count, 'run')} of {_name(history.runs)} for the tag {base.name} "
+            "itself, since only a branch's runs are history. `benchyard plan` can have that "
+            "commit measured for the branch."
+        )
+
+
 def _head(history: _History, options: Options, session: Session) -> Release:
     if options.head:
         return _named(options.head, history, session)
@@ -156,6 +180,8 @@ def _named(name: str, history: _History, session: Session) -> Release:
     """The tag, branch or commit that a user named, with its place."""
     repository = session.repository
     commit = repository.tags.get(name) or repository.find(name)
+    if not commit and len(name) >= _SHORT_ID:  # a shallow checkout knows no short id
+        commit = next((each for each in history.line if each.startswith(name.lower())), None)
     if not commit:
         newest = [release.name for release in history.releases.all()[:_TAGS_SUGGESTED]]
         advice = f"The newest releases are {', '.join(newest)}." if newest else ""

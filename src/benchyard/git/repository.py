@@ -139,10 +139,8 @@ class Repository:
         else:
             listed = self._local("show-ref", "--tags", "--dereference") or ""
         # The commit of an annotated tag follows the tag's own id, and so takes its place.
-        return {
-            name.removeprefix("refs/tags/").removesuffix("^{}"): commit
-            for commit, name in map(str.split, listed.splitlines())
-        }
+        rows = re.findall(r"^(\w+)[ \t]refs/tags/(.+?)(?:\^\{\})?$", listed, re.MULTILINE)
+        return {name: commit for commit, name in rows}
 
     def merge_base(self, one: str, other: str) -> str | None:
         if not self.is_shallow and self.resolve(one) and self.resolve(other):

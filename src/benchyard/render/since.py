@@ -31,6 +31,7 @@ _COLUMNS = (
 )
 _MOST_QUIET_ROWS = 30  # in a terminal; with more, only the others are listed
 _NOTES_LIMIT = 100_000  # bytes; GitHub takes 125,000 characters for all of a release's text
+_MOST_NAMED = 20
 _LONGEST_REMARK = 400
 
 
@@ -88,7 +89,7 @@ def table(comparisons: Sequence[Comparison]) -> str:
                 words.amount(row.head, row.item.unit),
                 _change(row),
                 _interval(row),
-                row.reason if row.verdict == "inconclusive" else "",
+                row.reason if row.verdict in ("inconclusive", "missing") else "",
             )
             for row in rows
         )
@@ -100,7 +101,9 @@ def table(comparisons: Sequence[Comparison]) -> str:
     return "\n\n".join(parts)
 
 
-def notes(comparisons: Sequence[Comparison], dashboard: str | None) -> str:
+def notes(
+    comparisons: Sequence[Comparison], dashboard: str | None, left_out: Sequence[str] = ()
+) -> str:
     """The comparisons as Markdown: what is better or worse, and folded, what is not clear."""
     first = comparisons[0]
     base, head = markdown.code(first.base.name), markdown.code(first.head.name)
@@ -115,6 +118,12 @@ def notes(comparisons: Sequence[Comparison], dashboard: str | None) -> str:
         text += _table(each, ("regressed", "improved"), dashboard, room)
         if unclear := _table(each, ("inconclusive",), dashboard, room):
             text += f"<details><summary>Not clear</summary>\n\n{unclear}</details>\n\n"
+        if missing := [row.item.name for row in each.rows if row.verdict == "missing"]:
+            names = list(map(markdown.code, dict.fromkeys(missing)))
+            if len(names) > _MOST_NAMED:
+                names[_MOST_NAMED:] = [f"and {len(names) - _MOST_NAMED:,} more"]
+            text += f"No longer measured: {', '.join(names)}.\n\n"
+    text += "".join(f"{markdown.text(note, _LONGEST_REMARK)}\n\n" for note in left_out)
     return f"{text}<sub>{METHOD}</sub>\n"
 
 
@@ -139,5 +148,5 @@ def _row(row: Difference, comparison: Comparison, dashboard: str | None) -> str:
         markdown.amount(row.base, item.unit),
         markdown.amount(row.head, item.unit),
         _change(row),
-        _interval(row) or row.reason,
+        _interval(row) or (row.reason if row.verdict == "inconclusive" else ""),
     )

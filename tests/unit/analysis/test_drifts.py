@@ -105,15 +105,47 @@ def test_each_slowdown_keeps_the_part_that_stands(dice, factors, left):
     assert standing(changes) == pytest.approx(left, abs=0.015)
 
 
-@pytest.mark.parametrize(
-    ("first", "second", "today", "left"),
-    [(2, 2, 1.2, []), (2, 2, 2, [1]), (1, 2, 1.5, [0.5])],
-    ids=["the best yet", "a gain was lost", "a fix was lost"],
-)
-def test_the_end_of_a_brief_dip_stands_unless_today_is_the_best_yet(first, second, today, left):
-    values = [first] * 30 + [second] * 30 + [1] * 4 + [today] * 30
+@pytest.mark.parametrize(("today", "left"), [(1.05, []), (1.5, [0.5])])
+def test_after_a_brief_dip_only_a_small_rest_is_put_down_to_luck(today, left):
+    values = [2] * 60 + [1] * 4 + [1.8] * 30 + [today] * 30
     changes = found(random.Random(0), values.__getitem__, len(values), noise=0.002)
     assert standing(changes) == pytest.approx(left, abs=0.02)
+
+
+@pytest.mark.parametrize("noise", [0.003, 0.01, 0.03])
+@pytest.mark.parametrize(
+    ("other", "left"),
+    [
+        (step(120, 1.5), [0.49, 0.5]),
+        (step(120, 1 / 1.49), []),
+        (lambda n: 2 if 70 <= n < 78 else 1, [0.49]),
+        (lambda n: 2 if 15 <= n < 80 else 1, [0.22, 0.22]),
+    ],
+    ids=["a step follows", "it is mended", "a step is reverted", "an older step is"],
+)
+def test_steps_beside_a_creep_are_found_and_accounted_for(dice, noise, other, left):
+    changes = found(dice, lambda n: creep(40, 80, 0.005)(n) * other(n), 128, noise)
+    assert math.prod(1 + size for size in standing(changes)) == pytest.approx(
+        math.prod(1 + size for size in left), rel=0.02 + 2 * noise
+    )
+    assert len(standing(changes)) == len(left)
+
+
+def test_a_creep_that_is_far_from_even_has_its_whole_size(dice):
+    changes = found(dice, lambda n: 1 + max(n - 30, 0) / 30, 160, noise=0.003)
+    assert standing(changes) == pytest.approx([4.3], abs=0.2)
+
+
+def test_a_creep_that_is_too_slow_for_a_window_is_found():
+    changes = found(random.Random(0), creep(0, 5000, 0.0001), 5000)
+    assert standing(changes) == pytest.approx([0.65], abs=0.04)
+
+
+def test_an_old_zero_hides_no_later_step(dice):
+    values = [1000] * 10 + [0] + [1000] * 10 + [10] * 50 + [20] * 30
+    assert standing(found(dice, values.__getitem__, len(values), 0.01)) == pytest.approx(
+        [1], abs=0.03
+    )
 
 
 def test_a_creep_wins_back_a_step_and_a_step_a_creep(dice):
@@ -183,7 +215,7 @@ def test_a_memo_changes_no_answer_and_spares_all_but_the_newest_window():
     windows = len(memo)
     longer = history(3501)
     assert find_changes(longer, Config(), memo) == find_changes(longer, Config())
-    assert windows == 4 and len(memo) <= windows + 2
+    assert windows == 5 and len(memo) <= windows + 3
     wide = Config(threshold=0.6)
     assert find_changes(longer, wide, memo) == find_changes(longer, wide)
 
@@ -224,10 +256,10 @@ def test_any_runs_give_findings_and_intervals_that_make_sense(stretches, config,
 
 @pytest.mark.parametrize(
     ("measured_commits", "line"),
-    [("", "MLA"), ("BC", "MCBA"), ("LBC", "MCBA"), ("LB", "MLA"), ("MA", "MLA")],
+    [("", "MLA"), ("B", "MFEDCBA"), ("LBCDEF", "MFEDCBA"), ("LBCDE", "MLA"), ("MA", "MLA")],
 )
-def test_the_line_follows_the_side_with_more_runs(measured_commits, line):
-    parents = {"M": "LC", "L": "A", "C": "B", "B": "A", "A": ""}
+def test_the_line_follows_another_side_only_if_that_has_many_more_runs(measured_commits, line):
+    parents = {"M": "LF", "L": "A", "A": "", **dict(zip("FEDCB", "EDCBA", strict=True))}
     assert "".join(busiest_line("MLA", parents, set(measured_commits))) == line
 
 

@@ -4,25 +4,24 @@ The limits were fitted on the series of `benchmarks/changes.py accuracy` and `cr
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, repeat
 from operator import mul, sub
+from statistics import median
 from typing import NamedTuple
 
-from benchyard.analysis.changes.ramps import Stretch
+from benchyard.analysis.changes.jumps import Jump, sharp_jumps, without_jumps
+from benchyard.analysis.changes.ramps import Stretch, share_done
 from benchyard.analysis.changes.smoothed import SmoothedSeries
-from benchyard.analysis.changes.steps import CERTAIN_Z, Step
+from benchyard.analysis.changes.steps import CERTAIN_Z, Step, find_steps
 from benchyard.analysis.stats import clamped, mean
 
-_SHORTEST = 10  # points from a drift's start to its end
+_SHORTEST = 8  # points after a drift's start, up to its end
+_EDGE = 10  # points beside a drift, in which a step that is not sharp may be part of it
 _WIDEST_GAP = 1 / 3  # of its commits; what happened in a longer unmeasured stretch may be a step
 _FEWEST_SMALL_STEPS = 3  # that add up to a drift
 _LARGEST_SHARE = 1 / 2  # of their sum, that one of them may make
-
-# A sharp step is one that a slope on both of its sides does not explain.
-_SHARP_POINTS = 12  # on each side
-_SHARP_Z = 5.5
 
 # Where to look.
 _BLOCK = 5  # points whose mean is followed
@@ -30,13 +29,18 @@ _TURN_SIGMAS = 3.0  # a swing of those means is this large, and ends when they c
 _MARGIN_BLOCKS = 8  # on each side of a swing, that show its old and its new level
 
 # What a ramp must show. A runner's speed wanders too, by several times its noise from run to run.
-_LEAST_SIGMAS = 5.0  # its size
-_LEAST_SIGMAS_FOR_STEPS = 4.0  # the same, where steps would be reported in its place
+LEAST_SIGMAS = 5.0  # its size
+_LEAST_SIGMAS_FOR_STEPS = 4.5  # the same, where steps would be reported in its place
 _LEAST_Z = 6.0  # its size in standard errors
+_BLATANT_SIGMAS = 8.0  # a rise this large in which no step was found need only beat a single step
+_SHORTEST_BLATANT = 3  # and may be this short
+_ABRUPT_SHARE = 0.6  # of a rise must come right at its steps, for many of them to be a rival
 _MOST_STAIRS = 4  # in the staircases that are its rivals
 _LEAD = 8.0  # over the best single step, as twice the log of their likelihoods' ratio
 _COST_OF_A_STAIR = 12.0  # what each further step must gain, on that scale
 _MOST_MEMORY = 0.8  # the highest correlation between neighbouring errors that is believed
+_MISFIT = 4.0  # a ramp that leaves this many times the noise's variance has the wrong shape
+_END_POINTS = 3  # at each end of such a swing, that show its levels
 _TINY_VARIANCE = 1e-20  # keeps a score finite
 
 
@@ -54,6 +58,9 @@ class Drift:
 
     def covers(self, step: Step) -> bool:
         return self.start < step.index <= self.end
+
+    def part(self, start: int, end: int) -> "Drift":
+        return Drift(start, end, self.size * (end - start) / (self.end - self.start), self.z)
 
 
 class Moves(NamedTuple):
@@ -73,56 +80,68 @@ class _Swing(NamedTuple):
 def with_drifts(
     series: SmoothedSeries, places: Sequence[int], steps: list[Step], threshold: float
 ) -> Moves:
-    """Finds a series' drifts, and takes out of `steps` those that are only stairs of one."""
-    edges = [0, *(step.index for step in steps), series.count]
-    sharp = [
-        step
-        for step, start, end in zip(steps, edges, edges[2:], strict=False)
-        if _is_sharp(series, places, range(start, end), step.index, threshold)
-    ]
-    kept = list(steps)
+    """Finds a series' drifts, and the steps that are left beside them."""
+    cuts = [step.index for step in steps]
+    jumps = sharp_jumps(series, places, cuts, threshold)
+    points = without_jumps(series.calm, jumps)
     drifts: list[Drift] = []
-    for start, end in pairwise([0, *(step.index for step in sharp), series.count]):
-        for span in _places_to_look(series, start, end, threshold):
-            stairs = [step for step in kept if span.start < step.index < span.stop]
-            drift = _drift_in(series, places, span, [step.index - span.start for step in stairs])
-            if drift and abs(drift.size) > threshold:
-                kept = [step for step in kept if step not in stairs]
-                drifts.append(drift)
-    return Moves(kept, drifts)
+    for span in _places_to_look(points, series.sigmas, threshold):
+        drift = _Fit(points, places, series.sigmas, span).drift(cuts, jumps)
+        if drift and abs(drift.size) > threshold:
+            drifts.append(_up_to_jumps(drift, jumps))
+    if not drifts:
+        return Moves(steps, [])
+
+    # A drift passes for noise in the search for steps, and so hides some. Hence a second one.
+    level = SmoothedSeries(without_drifts(series.raw, places, drifts, 0, series.count))
+    again = find_steps(level)
+    sharp = sharp_jumps(level, places, [step.index for step in again], threshold)
+    kept = [
+        step
+        for step in again
+        if step.index in sharp
+        or not any(drift.start - _EDGE < step.index <= drift.end + _EDGE for drift in drifts)
+    ]
+    for step in steps:
+        if step.index in jumps and all(abs(step.index - other.index) > 1 for other in kept):
+            kept.append(step)
+    return Moves(sorted(kept, key=lambda step: step.index), drifts)
 
 
-def _is_sharp(
-    series: SmoothedSeries, places: Sequence[int], levels: range, cut: int, threshold: float
-) -> bool:
-    """Whether a step is a jump beyond the threshold, even if both of its `levels` slope."""
-    sides = (
-        range(max(levels.start, cut - _SHARP_POINTS), cut),
-        range(cut, min(levels.stop, cut + _SHARP_POINTS)),
-    )
-    mean_places = [mean(places[side.start : side.stop]) for side in sides]
-    mean_values = [series.mean(side.start, side.stop) for side in sides]
-    spread = covariation = 0.0
-    for side, place, value in zip(sides, mean_places, mean_values, strict=True):
-        spread += sum((places[point] - place) ** 2 for point in side)
-        covariation += sum((places[point] - place) * (series.calm[point] - value) for point in side)
-    if not spread:
-        return True
-    distance = mean_places[1] - mean_places[0]
-    jump = mean_values[1] - mean_values[0] - covariation / spread * distance
-    share = 1 / len(sides[0]) + 1 / len(sides[1]) + distance**2 / spread
-    return abs(jump) > max(_SHARP_Z * series.sigmas[cut] * math.sqrt(share), threshold)
+def _up_to_jumps(drift: Drift, jumps: Collection[int]) -> Drift:
+    """A drift without the few points at either end that a jump parts from the rest."""
+    early = [at for at in jumps if drift.start < at <= drift.start + 2 * _EDGE]
+    late = [at for at in jumps if drift.end - 2 * _EDGE < at <= drift.end]
+    start, end = drift.start, drift.end
+    if len(early) == 1 and early[0] <= start + _EDGE:  # two would be a change and its revert
+        start = early[0]
+    if len(late) == 1 and late[0] > end - _EDGE:
+        end = late[0] - 1
+    return drift.part(start, end) if end - start > _EDGE else drift
 
 
-def _swings(levels: Sequence[float], turn: float) -> Iterator[_Swing]:
-    """The rises and falls of more than `turn`, each from one extreme to the next."""
+def without_drifts(
+    values: Sequence[float], places: Sequence[int], drifts: Sequence[Drift], start: int, end: int
+) -> list[float]:
+    """Some points as they would be, had no drift gone on after the first of them."""
+    points = list(values[start:end])
+    for drift in drifts:
+        if drift.start < end and start < drift.end:
+            ends = places[drift.start], places[drift.end]
+            first = share_done(places[start], *ends)
+            for index, place in enumerate(places[start:end]):
+                points[index] -= drift.size * (share_done(place, *ends) - first)
+    return points
+
+
+def _swings(levels: Sequence[float], turns: Iterable[float]) -> Iterator[_Swing]:
+    """The rises and falls, each from one extreme to the next.
+
+    `turns` says for each level how far it must be from an extreme to begin a swing.
+    """
     lowest = highest = 0
     direction = 0
-    for index, level in enumerate(levels):
-        if level > levels[highest]:
-            highest = index
-        if level < levels[lowest]:
-            lowest = index
+    for index, (level, turn) in enumerate(zip(levels, turns, strict=False)):
         if direction <= 0 and level - levels[lowest] > turn:
             if direction:
                 yield _Swing(highest, lowest)
@@ -131,71 +150,105 @@ def _swings(levels: Sequence[float], turn: float) -> Iterator[_Swing]:
             if direction:
                 yield _Swing(lowest, highest)
             direction, lowest = -1, index
+        elif direction >= 0 and level > levels[highest]:
+            highest = index
+        elif direction <= 0 and level < levels[lowest]:
+            lowest = index
     if direction:
         yield _Swing(min(lowest, highest), max(lowest, highest))
 
 
 def _places_to_look(
-    series: SmoothedSeries, start: int, end: int, threshold: float
+    points: Sequence[float], sigmas: Sequence[float], threshold: float
 ) -> Iterator[range]:
-    """The points of each large swing between two sharp steps, with some of the levels beside it."""
-    if end - start <= _SHORTEST:
-        return
-    edges = [*range(start, end - _BLOCK + 1, _BLOCK), end]
-    levels = [series.mean(first, last) for first, last in pairwise(edges)]
-    turn = max(_TURN_SIGMAS * mean(series.sigmas[start:end]), threshold / 2)
+    """The points of each large swing, with some of the levels beside it."""
+    edges = [*range(0, len(points) - _BLOCK + 1, _BLOCK), len(points)]
+    levels = [mean(points[first:last]) for first, last in pairwise(edges)]
+    turns = [max(_TURN_SIGMAS * sigmas[first], threshold / 2) for first in edges[:-1]]
 
     def widened(block: int, way: int) -> int:
         """The farthest block that is still at this one's level."""
         farthest = block
         for other in range(block + way, block + way * (_MARGIN_BLOCKS + 1), way):
-            if not 0 <= other < len(levels) or abs(levels[other] - levels[block]) > turn:
+            if not 0 <= other < len(levels) or abs(levels[other] - levels[block]) > turns[block]:
                 break
             farthest = other
         return farthest
 
-    for swing in _swings(levels, turn):
+    for swing in _swings(levels, turns):
         yield range(edges[widened(swing.start, -1)], edges[widened(swing.end, 1) + 1])
 
 
-def _drift_in(
-    series: SmoothedSeries, places: Sequence[int], span: range, cuts: list[int]
-) -> Drift | None:
-    """The ramp that fits these points, if it is large and fits better than steps do.
+class _Fit:
+    """The best ramp through a span of points. `sigmas` has the noise that neighbours show."""
 
-    `cuts` are those of the steps that were found here, counted from the first point.
-    """
-    if len(span) <= _SHORTEST:
-        return None
-    stretch = Stretch(series.calm[span.start : span.stop], places[span.start : span.stop])
-    ramp = stretch.best_ramp()
-    variance = max(ramp.unexplained / (len(span) - 1), _TINY_VARIANCE)
-    least = _LEAST_SIGMAS_FOR_STEPS if cuts else _LEAST_SIGMAS
-    if ramp.end - ramp.start < _SHORTEST or abs(ramp.size) < least * math.sqrt(variance):
-        return None
-    own = places[span.start + ramp.start : span.start + ramp.end + 1]
-    if max(map(sub, own[1:], own)) > _WIDEST_GAP * (own[-1] - own[0]):
-        return None
+    def __init__(
+        self, points: Sequence[float], places: Sequence[int], sigmas: Sequence[float], span: range
+    ) -> None:
+        self._span = span
+        self._points = points[span.start : span.stop]
+        self._places = places[span.start : span.stop]
+        self._sigma = mean(sigmas[span.start : span.stop])
+        self._stretch = Stretch(self._points, self._places)
+        self._ramp = self._stretch.best_ramp()
+        self._variance = max(self._ramp.unexplained / (len(span) - 1), _TINY_VARIANCE)
 
-    def loses_to(unexplained: float, stairs: int, inflation: float) -> bool:
+    def drift(self, cuts: Sequence[int], jumps: Mapping[int, Jump]) -> Drift | None:
+        """The ramp, if it is large and sure, and fits better than steps do.
+
+        `cuts` are those of the series' steps, and `jumps` what was taken out of its points.
+        """
+        ramp, first = self._ramp, self._span.start
+        stairs = [cut - first for cut in cuts if cut in self._span[1:] and cut not in jumps]
+        error = math.sqrt(self._variance)
+        own_jumps = [jump for at, jump in jumps.items() if at in self._span[1:]]
+        has_steps = bool(stairs or own_jumps)
+        is_blatant = not has_steps and abs(ramp.size) > _BLATANT_SIGMAS * min(self._sigma, error)
+        if ramp.end - ramp.start < (_SHORTEST_BLATANT if is_blatant else _SHORTEST):
+            return None
+        if abs(ramp.size) < (_LEAST_SIGMAS_FOR_STEPS if stairs else LEAST_SIGMAS) * error:
+            return None
+        own = self._places[ramp.start : ramp.end + 1]
+        if max(map(sub, own[1:], own)) > _WIDEST_GAP * (own[-1] - own[0]):
+            return None
+
+        inflation = _inflation(self._stretch.errors(ramp))
+        rivals = self._stretch.staircases(1 if is_blatant else _MOST_STAIRS)
+        if any(self._loses_to(left, count, inflation) for count, left in enumerate(rivals, 1)):
+            return None
+        if stairs and self._loses_to_found(stairs):
+            return None
+
+        # The slope of n even points has the variance 12 / n³, so their rise has 12 / n.
+        share = 12 / (ramp.end - ramp.start)
+        share += sum(jump.variance for jump in own_jumps)
+        z = min(abs(ramp.size) / (error * math.sqrt(share * inflation)), CERTAIN_Z)
+        if z < _LEAST_Z and not is_blatant:
+            return None
+        even = Drift(first + ramp.start, first + ramp.end, ramp.size, z)
+        return self._curved(even) if self._variance > _MISFIT * self._sigma**2 else even
+
+    def _loses_to(self, unexplained: float, stairs: int, inflation: float) -> bool:
         """Whether a staircase is about as likely, for its number of steps."""
-        ratio = max(unexplained, _TINY_VARIANCE) / max(ramp.unexplained, _TINY_VARIANCE)
-        lead = len(span) * math.log(ratio) / inflation
+        ratio = max(unexplained, _TINY_VARIANCE) / max(self._ramp.unexplained, _TINY_VARIANCE)
+        lead = len(self._span) * math.log(ratio) / inflation
         return lead + (stairs - 1) * _COST_OF_A_STAIR < _LEAD
 
-    inflation = _inflation(stretch.errors(ramp))
-    for stairs, unexplained in enumerate(stretch.staircases(_MOST_STAIRS), 1):
-        if loses_to(unexplained, stairs, inflation):
-            return None
-    if cuts:
-        errors = stretch.errors_of_steps(cuts)
-        if loses_to(sum(map(mul, errors, errors)), len(cuts), _inflation(errors)):
-            return None
-    # The slope of n even points has the variance 12 / n³, so their rise has 12 / n.
-    z = abs(ramp.size) / math.sqrt(12 * variance * inflation / (ramp.end - ramp.start))
-    if z < _LEAST_Z:
-        return None
-    return Drift(span.start + ramp.start, span.start + ramp.end, ramp.size, min(z, CERTAIN_Z))
+    def _loses_to_found(self, cuts: list[int]) -> bool:
+        """The same for the steps that were found. Many that are not abrupt only trace a curve."""
+        at_the_cuts = sum(self._points[cut] - self._points[cut - 1] for cut in cuts)
+        if len(cuts) > _MOST_STAIRS and at_the_cuts / self._ramp.size < _ABRUPT_SHARE:
+            return False
+        errors = self._stretch.errors_of_steps(cuts)
+        return self._loses_to(sum(map(mul, errors, errors)), len(cuts), _inflation(errors))
+
+    def _curved(self, even: Drift) -> Drift:
+        """An uneven drift, from where it leaves its old level to where it reaches the new one."""
+        old, new = median(self._points[:_END_POINTS]), median(self._points[-_END_POINTS:])
+        numbered = list(enumerate(self._points, self._span.start))
+        start = max(at for at, value in numbered if abs(value - old) <= self._sigma)
+        end = min(at for at, value in numbered if abs(value - new) <= self._sigma)
+        return Drift(start, end, new - old, even.z) if end - start >= _SHORTEST else even
 
 
 def _inflation(errors: list[float]) -> float:
@@ -211,7 +264,7 @@ def added_up(
 ) -> Iterator[Drift]:
     """The drifts that small steps make together, given the index and the size of each step."""
     levels = [0.0, *accumulate(sizes)]
-    for start, end in _swings(levels, threshold):
+    for start, end in _swings(levels, repeat(threshold)):
         size = levels[end] - levels[start]
         is_spread = max(map(abs, sizes[start:end])) <= _LARGEST_SHARE * abs(size)
         if end - start >= _FEWEST_SMALL_STEPS and is_spread:

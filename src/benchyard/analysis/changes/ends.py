@@ -21,6 +21,7 @@ FEWEST_RUNS = 3
 """With fewer, a level may be a spike, and its noise is taken from the other end."""
 
 _NOISE_RUNS = 40  # near an end, that show its noise
+_MOST_STRAY_RUNS = 10  # on other hardware may follow a family's last run before an end
 _TRIMMED_ONE_IN = 5  # of the runs are set aside as the highest, and as many as the lowest
 _MOST_MEMORY = 0.7  # the highest correlation between neighbouring runs that is believed
 _WANDER = 0.2  # the runners' speed around an end is off by this share of one run's noise
@@ -78,6 +79,28 @@ class Ends:
         }
         return by_newest[max(by_newest)] if by_newest else []
 
+    def shared_family(self, base: int, head: int) -> list[int]:
+        """The largest family that was in use at both commits, if there is one."""
+        shared = (
+            runs
+            for runs in self._families
+            if self._was_in_use(runs, base)
+            and self._was_in_use(runs, head)
+            and self.count_up_to(runs, head) > self.count_up_to(runs, base)
+        )
+        return max(shared, key=len, default=[])
+
+    def _was_in_use(self, family: list[int], place: int) -> bool:
+        """Whether a family has one of the series' last runs up to a commit."""
+        count = self.count_up_to(family, place)
+        if not count:
+            return False
+        last = family[count - 1]
+        later = (
+            self.count_up_to(runs, place) - bisect_right(runs, last) for runs in self._families
+        )
+        return sum(later) <= _MOST_STRAY_RUNS
+
     def at(self, family: list[int], place: int, usable: range) -> list[End]:
         """The level at a commit, from the runs of the `usable` commits that no step parts from it.
 
@@ -93,8 +116,9 @@ class Ends:
 
         near = self._between(family, first, last, place)
         candidates = [run for run in near if self._places[run] in usable]
-        # Later runs only fill up, since a step that is too small to be found may lie among them.
-        count = max(self.count_up_to(candidates, place), self._fewest)
+        count = self.count_up_to(candidates, place)
+        if first:  # a step was found just before, so the runs after the commit share its level
+            count = max(count, self._fewest)
         runs = candidates[:count][-self._most :]
         return [self._end(place, runs, near)] if runs else []
 

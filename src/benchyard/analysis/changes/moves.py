@@ -6,16 +6,24 @@ windows, counted from its start, so that a new point changes the answer for the 
 
 import hashlib
 import json
+import math
 from array import array
 from collections.abc import MutableMapping, Sequence
 from dataclasses import astuple, replace
 from operator import sub
 from statistics import median
 
-from benchyard.analysis.changes.drifts import Drift, Moves, added_up, with_drifts
-from benchyard.analysis.changes.ramps import share_done
+from benchyard.analysis.changes.drifts import (
+    LEAST_SIGMAS,
+    Drift,
+    Moves,
+    added_up,
+    with_drifts,
+    without_drifts,
+)
 from benchyard.analysis.changes.smoothed import SmoothedSeries
 from benchyard.analysis.changes.steps import CERTAIN_Z, FEWEST_POINTS, Step, find_steps
+from benchyard.analysis.stats import robust_sigma
 
 Memo = MutableMapping[str, str]
 """What was found in each window, by a digest of its input, for one version of this code."""
@@ -26,6 +34,8 @@ LEVEL_POINTS = 20
 _WINDOW = 1000  # points
 _OVERLAP = 150  # points that a window has of each of its neighbours
 _SEAM_REACH = 50  # how far from their border one window's answer may give way to the next one's
+_BLOCK = 40  # points that make one, in the search for drifts that are too slow for a window
+_LONG_DRIFT = 10  # blocks
 _LONGEST_PAUSE = 10  # points between two drifts that are still one
 
 
@@ -43,6 +53,8 @@ def find_moves(
         steps = [replace(step, index=step.index + start) for step in found.steps]
         drifts = [replace(d, start=d.start + start, end=d.end + start) for d in found.drifts]
         moves = _sewn(moves, Moves(steps, drifts), border) if border else Moves(steps, drifts)
+    if len(values) > _WINDOW + _OVERLAP:
+        moves = _with_long_drifts(moves, values, places, threshold, memo)
     return _with_small_steps_added_up(moves, values, places, threshold)
 
 
@@ -53,20 +65,6 @@ def exact_moves(values: Sequence[float], threshold: float) -> Moves:
     for step in steps:
         del leaps[step.index]
     return Moves(steps, list(added_up(list(leaps), list(leaps.values()), threshold, CERTAIN_Z)))
-
-
-def without_drifts(
-    values: Sequence[float], places: Sequence[int], drifts: Sequence[Drift], start: int, end: int
-) -> list[float]:
-    """Some points as they would be, had no drift gone on after the first of them."""
-    points = list(values[start:end])
-    for drift in drifts:
-        if drift.start < end and start < drift.end:
-            ends = places[drift.start], places[drift.end]
-            first = share_done(places[start], *ends)
-            for index, place in enumerate(places[start:end]):
-                points[index] -= drift.size * (share_done(place, *ends) - first)
-    return points
 
 
 def size_of_step(
@@ -112,8 +110,8 @@ def _sewn(earlier: Moves, later: Moves, border: int) -> Moves:
     new = [drift for drift in later.drifts if drift.end > seam]
     if old and new and new[0].start < old[-1].end:  # both saw it, so each keeps its own part
         turn = min(max(seam, new[0].start), old[-1].end)
-        old[-1] = _part(old[-1], old[-1].start, turn)
-        new[0] = _part(new[0], turn, new[0].end)
+        old[-1] = old[-1].part(old[-1].start, turn)
+        new[0] = new[0].part(turn, new[0].end)
 
     # A window that saw only the end of a drift may have taken that for a step.
     steps = [s for s in earlier.steps if s.index < seam and not _is_stair(s, new, later)]
@@ -127,8 +125,31 @@ def _is_stair(step: Step, drifts: Sequence[Drift], of_their_window: Moves) -> bo
     return is_covered and all(step.index != other.index for other in of_their_window.steps)
 
 
-def _part(drift: Drift, start: int, end: int) -> Drift:
-    return Drift(start, end, drift.size * (end - start) / (drift.end - drift.start), drift.z)
+def _with_long_drifts(
+    moves: Moves,
+    values: Sequence[float],
+    places: Sequence[int],
+    threshold: float,
+    memo: Memo | None,
+) -> Moves:
+    """Adds the drifts that only the medians of blocks show. They replace their own parts."""
+    starts = range(0, len(values) - _BLOCK + 1, _BLOCK)
+    medians = [median(values[start : start + _BLOCK]) for start in starts]
+    middles = [start + _BLOCK // 2 for start in starts]
+    coarse = _recalled(medians, [places[middle] for middle in middles], threshold, memo)
+    middles[0], middles[-1] = 0, len(values) - 1
+    drifts = moves.drifts
+    for found in coarse.drifts:
+        long = replace(found, start=middles[found.start], end=middles[found.end])
+        points = values[long.start : long.end]
+        sigma = robust_sigma(list(map(sub, points[1:], points))) / math.sqrt(2)
+        if found.end - found.start < _LONG_DRIFT or abs(long.size) < LEAST_SIGMAS * sigma:
+            continue
+        parts = [drift for drift in drifts if drift.start < long.end and long.start < drift.end]
+        is_new = abs(long.size) - abs(sum(part.size for part in parts)) > max(sigma, threshold)
+        if is_new and all(part.size * long.size > 0 for part in parts):
+            drifts = [drift for drift in drifts if drift not in parts] + [long]
+    return Moves(moves.steps, drifts)
 
 
 def _with_small_steps_added_up(

@@ -11,7 +11,7 @@ from itertools import compress, pairwise
 from operator import eq
 from statistics import median
 
-from benchyard.analysis.changes.drifts import Drift
+from benchyard.analysis.changes.drifts import Drift, without_drifts
 from benchyard.analysis.changes.levels import Level, Levels, what_stands
 from benchyard.analysis.changes.locating import Location, Range, locate
 from benchyard.analysis.changes.moves import (
@@ -19,7 +19,6 @@ from benchyard.analysis.changes.moves import (
     Memo,
     exact_moves,
     find_moves,
-    without_drifts,
 )
 from benchyard.analysis.changes.scale import Scale
 from benchyard.analysis.changes.shifts import LocatedShift, Shift, Today
@@ -109,7 +108,9 @@ class SeriesMoves:
             span = Range(self._places[drift.start], self._places[drift.end])
             if span.good < span.bad:
                 old = self._levels.at(drift.start)
-                today = self._today(old, drift.size, drift.end, later)
+                floor = self._levels.floor_of(drift)
+                lowest = self._levels.lowest_from(drift.end)
+                today = self._today(old.value, floor, drift.size, lowest, later)
                 yield self._shift(old.value, drift.size, drift.z, today, number, span)
 
     def _located(
@@ -127,10 +128,8 @@ class SeriesMoves:
             return None
 
         old = self._levels.at(step.index - 1)
-        today = self._today(old, size, step.index, later)
-        series = self._series
-        if not series.is_exact and self._levels.is_a_past_dip(step.index - 1, series.threshold):
-            today = Today(0.0, series.scale.value_of(old.value), today.now)
+        lowest = self._levels.lowest_after_a_step(step.index)
+        today = self._today(old.value, old, size, lowest, later)
         shift = self._shift(old.value, size, step.z, today, number)
         scores = {}
         for point, level in enumerate(points, start):
@@ -154,12 +153,14 @@ class SeriesMoves:
         before, after = series.scale.value_of(old), series.scale.value_of(old + size)
         return Shift(series.item, before, after, size, z, today, number, series.is_gone, drift)
 
-    def _today(self, old: Level, size: float, end: int, later: Sequence["SeriesMoves"]) -> Today:
-        """What has become of a move that ended at a point.
+    def _today(
+        self, old: float, floor: Level, size: float, lowest: float, later: Sequence["SeriesMoves"]
+    ) -> Today:
+        """What has become of a move from `old`: how far above `floor` the series has stayed.
 
-        Later families cannot be compared with this one, so only the moves within them count.
+        `lowest` is its lowest level since then in this family. Later families cannot be compared
+        with this one, so only the moves within them count.
         """
-        lowest = self._levels.lowest_from(end)
         now = self._levels.today.value
         last_run = self.last_run
         for other in later:
@@ -172,9 +173,9 @@ class SeriesMoves:
         stands = 0.0
         if size > 0:
             today = self._levels.today._replace(value=now)
-            stands = what_stands(size, old, lowest, today, self._series.threshold)
+            stands = what_stands(size, floor, lowest, today, self._series.threshold)
         value_of = self._series.scale.value_of
-        return Today(stands, value_of(old.value + stands), value_of(now))
+        return Today(stands, value_of(old + stands), value_of(now))
 
     def doubts(self, z_limit: float) -> set[int]:
         """The commits around what is nearly a step, where commits between them are unmeasured."""

@@ -21,6 +21,7 @@ Verdict = Literal["regressed", "improved", "inconclusive", "unchanged", "new", "
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 """In the order in which they are shown."""
 
+_FAILING = "the newest run lacks it, and some benchmarks failed there"
 _ODD_SIGMAS = 4  # a newest run this far above the others may be a step that is too new to find
 
 
@@ -107,14 +108,14 @@ class _Series:
         """Compares two commits. Returns None if neither has the series."""
         item, ends = self._column.latest, self._ends
         was_measured = not self._timeline.is_gone(self._column, at=base)
-        family = ends.family_at(head)
-        heads = ends.at(family, head, usable=range(base + 1, len(self._timeline.commits)))
+        newest, shared = ends.family_at(head), ends.shared_family(base, head)
+        heads = ends.at(shared or newest, head, range(base + 1, len(self._timeline.commits)))
+        is_failing = self._timeline.is_failing(self._column, at=head)
         if not heads or self._timeline.is_gone(self._column, at=head):
-            return Difference(item, "missing", "it is no longer measured") if was_measured else None
+            reason = _FAILING if is_failing else "it is no longer measured"
+            return Difference(item, "missing", reason) if was_measured else None
 
-        is_comparable = ends.count_up_to(family, base) > 0
-        if not is_comparable:
-            family = ends.family_at(base)
+        family = shared or ends.family_at(base)
         bases = ends.at(family, base, usable=range(self._timeline.places[heads[0].runs[0]]))
         after = self._scale.value_of(heads[0].level)
         if not (bases and was_measured):
@@ -130,14 +131,20 @@ class _Series:
             head_runs=len(heads[0].runs),
             size=heads[0].level - bases[0].level,
         )
-        if not is_comparable:
+        if not shared:
             return unjudged
         # The search for changes has its own guard against chance, so one that it found needs less.
         is_found = any(
             base < change.bad and change.good < head and shift.is_worse == (unjudged.size > 0)
             for change, shift in self._shifts
         )
-        return self._judged(unjudged, bases, heads, TAIL if is_found else tail)
+        judged = self._judged(unjudged, bases, heads, TAIL if is_found else tail)
+        if is_failing and judged.verdict != "regressed":
+            return replace(judged, verdict="inconclusive", reason=_FAILING)
+        if shared is not newest and judged.verdict == "unchanged":
+            reason = "the newest runs are left out, as their hardware or driver is another"
+            return replace(judged, verdict="inconclusive", reason=reason)
+        return judged
 
     def _judged(
         self, unjudged: Difference, bases: list[End], heads: list[End], tail: float

@@ -70,7 +70,7 @@ class SmoothedSeries:
         found = {self._best_cut(max(count - _NEWEST_POINTS, 0), count, newest)}
         for width in _SCAN_WIDTHS:
             found |= self._peaks(width)
-        found |= self._leaps()
+        found |= self.leaps()
 
         cuts: list[int] = []
         for cut in sorted(found):
@@ -130,13 +130,13 @@ class SmoothedSeries:
             and jump >= max(jumps[max(index - nearby, 0) : index + nearby + 1])
         }
 
-    def _leaps(self) -> set[int]:
+    def leaps(self) -> set[int]:
         """The cuts where a point is far from the one before it."""
-        leaps = map(abs, map(sub, self.calm[1:], self.calm))
+        gaps = map(abs, map(sub, self.calm[1:], self.calm))
         allowed = range(SHORTEST, self.count - SHORTEST_AT_THE_END + 1)
         return {
             cut
-            for cut, (leap, sigma) in enumerate(zip(leaps, self.sigmas, strict=False), 1)
+            for cut, (leap, sigma) in enumerate(zip(gaps, self.sigmas, strict=False), 1)
             if leap > _LEAP_SIGMAS * sigma and sigma > 0 and cut in allowed
         }
 

@@ -7,7 +7,7 @@ took turns or measured the same commits. The limits for that were chosen, and no
 import math
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -95,6 +95,8 @@ class Timeline:
     columns: Sequence[Column]
     is_cut: bool = False
     """Older runs were left out."""
+    partial: Container[int] = ()
+    """The runs in which some benchmarks failed."""
     is_retired: bool = False
     """The suite has long not run on this machine, while others have."""
 
@@ -139,7 +141,10 @@ class Timeline:
         return values
 
     def is_gone(self, column: Column, at: int | None = None) -> bool:
-        """Whether a series is no longer measured today, or was not by the commit `at`."""
+        """Whether a series is no longer measured today, or was not by the commit `at`.
+
+        A run in which benchmarks failed does not count, since this one may be among them.
+        """
         if at is None and self.is_retired:
             return True
         runs = len(self.places) if at is None else bisect_right(self.places, at)
@@ -150,12 +155,17 @@ class Timeline:
                 ages.append(age)
                 if age < _GONE_COMMITS or len(ages) == _RECENT_VALUES:
                     break
-            if run and self.places[run - 1] != self.places[run]:
+            if run and self.places[run - 1] != self.places[run] and run not in self.partial:
                 age += 1
         if not ages:
             return True
         longest_gap = max((older - newer for newer, older in pairwise(ages)), default=0)
         return ages[0] >= max(_GONE_COMMITS, _GONE_TIMES_ITS_GAPS * longest_gap)
+
+    def is_failing(self, column: Column, at: int) -> bool:
+        """Whether the newest run up to a commit had failures, and lacks a series."""
+        run = bisect_right(self.places, at) - 1
+        return run in self.partial and math.isnan(column.values[run])
 
     @cached_property
     def successions(self) -> list[Succession]:

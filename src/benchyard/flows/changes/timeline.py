@@ -81,6 +81,7 @@ def read_timeline(
         setups,
         list(columns.by_series.values()),
         is_cut=len(runs) < len(placed.runs),
+        partial={number for number, run in enumerate(runs) if run.outcome == "partial"},
     )
 
 
