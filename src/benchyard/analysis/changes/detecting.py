@@ -5,6 +5,7 @@ one series.
 """
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -214,14 +215,8 @@ def _grouped(located: list[LocatedShift]) -> list[_Group]:
 def _change_by_a_commit(timeline: Timeline, group: _Group) -> Change:
     location = _locate_together(timeline, group)
     good, bad = location.good, location.bad
-    family = set(timeline.families[group.leader.family])
-    newest_run = len(timeline.places) - 1
-    needs_bridge = newest_run not in family or any(
-        good < timeline.places[run] < bad
-        for number, runs in enumerate(timeline.families)
-        if number != group.leader.family
-        for run in runs
-    )
+    between = slice(bisect_right(timeline.places, good), bisect_left(timeline.places, bad))
+    needs_bridge = {timeline.newest_family, *timeline.family_of[between]} != {group.leader.family}
     shifts = _surest_first(each.shift for each in group.members)
     return Change(timeline, shifts, good, bad, location, needs_bridge=needs_bridge)
 

@@ -10,6 +10,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -59,17 +60,17 @@ class Location:
             bad=min(mark for mark, chance in pairs if chance >= 1 - tail),
         )
 
-    @property
+    @cached_property
     def good(self) -> int:
         """The newest measured commit at the old level. With `bad`, it bounds 95% of the chance."""
         return self._range(_SHOWN_TAIL).good
 
-    @property
+    @cached_property
     def bad(self) -> int:
         """The oldest measured commit at the new level."""
         return self._range(_SHOWN_TAIL).bad
 
-    @property
+    @cached_property
     def is_sure(self) -> bool:
         """Whether one commit has 99% of the chance."""
         good, bad = self._range(_SEARCHED_TAIL)

@@ -7,7 +7,7 @@ windows, counted from its start, so that a new point changes the answer for the 
 import hashlib
 import json
 import math
-from array import array
+import struct
 from collections.abc import MutableMapping, Sequence
 from dataclasses import astuple, replace
 from operator import sub
@@ -81,7 +81,7 @@ def _recalled(
     """The moves in one window, from the memo if it has them."""
     if memo is None:
         return _in_a_window(values, places, threshold)
-    numbers = array("d", [threshold, *values, *map(sub, places[1:], places)])
+    numbers = struct.pack(f"{1 + len(values)}d{len(places)}q", threshold, *values, *places)
     key = hashlib.sha256(numbers).hexdigest()
     if (text := memo.get(key)) is None:
         found = _in_a_window(values, places, threshold)

@@ -116,10 +116,16 @@ class Timeline:
             for family in self._families
         ]
 
+    @cached_property
+    def family_of(self) -> list[int]:
+        """For each run, the index of its family in `families`."""
+        numbers = {s: n for n, family in enumerate(self._families) for s in family.setups}
+        return [numbers[setup] for setup in self.setups]
+
     @property
     def newest_family(self) -> int:
         """The index in `families` of the one that has the newest run."""
-        return max(range(len(self.families)), key=lambda family: self.families[family][-1])
+        return self.family_of[-1]
 
     def levelled(self, values: list[float]) -> list[float]:
         """Takes out of a series each setup's offset from the most common one of its family.
