@@ -70,7 +70,10 @@ def cost(folder, seed):
         Store(FolderBackend(path)).add_all(made_up(series, commits, random.Random(seed)))
         with (folder / "out").open("w+") as out:
             child = subprocess.Popen(
-                [*DETECT, "--store", path], cwd=folder, stdout=out, stderr=subprocess.DEVNULL
+                [*DETECT, "--store", path, "--cache-size", "0"],
+                cwd=folder,
+                stdout=out,
+                stderr=subprocess.DEVNULL,
             )
             usage = os.wait4(child.pid, 0)[2]
             out.seek(0)

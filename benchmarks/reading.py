@@ -66,7 +66,8 @@ def history(folder, commits):
         store = minio.bucket("history")
         open_store(store, None).add_all(made_up(commits, random.Random()))
         os.environ["AWS_ENDPOINT_URL"] = proxy.url
-        at, site = ("--store", store), ("dashboard", "--store", store, "--out", "site")
+        at = ("--store", store)
+        site = ("dashboard", *at, "--out", "site", "--cache-size", "0")
         cost("whole history, no packs", sys.executable, "-c", WHOLE, store, proxy=proxy)
         cost("dashboard, no packs", *OURS, *site, proxy=proxy)
         cost("pack", *OURS, "pack", *at, proxy=proxy)

@@ -30,6 +30,16 @@ def connect(scratch: Path, memory: int) -> "DuckDBPyConnection":
     return connection
 
 
+@contextmanager
+def one_thread(connection: "DuckDBPyConnection") -> Iterator[None]:
+    """Has DuckDB work on one thread. With more, it holds rows back to write them in order."""
+    connection.execute("SET threads = 1")
+    try:
+        yield
+    finally:
+        connection.execute("RESET threads")
+
+
 def quoted(text: object) -> str:
     """`text` as a string literal of SQL."""
     return "'" + str(text).replace("'", "''") + "'"

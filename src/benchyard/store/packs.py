@@ -177,7 +177,7 @@ class Packs:
         path = first.path
         if not is_ready:
             path = Path(tempfile.mkdtemp(dir=self._scratch), "pack.parquet")
-            with duck.failing_to("merge packs"):
+            with duck.failing_to("merge packs"), duck.one_thread(self._connection):
                 parquet.write(self._connection, select(group), path)
         key = f"{shelf}{sum(len(part.keys) for part in group):09}-{_checksum(path)}.parquet"
         if key in self._stored and not self._fetch(key).held:
