@@ -49,6 +49,11 @@ class Log:
     shows_progress = True
     """Whether a terminal may get a progress bar."""
 
+    @property
+    def has_a_terminal(self) -> bool:
+        """Whether to draw a progress bar. `act` gives a job a terminal, but keeps a log of it."""
+        return self.shows_progress and sys.stderr.isatty() and not is_read_by_a_runner()
+
     def info(self, text: str) -> None:
         print(inert(text), file=sys.stderr, flush=True)
 

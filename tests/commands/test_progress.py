@@ -68,6 +68,12 @@ def test_writing():
     assert "Packing" in on_a_terminal("pack", *AT)[1]
 
 
+def test_a_jobs_log_gets_no_bar_though_act_gives_it_a_terminal(monkeypatch):
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    _, shown = on_a_terminal("detect", *AT)
+    assert "Suite default" in shown and "\x1b" not in shown
+
+
 def test_an_error_comes_after_the_bars_are_gone():
     max(Path("store").rglob("*.gz")).write_bytes(b"damaged")
     _, shown = on_a_terminal("query", "FROM measurements", *AT)

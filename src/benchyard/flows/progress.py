@@ -1,6 +1,5 @@
 """Shows how far long work has come, on a terminal and nowhere else."""
 
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,7 +15,7 @@ class Bars:
     """A bar on standard error for each task that is under way. None stays when its task ends."""
 
     def __init__(self, log: Log) -> None:
-        self.are_shown = log.shows_progress and sys.stderr.isatty()
+        self.are_shown = log.has_a_terminal
         self._display: Progress | None = None
         self._lock = threading.RLock()
 

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import sys
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
@@ -120,7 +119,7 @@ def _progress(total: int, log: Log) -> Iterator[Advance]:
     from rich.progress import BarColumn, DownloadColumn, Progress
 
     columns = ("Downloading", BarColumn(), DownloadColumn())
-    console = Console(stderr=True, quiet=not (log.shows_progress and sys.stderr.isatty()))
+    console = Console(stderr=True, quiet=not log.has_a_terminal)
     with Progress(*columns, console=console, transient=True, disable=console.quiet) as progress:
         task = progress.add_task("", total=total or None)
         yield lambda size: progress.advance(task, size)
