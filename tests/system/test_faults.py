@@ -33,7 +33,7 @@ TASKS = 6
 """For each scenario."""
 FAULTED_RUNS = 4
 """For each task."""
-READERS = {"read", "history", "plan", "query", "verify", "bisect"}
+READERS = {"read", "since", "history", "plan", "query", "verify", "bisect"}
 FAILURE_CODES = (1, 2, 3, 130, -signal.SIGINT, -signal.SIGKILL)
 SECRETS = (
     *(token("write"), PASSWORD, LNT_TOKEN, onlyoffice.TOKEN, "not-a-real-secret"),

@@ -4,12 +4,12 @@ import math
 from collections.abc import Sequence
 from itertools import filterfalse
 from operator import neg
-from sys import float_info
 
 from benchyard.model.measurement import Better
 
 _DIGITS = 12  # of a value that comes back from the scale; the rest are floating point's errors
 _ZERO_SHARE = 0.01
+_LEAST_FLOAT = math.ulp(0.0)
 _LARGEST_POWER = 700  # of e, that a float holds
 
 
@@ -28,7 +28,7 @@ class Scale:
         if least < 0:
             self._unit = max(map(abs, known))
         elif least == 0:
-            self._zero = max(min(filter(None, known), default=1.0) * _ZERO_SHARE, float_info.min)
+            self._zero = max(min(filter(None, known), default=1.0) * _ZERO_SHARE, _LEAST_FLOAT)
 
     def levels(self, values: Sequence[float]) -> list[float]:
         """The values on this scale. NaN stays NaN."""
