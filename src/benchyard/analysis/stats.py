@@ -6,7 +6,7 @@ The numbers here follow from mathematics or were chosen. None was fitted.
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from operator import mul
+from operator import mul, sub
 from statistics import median
 
 from benchyard.model.measurement import Better
@@ -17,6 +17,7 @@ TAIL = 0.025
 _SIGMAS_PER_MAD = 1.4826  # turns normal noise's median absolute deviation into a standard one
 _COARSEST_ROUNDING = 0.05  # round numbers are as likely to have been typed as rounded
 _MOST_ROUNDED_DIGITS = 4  # a value with more significant digits is taken to be unrounded
+_TINY_SQUARES = 1e-20  # errors this small are floating point's own
 _BISECTIONS = 40  # these find a quantile's angle to about 1e-12
 
 
@@ -43,6 +44,21 @@ def robust_sigma(values: Sequence[float]) -> float:
     """A standard deviation that a few outliers do not move."""
     centre = median(values)
     return _SIGMAS_PER_MAD * median([abs(value - centre) for value in values])
+
+
+def sigma_of_neighbours(values: Sequence[float]) -> float:
+    """The same from the gaps between neighbours, which a slope or a few steps do not widen."""
+    return robust_sigma(list(map(sub, values[1:], values))) / math.sqrt(2)
+
+
+def inflation_of(errors: Sequence[float], most_memory: float) -> float:
+    """How much more a sum of these errors varies than if they were independent.
+
+    `most_memory` is the highest correlation between neighbours that is believed.
+    """
+    memory = sum_of_products(errors, errors[1:]) / max(sum_of_squares(errors), _TINY_SQUARES)
+    memory = min(max(memory, 0.0), most_memory)
+    return (1 + memory) / (1 - memory)
 
 
 def winsorised(values: Sequence[float], each_end: int) -> list[float]:

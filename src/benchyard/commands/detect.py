@@ -7,6 +7,7 @@ from typing import Any
 
 from benchyard.analysis.changes.detecting import Change, find_changes
 from benchyard.analysis.changes.planning import confirming, holdings, narrowing
+from benchyard.analysis.changes.steps import CERTAIN_Z
 from benchyard.analysis.order import is_retired
 from benchyard.errors import BAD_NEWS, OK, ServiceError
 from benchyard.flows.caching import CacheOptions, memo_of, open_cache
@@ -43,7 +44,6 @@ OUTPUTS = {
     "changes": "How many changes there are.",
     "regressions": "How many of them are regressions that still stand.",
 }
-_LARGEST_Z = 1000  # in JSON, which has no infinity for a step in a series without noise
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,8 +111,8 @@ class Detected(Outcome):
                     "before": shift.before,
                     "after": shift.after,
                     "change": shift.change,
-                    "state": "setup" if change.setups else shift.state,
-                    "standing": 0.0 if change.setups else shift.standing,
+                    "state": change.state_of(shift),
+                    "standing": shift.standing,
                     "now": None if shift.is_gone else shift.today.now,
                 }
                 for shift in change.shifts
@@ -125,9 +125,9 @@ class Detected(Outcome):
                 "direction": change.direction,
                 "change": first.change,
                 "state": change.state,
-                "standing": first.standing if change.is_regression else 0.0,
+                "standing": first.standing,
                 "gradual": change.is_gradual,
-                "z": min(change.shifts[0].z, _LARGEST_Z),
+                "z": min(change.shifts[0].z, CERTAIN_Z),
                 "cause": "setup" if change.setups else "commit",
                 "setups": change.setups,
                 "good": timeline.commits[change.good],

@@ -10,7 +10,6 @@ from benchyard.errors import InputError
 from benchyard.flows.benchmarks.importing import Histories, PastRun
 from benchyard.flows.benchmarks.options import ReadOptions, max_samples_option
 from benchyard.flows.benchmarks.reading import read_files, results_of
-from benchyard.flows.benchmarks.recording import thinned
 from benchyard.flows.options import lines, option, optional, size
 from benchyard.flows.session import Outcome, Session
 from benchyard.flows.stores import open_store, store_option
@@ -93,7 +92,7 @@ def execute(options: Options, session: Session) -> Imported:
     runs = _new_runs(_named(past, options.suite, options.machine), store, done, session)
     if current:
         runs = (_continued(run, current, done) for run in runs)
-    store.add_all(thinned(run, options.max_samples) for run in runs)
+    store.add_all(run.thinned(options.max_samples) for run in runs)
 
     unmatched = list(done.unmatched)
     for line in unmatched[:_MOST_SHOWN]:

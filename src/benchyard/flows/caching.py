@@ -69,13 +69,13 @@ def _users_folder() -> Path | None:
 @contextmanager
 def memo_of(
     cache: Cache | None, suite: str, machine: str, last: int | None = None
-) -> Iterator[MutableMapping[str, str]]:
+) -> Iterator[MutableMapping[str, str] | None]:
     """What earlier searches for changes found in a history, or in its `last` runs.
 
-    The results that get used or added are kept, and the others go.
+    The results that get used or added are kept, and the others go. With no cache it is None.
     """
     if not cache:
-        yield {}
+        yield None
         return
     memo = Memo(cache, (suite, machine, last))
     yield memo

@@ -102,11 +102,10 @@ class CachedRows:
     def keep(self, piece: parquet.Piece) -> None:
         self._add(piece.path, self._backend.content_ids(piece.keys), piece.rows)
 
-    def _add(self, path: Path, ids: Mapping[str, str], rows: int) -> Entry | None:
+    def _add(self, path: Path, ids: Mapping[str, str], rows: int) -> None:
         entry = self._cache.keep(self._topic, {"ids": ids, "rows": rows}, path)
         if entry:
             self._files.append(_File(entry, dict(ids), path))
-        return entry
 
     def tidy(self) -> None:
         """Writes files anew without the rows that no longer count, and merges small ones."""

@@ -61,6 +61,10 @@ class Change:
         states = {shift.state for shift in self.shifts}
         return next(state for state in _WORST_FIRST if state in states)
 
+    def state_of(self, shift: Shift) -> State | Literal["setup"]:
+        """What one of its shifts is today."""
+        return "setup" if self.setups else shift.state
+
     @property
     def is_regression(self) -> bool:
         """Whether it is a slowdown that commits made and that still stands."""

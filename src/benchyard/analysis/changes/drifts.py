@@ -7,7 +7,7 @@ import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise, repeat
-from operator import mul, sub
+from operator import sub
 from statistics import median
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from benchyard.analysis.changes.jumps import Jump, sharp_jumps, without_jumps
 from benchyard.analysis.changes.ramps import Stretch, share_done
 from benchyard.analysis.changes.smoothed import SmoothedSeries
 from benchyard.analysis.changes.steps import CERTAIN_Z, Step, find_steps
-from benchyard.analysis.stats import clamped, mean
+from benchyard.analysis.stats import inflation_of, mean, sum_of_squares
 
 _SHORTEST = 8  # points after a drift's start, up to its end
 _EDGE = 10  # points beside a drift, in which a step that is not sharp may be part of it
@@ -212,7 +212,7 @@ class _Fit:
         if max(map(sub, own[1:], own)) > _WIDEST_GAP * (own[-1] - own[0]):
             return None
 
-        inflation = _inflation(self._stretch.errors(ramp))
+        inflation = inflation_of(self._stretch.errors(ramp), _MOST_MEMORY)
         rivals = self._stretch.staircases(1 if is_blatant else _MOST_STAIRS)
         if any(self._loses_to(left, count, inflation) for count, left in enumerate(rivals, 1)):
             return None
@@ -240,7 +240,7 @@ class _Fit:
         if len(cuts) > _MOST_STAIRS and at_the_cuts / self._ramp.size < _ABRUPT_SHARE:
             return False
         errors = self._stretch.errors_of_steps(cuts)
-        return self._loses_to(sum(map(mul, errors, errors)), len(cuts), _inflation(errors))
+        return self._loses_to(sum_of_squares(errors), len(cuts), inflation_of(errors, _MOST_MEMORY))
 
     def _curved(self, even: Drift) -> Drift:
         """An uneven drift, from where it leaves its old level to where it reaches the new one."""
@@ -249,14 +249,6 @@ class _Fit:
         start = max(at for at, value in numbered if abs(value - old) <= self._sigma)
         end = min(at for at, value in numbered if abs(value - new) <= self._sigma)
         return Drift(start, end, new - old, even.z) if end - start >= _SHORTEST else even
-
-
-def _inflation(errors: list[float]) -> float:
-    """How much more a sum of these errors varies than if they were independent."""
-    squares = max(sum(map(mul, errors, errors)), _TINY_VARIANCE)
-    memory = sum(map(mul, errors, errors[1:])) / squares
-    memory = max(clamped(memory, _MOST_MEMORY), 0.0)
-    return (1 + memory) / (1 - memory)
 
 
 def added_up(

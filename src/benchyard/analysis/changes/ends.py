@@ -7,13 +7,13 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import compress
-from operator import eq, mul
+from operator import eq
 from typing import NamedTuple
 
 from benchyard.analysis.changes.locating import Range
 from benchyard.analysis.changes.ramps import share_done
 from benchyard.analysis.changes.timeline import Timeline
-from benchyard.analysis.stats import mean, t_quantile, winsorised
+from benchyard.analysis.stats import inflation_of, mean, sum_of_squares, t_quantile, winsorised
 
 MOST_RUNS = 15
 """That show the level at one end."""
@@ -161,10 +161,8 @@ def _noise(values: list[float]) -> Noise | None:
     clipped = winsorised(values, trimmed)
     level = mean(clipped)
     errors = [value - level for value in clipped]
-    squares = sum(map(mul, errors, errors))
-    memory = sum(map(mul, errors, errors[1:])) / squares if squares else 0.0
-    memory = min(max(memory, 0.0), _MOST_MEMORY)
-    variance = squares * len(values) / (kept * (kept - 1)) * (1 + memory) / (1 - memory)
+    variance = sum_of_squares(errors) * len(values) / (kept * (kept - 1))
+    variance *= inflation_of(errors, _MOST_MEMORY)
     return Noise(math.sqrt(variance), kept - 1)
 
 

@@ -8,13 +8,12 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
-from operator import sub
 from statistics import median
 from typing import NamedTuple
 
 from benchyard.analysis.changes.drifts import Drift, Moves, without_drifts
 from benchyard.analysis.changes.ramps import share_done
-from benchyard.analysis.stats import robust_sigma
+from benchyard.analysis.stats import robust_sigma, sigma_of_neighbours
 
 _ERROR_OF_A_MEDIAN = 1.25  # times that of a mean, for normal noise
 _LOWER_TODAY_Z = 2  # the standard errors by which the newest points must lie below their level
@@ -70,7 +69,7 @@ class Levels:
         if not own or len(near) <= _FEWEST_IN_A_DRIFT:
             return near
         points = self._points[near.start : near.stop]
-        sigma = robust_sigma(list(map(sub, points[1:], points))) / math.sqrt(2)
+        sigma = sigma_of_neighbours(points)
         slope = max(abs(drift.size) / (drift.end - drift.start) for drift in own)
         width = max(int(min(_DRIFT_SIGMAS * sigma / slope, self._width)), _FEWEST_IN_A_DRIFT)
         return range(max(near.start, point - width + 1), min(near.stop, point + width))

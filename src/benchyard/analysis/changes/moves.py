@@ -6,7 +6,6 @@ windows, counted from its start, so that a new point changes the answer for the 
 
 import hashlib
 import json
-import math
 import struct
 from collections.abc import MutableMapping, Sequence
 from dataclasses import astuple, replace
@@ -23,7 +22,7 @@ from benchyard.analysis.changes.drifts import (
 )
 from benchyard.analysis.changes.smoothed import SmoothedSeries
 from benchyard.analysis.changes.steps import CERTAIN_Z, FEWEST_POINTS, Step, find_steps
-from benchyard.analysis.stats import robust_sigma
+from benchyard.analysis.stats import sigma_of_neighbours
 
 Memo = MutableMapping[str, str]
 """What was found in each window, by a digest of its input, for one version of this code."""
@@ -67,7 +66,7 @@ def exact_moves(values: Sequence[float], threshold: float) -> Moves:
     return Moves(steps, list(added_up(list(leaps), list(leaps.values()), threshold, CERTAIN_Z)))
 
 
-def size_of_step(
+def _size_of_step(
     values: Sequence[float], places: Sequence[int], drifts: Sequence[Drift], span: range, cut: int
 ) -> float:
     """The gap between the points of `span` before a cut and after it, that no drift explains."""
@@ -95,8 +94,7 @@ def _in_a_window(values: Sequence[float], places: Sequence[int], threshold: floa
     if len(values) < FEWEST_POINTS or min(values) == max(values):
         return Moves([], [])
     series = SmoothedSeries(values)
-    from_the_first = [place - places[0] for place in places]
-    return with_drifts(series, from_the_first, find_steps(series), threshold)
+    return with_drifts(series, places, find_steps(series), threshold)
 
 
 def _sewn(earlier: Moves, later: Moves, border: int) -> Moves:
@@ -141,8 +139,7 @@ def _with_long_drifts(
     drifts = moves.drifts
     for found in coarse.drifts:
         long = replace(found, start=middles[found.start], end=middles[found.end])
-        points = values[long.start : long.end]
-        sigma = robust_sigma(list(map(sub, points[1:], points))) / math.sqrt(2)
+        sigma = sigma_of_neighbours(values[long.start : long.end])
         if found.end - found.start < _LONG_DRIFT or abs(long.size) < LEAST_SIGMAS * sigma:
             continue
         parts = [drift for drift in drifts if drift.start < long.end and long.start < drift.end]
@@ -162,10 +159,10 @@ def _with_small_steps_added_up(
     sizes = []
     for step, start, end in zip(steps, edges, edges[2:], strict=False):
         near = range(max(start, step.index - LEVEL_POINTS), min(end, step.index + LEVEL_POINTS))
-        if abs(size_of_step(values, places, drifts, near, step.index)) <= threshold:
+        if abs(_size_of_step(values, places, drifts, near, step.index)) <= threshold:
             small.append(step)
             # Of whole levels, so that their sum is the gap between the first and the last.
-            sizes.append(size_of_step(values, places, drifts, range(start, end), step.index))
+            sizes.append(_size_of_step(values, places, drifts, range(start, end), step.index))
     if small:
         surest = max(step.z for step in small)
         sums = list(added_up([step.index for step in small], sizes, threshold, surest))

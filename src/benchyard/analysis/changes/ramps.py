@@ -8,6 +8,8 @@ from itertools import accumulate, pairwise
 from operator import mul
 from typing import NamedTuple
 
+from benchyard.analysis.stats import mean, sum_of_squares
+
 _GRID = 12  # places for each end of a ramp that are tried first
 _CLEARLY_WORSE = 5  # variances of the noise
 _MOST_REFINEMENTS = 4  # each moves both ends to their best places
@@ -37,14 +39,14 @@ class Stretch:
 
     def __init__(self, values: Sequence[float], places: Sequence[int]) -> None:
         self.count = len(values)
-        level = sum(values) / self.count
+        level = mean(values)
         self._values = [value - level for value in values]
         self._places = [place - places[0] for place in places]
         self._sum = _totals(self._values)
         self._place_sum = _totals(self._places)
         self._square_sum = _totals(list(map(mul, self._places, self._places)))
         self._product_sum = _totals(list(map(mul, self._places, self._values)))
-        self._variation = sum(map(mul, self._values, self._values))
+        self._variation = sum_of_squares(self._values)
 
     def ramp(self, start: int, end: int) -> Ramp:
         """The best ramp between two points: a regression of the values on the share done."""
@@ -100,7 +102,7 @@ class Stretch:
         """Each point's distance from a ramp."""
         start, end = self._places[ramp.start], self._places[ramp.end]
         rises = [ramp.size * share_done(place, start, end) for place in self._places]
-        mean_rise = sum(rises) / self.count
+        mean_rise = mean(rises)
         return [value - rise + mean_rise for value, rise in zip(self._values, rises, strict=True)]
 
     def errors_of_steps(self, cuts: Sequence[int]) -> list[float]:

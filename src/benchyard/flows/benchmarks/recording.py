@@ -53,10 +53,6 @@ def save(run: Run, path: Path, session: Session) -> None:
     session.set_output("outcome", run.outcome)
 
 
-def thinned(run: Run, max_samples: int) -> Run:
-    return run.thinned(max_samples)
-
-
 @dataclass(frozen=True)
 class Stored:
     """What became of a run. It has no key if there was nothing to record."""

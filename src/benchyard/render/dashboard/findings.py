@@ -16,14 +16,10 @@ MOST_NAMED = 5
 """Benchmarks of one change. A file of their own has the whole list."""
 
 
-def _kind(change: Change, shift: Shift) -> str:
-    return "setup" if change.setups else shift.state
-
-
 def _sizes(change: Change, shift: Shift) -> dict[str, Any]:
     """What a series did in a change, and what has become of that."""
     return {
-        "kind": _kind(change, shift),
+        "kind": change.state_of(shift),
         "before": rounded(shift.before),
         "after": rounded(shift.after),
         "change": rounded(shift.change),
@@ -61,7 +57,7 @@ def overview(history: MachineHistory, series: Series, last_whole: int) -> dict[s
     last_kind = last_change = None
     if series.shifts:
         change, shift = series.shifts[-1]
-        last_kind = _kind(change, shift)
+        last_kind = change.state_of(shift)
         last_change = rounded(shift.standing if last_kind == "regressed" else shift.change)
     return {
         "id": page_of(history.suite, series.kind.name),
