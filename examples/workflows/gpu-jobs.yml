@@ -31,6 +31,7 @@ jobs:
     permissions: {contents: write, pull-requests: write}
     steps:
       - uses: actions/checkout@v7
+        with: {persist-credentials: false}
       - uses: actions/download-artifact@v8
         with:
           name: ${{ needs.measure.outputs.artifact }}

@@ -8,6 +8,7 @@ jobs:
       matrix: {size: [small, large]}
     steps:
       - uses: actions/checkout@v7
+        with: {persist-credentials: false}
       - uses: OWNER/benchyard@v1
         id: benchyard
         with: {command: 'sh bench.sh "$SIZE"', comment: never}
@@ -23,6 +24,7 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v7
+        with: {persist-credentials: false}
       - uses: actions/download-artifact@v8
         with: {pattern: benchyard-*, path: runs}
       - uses: OWNER/benchyard/actions/compare@v1

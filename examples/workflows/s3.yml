@@ -5,7 +5,8 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v7
-      - run: sudo apt-get install -y libbenchmark-dev
+        with: {persist-credentials: false}
+      - run: sudo apt-get update && sudo apt-get install -y libbenchmark-dev
       - uses: OWNER/benchyard@v1
         with: {build: make, directory: build, store: "s3://my-bucket/benchmarks"}
         env:

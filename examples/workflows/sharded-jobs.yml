@@ -11,6 +11,7 @@ jobs:
       results: ${{ steps.shard.outputs.results-pattern }}
     steps:
       - uses: actions/checkout@v7
+        with: {persist-credentials: false}
       - run: make
       - uses: OWNER/benchyard/actions/shard@v1
         id: shard
@@ -50,6 +51,7 @@ jobs:
     permissions: {contents: write, pull-requests: write, checks: write}
     steps:
       - uses: actions/checkout@v7
+        with: {persist-credentials: false}
       - uses: actions/download-artifact@v8
         with:
           name: ${{ needs.plan.outputs.plan || 'the plan job failed' }}

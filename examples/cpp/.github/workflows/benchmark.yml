@@ -4,7 +4,7 @@ jobs:
   benchmark:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v7
+      - {uses: actions/checkout@v7, with: {persist-credentials: false}}
       - run: sudo apt-get update && sudo apt-get install -y libbenchmark-dev valgrind
       - uses: OWNER/benchyard@v1
         with: {build: make, directory: build}

@@ -5,6 +5,7 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v7
+        with: {persist-credentials: false}
       - run: python -m pytest bench.py --benchmark-json output.json
       - uses: benchmark-action/github-action-benchmark@v1
         with:

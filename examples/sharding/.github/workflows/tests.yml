@@ -4,7 +4,7 @@ jobs:
   tests:
     uses: OWNER/benchyard/.github/workflows/sharded-tests.yml@v1
     with:
-      setup: sudo apt-get install -y libgtest-dev python3-pytest
+      setup: sudo apt-get update && sudo apt-get install -y libgtest-dev python3-pytest
       build: make
       files: build/tests, test_*.py
       shards: 4
