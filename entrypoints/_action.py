@@ -10,6 +10,7 @@ from actions_toolkit import core
 from actions_toolkit.command import issue_command
 
 import _container
+from benchyard.environment import hide_inputs
 from benchyard.errors import InputError
 from benchyard.flows import options
 from benchyard.flows.session import Outcome, Session
@@ -61,6 +62,7 @@ def main(command: ModuleType) -> int:
             stream.reconfigure(
                 encoding="utf-8", errors="replace", line_buffering=True, newline="\n"
             )
+    hide_inputs()
     token = get_input("github-token")
     Annotations().hide(token)
 

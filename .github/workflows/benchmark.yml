@@ -159,12 +159,15 @@ on:
         description: The comment, if one was written.
         value: ${{ jobs.benchmark.outputs.comment-url }}
 
+env:
+  # A fork can assume no role, and a dependency that nobody has reviewed yet should not. Their
+  # pull requests go on without the store.
+  IS_UNTRUSTED: ${{ github.event_name == 'pull_request' && (github.event.pull_request.head.repo.full_name != github.repository || github.actor == 'dependabot[bot]') }}
+
 jobs:
   benchmark: # zizmor: ignore[excessive-permissions]
     name: Benchmark
     runs-on: ${{ (startsWith(inputs.runs-on, '[') || startsWith(inputs.runs-on, '{')) && fromJSON(inputs.runs-on) || inputs.runs-on }}
-    env:
-      IS_READ_ONLY: ${{ github.event_name == 'pull_request' && (github.event.pull_request.head.repo.full_name != github.repository || github.actor == 'dependabot[bot]') }}
     outputs:
       verdict: ${{ steps.benchyard.outputs.verdict }}
       regressions: ${{ steps.benchyard.outputs.regressions }}
@@ -203,8 +206,7 @@ jobs:
           SETUP: ${{ inputs.setup }}
         run: exec bash --noprofile --norc -eo pipefail -c "$SETUP"
 
-      # A fork and Dependabot can assume no role. They go on without the history.
-      - if: inputs.aws-role != '' && env.IS_READ_ONLY != 'true'
+      - if: inputs.aws-role != '' && env.IS_UNTRUSTED != 'true'
         uses: aws-actions/configure-aws-credentials@e6de054238d6b7531b4efff3b6587d9aade6a06c # v6.2.3
         with:
           role-to-assume: ${{ inputs.aws-role }}

@@ -204,6 +204,11 @@ on:
         description: The comment, if one was written.
         value: ${{ jobs.report.outputs.comment-url }}
 
+env:
+  # A fork can assume no role, and a dependency that nobody has reviewed yet should not. Their
+  # pull requests go on without the store.
+  IS_UNTRUSTED: ${{ github.event_name == 'pull_request' && (github.event.pull_request.head.repo.full_name != github.repository || github.actor == 'dependabot[bot]') }}
+
 jobs:
   measure:
     name: Measure
@@ -368,7 +373,7 @@ jobs:
           name: ${{ needs.measure.outputs.artifact }}
           path: ${{ runner.temp }}/benchyard-measured
 
-      - if: inputs.aws-role != ''
+      - if: inputs.aws-role != '' && env.IS_UNTRUSTED != 'true'
         uses: aws-actions/configure-aws-credentials@e6de054238d6b7531b4efff3b6587d9aade6a06c # v6.2.3
         with:
           role-to-assume: ${{ inputs.aws-role }}

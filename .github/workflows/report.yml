@@ -1,4 +1,4 @@
-# Gives a fork's or Dependabot's pull request its verdict; see docs/security.md.
+# Gives a fork's pull request its verdict; see docs/security.md.
 # It checks out the default branch alone, and only ever reads a run's artifacts as data.
 # It declares no permissions and so has the caller's: GitHub would refuse to start it if it
 # declared one that the caller lacks.
@@ -90,9 +90,7 @@ jobs:
     if: >-
       github.event.workflow_run.event == 'pull_request'
       && !contains(fromJSON('["cancelled", "skipped", "action_required"]'), github.event.workflow_run.conclusion)
-      && (inputs.everyone
-        || github.event.workflow_run.head_repository.full_name != github.repository
-        || github.event.workflow_run.actor.login == 'dependabot[bot]')
+      && (inputs.everyone || github.event.workflow_run.head_repository.full_name != github.repository)
     runs-on: ${{ (startsWith(inputs.runs-on, '[') || startsWith(inputs.runs-on, '{')) && fromJSON(inputs.runs-on) || inputs.runs-on }}
     outputs:
       verdict: ${{ steps.report.outputs.verdict }}
@@ -121,7 +119,7 @@ jobs:
           token: ${{ secrets.token || github.token }}
           persist-credentials: false
 
-      - if: inputs.aws-role != '' && env.IS_READ_ONLY != 'true'
+      - if: inputs.aws-role != ''
         uses: aws-actions/configure-aws-credentials@e6de054238d6b7531b4efff3b6587d9aade6a06c # v6.2.3
         with:
           role-to-assume: ${{ inputs.aws-role }}

@@ -181,6 +181,11 @@ on:
         description: The artifact with the files that the shards brought back, if there are any.
         value: ${{ jobs.collect.outputs.files }}
 
+env:
+  # A fork can assume no role, and a dependency that nobody has reviewed yet should not. Their
+  # pull requests go on without the store.
+  IS_UNTRUSTED: ${{ github.event_name == 'pull_request' && (github.event.pull_request.head.repo.full_name != github.repository || github.actor == 'dependabot[bot]') }}
+
 jobs:
   plan: # zizmor: ignore[excessive-permissions]
     name: Build and plan
@@ -233,7 +238,7 @@ jobs:
           SCRIPT: ${{ inputs.build }}
         run: exec bash --noprofile --norc -eo pipefail -c "$SCRIPT"
 
-      - if: inputs.aws-role != '' && env.IS_READ_ONLY != 'true'
+      - if: inputs.aws-role != '' && env.IS_UNTRUSTED != 'true'
         uses: aws-actions/configure-aws-credentials@e6de054238d6b7531b4efff3b6587d9aade6a06c # v6.2.3
         with:
           role-to-assume: ${{ inputs.aws-role }}
@@ -326,7 +331,7 @@ jobs:
           SCRIPT: ${{ inputs.setup }}
         run: exec bash --noprofile --norc -eo pipefail -c "$SCRIPT"
 
-      - if: inputs.aws-role != '' && env.IS_READ_ONLY != 'true'
+      - if: inputs.aws-role != '' && env.IS_UNTRUSTED != 'true'
         uses: aws-actions/configure-aws-credentials@e6de054238d6b7531b4efff3b6587d9aade6a06c # v6.2.3
         with:
           role-to-assume: ${{ inputs.aws-role }}
@@ -392,7 +397,7 @@ jobs:
           pattern: ${{ needs.plan.outputs.results }}
           path: ${{ runner.temp }}/${{ needs.plan.outputs.plan }}-results
 
-      - if: inputs.aws-role != '' && env.IS_READ_ONLY != 'true'
+      - if: inputs.aws-role != '' && env.IS_UNTRUSTED != 'true'
         uses: aws-actions/configure-aws-credentials@e6de054238d6b7531b4efff3b6587d9aade6a06c # v6.2.3
         with:
           role-to-assume: ${{ inputs.aws-role }}

@@ -1,6 +1,6 @@
 # Written by scripts/generate.py from the options in src/benchyard/commands/report.py.
 name: benchyard report
-description: "Give a fork's or Dependabot's pull request its verdict, comment and check run."
+description: "Give a fork's pull request its verdict, comment and check run."
 author: benchyard
 branding:
   icon: trending-down

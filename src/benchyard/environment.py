@@ -3,8 +3,13 @@
 import os
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 
 IS_WINDOWS = sys.platform == "win32"
+
+_ENTRYPOINT = "BENCHYARD_ENTRYPOINT"
+"""Set once an entrypoint has started us: the `INPUT_` variables are then ours."""
+_PR_SET_DUMPABLE = 4
 
 _TOKENS = frozenset(
     {
@@ -30,10 +35,24 @@ _COMMAND_FILES = frozenset(
 )
 
 
+def hide_inputs() -> None:
+    """Keeps an entrypoint's inputs, among them its token, from the programs that it starts.
+
+    They are left out of a child's environment. On Linux, a child that is not root cannot read
+    them in our own environment or memory either.
+    """
+    os.environ[_ENTRYPOINT] = "1"
+    if sys.platform == "linux":
+        with suppress(ImportError):  # a Python that was built without libffi
+            import ctypes
+
+            ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, ctypes.c_ulong(0))
+
+
 def child_environment(keep: Iterable[str] = ()) -> dict[str, str]:
     """Our environment without tokens, action inputs and command files, except those in `keep`."""
-    hidden = _TOKENS | _COMMAND_FILES
-    if "GITHUB_ACTIONS" in os.environ:
+    hidden = _TOKENS | _COMMAND_FILES | {_ENTRYPOINT}
+    if "GITHUB_ACTIONS" in os.environ or _ENTRYPOINT in os.environ:
         hidden |= {name for name in os.environ if name.startswith("INPUT_")}
     hidden -= set(keep)
     return {name: value for name, value in os.environ.items() if name not in hidden}

@@ -1,11 +1,14 @@
 import json
+import os
 import re
+import sys
 from pathlib import Path
 
 import pytest
 
 from benchyard.runner.machine import cpu_in
-from support.cli import action, benchyard
+from support import ROOT
+from support.cli import action, benchyard, input_variables, run_step
 from support.data import results_text, write_results
 from support.runs import FAMILY, names, run_file, survivors
 
@@ -83,6 +86,27 @@ def test_tokens_reach_no_benchmark_unless_named(project, monkeypatch):
     assert "hush" not in Path("seen").read_text() + Path(step.outputs["run-file"]).read_text()
     action("run", command=script, pass_env="GITHUB_TOKEN")
     assert re.findall("hush.*", Path("seen").read_text()) == ["hush-GITHUB_TOKEN"]
+
+
+def test_an_entrypoint_hides_its_inputs_outside_actions_too(monkeypatch):
+    monkeypatch.setenv("INPUT_SIZE_OF_THE_USER", "7")
+    script = f"env > seen; {PRINT}"
+    action("run", command=script, github_token="hush-input")
+    assert "INPUT_" not in Path("seen").read_text()
+    action("run", command=script, github_token="hush-input", pass_env="INPUT_SIZE_OF_THE_USER")
+    assert re.findall("^INPUT_.*", Path("seen").read_text(), re.M) == ["INPUT_SIZE_OF_THE_USER=7"]
+    benchyard("run", "--command", script)  # the CLI has no inputs, so these are the user's
+    assert "INPUT_SIZE_OF_THE_USER=7" in Path("seen").read_text()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has /proc")
+def test_a_benchmark_cannot_read_the_token_in_our_own_environment():
+    script = f"cat /proc/$PPID/cmdline > parent; cat /proc/$PPID/environ > seen || :; {PRINT}"
+    env = {**os.environ, **input_variables("run", {"command": script, "github_token": "hush"})}
+    # Root may read any process, so it gives up the rights to that.
+    as_a_user = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.getuid() == 0 else []
+    run_step([*as_a_user, sys.executable, ROOT / "entrypoints" / "run.py"], env).expect(0)
+    assert "run.py" in Path("parent").read_text() and "hush" not in Path("seen").read_text()
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Forks, Dependabot, merge queues, tags, schedules, and matrix legs that share a comment."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -111,7 +112,48 @@ def test_without_secrets_the_verdict_comes_from_turns(team, monkeypatch, who):
     monkeypatch.setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:9")
     inputs = {"store": "s3://private", "command": "cat times", "kind": "read"}
     step = team.job(event, code=3 if who == "member" else 1, **inputs)
-    assert who == "member" or ("has no history" in step.summary and "init --forks" in step.out)
+    assert ("has no history" in step.summary) == (who != "member")
+    assert ("init --forks" in step.out) == (who == "fork")
+
+
+@pytest.mark.parametrize("persist", [None, "write"])
+@pytest.mark.parametrize("who", ["dependabot[bot]", "member"])
+def test_dependabot_comments_itself_and_is_warned_of_a_token_on_disk(
+    team, github, monkeypatch, who, persist
+):
+    monkeypatch.setenv("GITHUB_ACTOR", who)
+    team.project.start_job(team.project.propose(team.times(b1=3)), monkeypatch, persist=persist)
+    inputs = {"store": team.store.address, "machine": "box", "settle": "false"}
+    step = action("root", 1, command="cat times", github_token=token("write"), **inputs)
+    assert len(github.comments) == 1
+    assert ("persist-credentials: false" in step.out) == (bool(persist) and who != "member")
+
+
+def test_a_forks_run_goes_on_without_the_store_that_it_only_reads(team, monkeypatch):
+    team.project.push(team.times())
+    monkeypatch.setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:9")
+    event = team.project.propose(team.times(b1=3), source=FORK)
+    step = team.job(event, "run", store="s3://private", command="cat times", kind="read")
+    assert runfile.decode(Path(step.outputs["run-file"]).read_text(), strict=True).rounds
+
+
+def test_a_forks_shards_need_no_role(project, act, minio, bucket):
+    workflow = (ROOT / "examples" / "sharding" / ".github/workflows/tests.yml").read_text()
+    inputs = {
+        "command": "echo fine",
+        "shards": 1,
+        "reuse": "true",
+        "store": bucket,
+        "s3-endpoint": minio.environment["AWS_ENDPOINT_URL"],
+        "aws-role": "some-role",
+        "benchyard-repository": "OWNER/benchyard",
+        "benchyard-ref": "v1",
+    }
+    workflow = workflow.partition("      setup:")[0]
+    workflow += "".join(f"      {name}: {value}\n" for name, value in inputs.items())
+    project.push({".github/workflows/tests.yml": workflow})
+    ran = act.run(project.propose(source=FORK), kind="read")
+    assert "1 shard passed" in ran.summary and "the files travel with the plan" in ran.log
 
 
 def test_a_merge_queue_is_gated_by_its_base_and_heeds_the_label(team, github):

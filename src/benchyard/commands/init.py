@@ -47,7 +47,7 @@ class Options:
         boolean, "false", "Measure on a self-hosted GPU runner, as for CUDA and HIP."
     )
     forks: bool = option(
-        boolean, "false", "Add the workflow that comments for forks and Dependabot."
+        boolean, "false", "Add the workflow that comments for forks."
     )
     benchyard: str | None = optional(
         _source,

@@ -1,4 +1,4 @@
-"""Give a fork's or Dependabot's pull request its verdict, comment and check run."""
+"""Give a fork's pull request its verdict, comment and check run."""
 
 import tempfile
 import zipfile

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from benchyard.analysis.testruns.gate import Gate
-from benchyard.errors import InputError
+from benchyard.errors import InputError, ServiceError
 from benchyard.files import write_whole
 from benchyard.flows.github import github_if_any, github_of
 from benchyard.flows.identity import DEFAULT_SUITE
@@ -28,7 +28,7 @@ from benchyard.flows.shards.remote import RemoteOptions, trigger
 from benchyard.flows.shards.results import open_shard_store
 from benchyard.flows.shards.running import Setting
 from benchyard.flows.shards.tasks import TaskOptions, tasks_in
-from benchyard.flows.stores import ACTION_STORE
+from benchyard.flows.stores import ACTION_STORE, NO_SECRETS
 from benchyard.flows.testruns.options import FAIL_ON_FLAKY_HELP, FAIL_ON_HELP
 from benchyard.model.shards import PLAN_FILE, Plan, encode
 from benchyard.render import markdown, terminal
@@ -150,11 +150,7 @@ def execute(options: Options, session: Session) -> Planned | Collected:
     if is_sent and shared:
         return _sent(options, draft, shared, session)
     folder = _plan_folder(options.output, session)
-    if shared:
-        plan = _plan(options, draft, shared, session, folder)
-        plan = replace(plan, bundles=_absolute(shared.address))
-    else:  # the files travel with the plan
-        plan = _plan(options, draft, open_shard_store(str(folder), session), session, folder)
+    plan = _plan_for_jobs(options, draft, shared, session, folder)
     if github := github_if_any(session):
         give_way(plan, github, options.queue.priority_wait, session.log)
     return _written(plan, folder, session)
@@ -241,6 +237,21 @@ def _plan(
             for task in tasks
         )
     return replace(draft, tasks=tasks, bundle=bundle)
+
+
+def _plan_for_jobs(
+    options: Options, draft: Plan, shared: ShardStore | None, session: Session, folder: Path
+) -> Plan:
+    """Finishes the plan, with its files in the shared store or else beside it in `folder`."""
+    if shared:
+        try:
+            plan = _plan(options, draft, shared, session, folder)
+            return replace(plan, bundles=_absolute(shared.address))
+        except ServiceError as error:
+            if options.planning.bundle or not (session.job and session.job.lacks_secrets):
+                raise
+            session.log.warning(f"{NO_SECRETS}, so the files travel with the plan: {error}")
+    return _plan(options, draft, open_shard_store(str(folder), session), session, folder)
 
 
 def _written(plan: Plan, folder: Path, session: Session) -> Planned:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from benchyard.errors import InputError
+from benchyard.errors import InputError, ServiceError
 from benchyard.flows.options import option, optional
 from benchyard.flows.session import Session
 from benchyard.formats.config import read_config
@@ -21,6 +21,7 @@ from benchyard.store.testruns import TestStore
 
 CONFIG_FILE = "benchyard.toml"
 ACTION_STORE = "git:benchyard-data"
+NO_SECRETS = "A job of a fork or of Dependabot gets none of the repository's secrets"
 _LAPTOP_STORE = ".benchyard"
 _WORTH_A_PACK = 100  # runs; fewer are quicker to fetch one by one
 _MOST_DESCRIBED = 8
@@ -85,6 +86,17 @@ def existing_store(address: str | None, session: Session) -> Store:
     store = open_store(address, session)
     store.require()
     return store
+
+
+def closed_to_this_job(store: Store, session: Session) -> str | None:
+    """A note if this job has no secrets and cannot read the store. It then goes on without."""
+    if not (session.job and session.job.lacks_secrets):
+        return None
+    try:
+        store.backend.exists()
+    except ServiceError as error:
+        return f"{NO_SECRETS}, so this verdict has no history: {error}"
+    return None
 
 
 def config_path(path: str | None, session: Session) -> Path | None:

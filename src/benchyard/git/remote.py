@@ -79,6 +79,15 @@ def find_remote(top: Path | None, server: Server | None, url: str | None = None)
     return Remote(url, (_with_token(persisted, server), persisted))
 
 
+def holds_a_token(top: Path) -> bool:
+    """Whether the checkout's settings have an authorization, as actions/checkout leaves one."""
+    return any(_is_authorization(value) for _, value in local_settings(top, _FOR_A_REMOTE))
+
+
+def _is_authorization(value: str) -> bool:
+    return value.lower().startswith("authorization:")
+
+
 def _with_token(persisted: Settings, server: Server) -> Settings:
     """The settings with the job's token in place of any other authorization.
 
@@ -87,9 +96,7 @@ def _with_token(persisted: Settings, server: Server) -> Settings:
     """
     secret = base64.b64encode(f"x-access-token:{server.token}".encode()).decode()
     header = f"http.{server.url}/.extraheader"
-    others = (
-        (key, value) for key, value in persisted if not value.lower().startswith("authorization:")
-    )
+    others = ((key, value) for key, value in persisted if not _is_authorization(value))
     return (*others, (header, ""), (header, f"AUTHORIZATION: basic {secret}"))
 
 

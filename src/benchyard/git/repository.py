@@ -16,7 +16,10 @@ _LONGEST_REF = 200
 
 EVERYTHING = 2**31 - 1
 """The depth that git takes for all of history."""
-WHOLE_CLONE = "\n  - uses: actions/checkout@v7\n    with:\n      fetch-depth: 0"
+WHOLE_CLONE = (
+    "\n  - uses: actions/checkout@v7\n    with:\n      fetch-depth: 0"
+    "\n      persist-credentials: false"
+)
 """The step that a message recommends where a shallow clone will not do."""
 
 

@@ -13,14 +13,19 @@ from benchyard.analysis.verdict.findings import Finding
 from benchyard.analysis.verdict.history_limits import FEWEST_RUNS
 from benchyard.analysis.verdict.judge import judge_run, values_of
 from benchyard.analysis.verdict.report import Report
-from benchyard.errors import InputError, ServiceError
+from benchyard.errors import InputError
 from benchyard.flows.benchmarks.options import EvidenceOptions, ReadOptions
 from benchyard.flows.benchmarks.reading import read_other_run
 from benchyard.flows.commits import base_of, named_base, runs_up_to
 from benchyard.flows.identity import Identity
 from benchyard.flows.session import Session
 from benchyard.flows.store_size import check_size_cheaply
-from benchyard.flows.stores import benchmark_history, describe_contents, open_store
+from benchyard.flows.stores import (
+    benchmark_history,
+    closed_to_this_job,
+    describe_contents,
+    open_store,
+)
 from benchyard.model.config import Config
 from benchyard.model.measurement import Better, Measurement, SeriesKey, SeriesName, Values
 from benchyard.model.run import IMPORTED_JOB, LOCAL_JOB, Run, StoredRun
@@ -124,15 +129,9 @@ def evidence_for(
     config: Config,
     session: Session,
 ) -> Evidence:
-    """Gathers the evidence that the options name. A job with no secrets may get no history."""
+    """Gathers the evidence that the options name."""
     rerun = read_other_run(options.rerun, reading, session) if options.rerun else None
     store = open_store(address, session)
-    if session.job and session.job.is_read_only:
-        try:
-            store.backend.exists()
-        except ServiceError as error:
-            note = f"A fork or Dependabot has no secrets, so this verdict has no history: {error}"
-            return Evidence(_own_base(head, config, session), notes=(note,))
     return gather(head, store, config, session, base_name=options.base, rerun=rerun)
 
 
@@ -145,7 +144,9 @@ def gather(
     base_name: str | None = None,
     rerun: Run | None = None,
 ) -> Evidence:
-    """Finds the head's base, and reads the history up to it."""
+    """Finds the head's base, and reads the history up to it. A job with no secrets may get none."""
+    if note := closed_to_this_job(store, session):
+        return Evidence(_own_base(head, config, session), notes=(note,))
     repository = session.repository
     listed = benchmark_history(store, head.suite, head.machine, config)
     runs = [run for run in listed if (run.commit, run.id) != (head.commit, head.id)]

@@ -21,6 +21,7 @@ from benchyard.flows.commits import base_of
 from benchyard.flows.identity import Identity, IdentityOptions, is_unmerged, new_run
 from benchyard.flows.session import Session
 from benchyard.flows.stores import SettingsOptions
+from benchyard.git.remote import holds_a_token
 from benchyard.model.config import Config
 from benchyard.model.measurement import Problem, Results, combined
 from benchyard.model.run import LOCAL_JOB, Run, outcome_of
@@ -62,6 +63,7 @@ class Measurer:
 
     def measure(self, config: Config) -> Run:
         """Builds and runs the benchmarks, and writes the run file even when cancelled."""
+        _warn_of_a_token_on_disk(self._session)
         base = self._base(config)
         workspace = replace(self.programs.workspace, keep=self._raw_keeper())
         if base or is_unmerged(self._blank.ref):
@@ -202,3 +204,14 @@ def _blank_run(identity: IdentityOptions, bench: Bench, session: Session) -> Run
     # Runs of one commit are ordered by id.
     run_id = identity.run_id or f"{time.strftime('%Y%m%d%H%M%S', time.gmtime())}-{run.id}"
     return replace(run, id=run_id, job=LOCAL_JOB, dirty=is_dirty)
+
+
+def _warn_of_a_token_on_disk(session: Session) -> None:
+    """Warns if a dependency that nobody has reviewed yet is about to run beside a token."""
+    top = session.repository.top
+    if session.job and session.job.is_dependabot and top and holds_a_token(top):
+        session.log.warning(
+            "The checkout has left the job's token on disk, where the updated dependency can "
+            "read it. Dependabot's token has all that `permissions:` gives. Write\n"
+            "  - uses: actions/checkout@v7\n    with: {persist-credentials: false}"
+        )

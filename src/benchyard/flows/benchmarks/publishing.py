@@ -41,8 +41,8 @@ _MOST_MENTIONS = 50  # GitHub notifies no more
 _STANDS = "The verdict stands, and the job summary has the report."
 _PERMISSION = f"{_STANDS} Give the job\n  permissions:\n    pull-requests: write"
 _READ_ONLY = (
-    f"{_STANDS} A fork's and Dependabot's token cannot write, so a second workflow comments for "
-    "them; `benchyard init --forks` writes it."
+    f"{_STANDS} A fork's token cannot write, so a second workflow comments for it; "
+    "`benchyard init --forks` writes it."
 )
 _COMMIT_PERMISSION = "A comment on a commit needs\n  permissions:\n    contents: write"
 

@@ -18,7 +18,7 @@ from benchyard.analysis.testruns.triage import Triage
 from benchyard.errors import WRONG_INPUT, InputError, ServiceError
 from benchyard.flows.github import COMMENT_OUTPUTS
 from benchyard.flows.session import Session, exit_code_of
-from benchyard.flows.stores import load_config, open_store
+from benchyard.flows.stores import closed_to_this_job, load_config, open_store
 from benchyard.flows.testruns.finding import ReportFiles
 from benchyard.flows.testruns.history import History, history_before
 from benchyard.flows.testruns.identity import Origin, origin_of
@@ -160,6 +160,9 @@ def _look_back(
     roster = Roster(run, partial(merged, pieces))
     with faults.noted():
         store = open_store(options.store, session)
+        if note := closed_to_this_job(store, session):
+            session.log.warning(note)
+            return _Past(origin, config, None, None)
         if origin.names and origin.names.is_of_a_job:
             tests = TestStore(store.backend)
             named = origin.naming(run)

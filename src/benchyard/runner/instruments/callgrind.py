@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
+from benchyard.environment import child_environment
 from benchyard.log import Log
 from benchyard.model.callgraph import Dump
 from benchyard.runner.instruments.probe import OUT_OF_TIME, Deadline, failure_of
@@ -58,9 +59,10 @@ def find_valgrind(environment: Mapping[str, str]) -> str | None:
 def _without_randomness() -> tuple[str, ...]:
     """The words that switch off random addresses. A container may not allow that."""
     setarch = shutil.which("setarch")
-    if setarch and not subprocess.run([setarch, "-R", "true"], capture_output=True).returncode:
-        return setarch, "-R"
-    return ()
+    if not setarch:
+        return ()
+    tried = subprocess.run([setarch, "-R", "true"], env=child_environment(), capture_output=True)
+    return () if tried.returncode else (setarch, "-R")
 
 
 @dataclass(frozen=True)

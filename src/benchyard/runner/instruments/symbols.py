@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from collections.abc import Collection
 
+from benchyard.environment import child_environment
 from benchyard.model.profile import Frame, Stack
 from benchyard.runner.instruments.probe import Deadline
 
@@ -21,6 +22,7 @@ def frames_at(program: str, addresses: Collection[int], deadline: Deadline) -> d
         said = subprocess.run(
             [addr2line, "--addresses", "--functions", "--inlines", "--demangle", "--exe", program],
             input="".join(f"{address:#x}\n" for address in sorted(addresses)),
+            env=child_environment(),
             capture_output=True,
             text=True,
             errors="replace",

@@ -20,7 +20,7 @@ _DENIALS = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND)
 
 
 class Forbidden(ServiceError):
-    """The token may not do this, as a fork's or Dependabot's may not write."""
+    """The token may not do this, as a fork's may not write."""
 
 
 class Refused(ServiceError):

@@ -11,6 +11,9 @@ from benchyard.errors import InputError
 from benchyard.model.fetched import WorkflowRun
 from benchyard.model.run import Ref
 
+_DEPENDABOT = "dependabot[bot]"
+_DEPENDABOTS_EVENTS = ("pull_request", "push")  # a `workflow_run` after them has the secrets
+
 
 @dataclass(frozen=True)
 class PullRequest:
@@ -42,11 +45,18 @@ class Job:
     is_fork: bool = False
     """It was started for code from another repository."""
     is_read_only: bool = False
-    """It is a fork's or Dependabot's, so its token cannot write and it has no secrets."""
+    """It is for a fork's pull request, so its token cannot write, whatever `permissions:` says."""
+    is_dependabot: bool = False
+    """Dependabot started it. Its token has all that `permissions:` gives."""
     queued: PullRequest | None = None
     """In a merge queue, the newest pull request of the group, and the commit that it builds on."""
     workflow: str = ""
     """The name of its workflow's file, without the ending."""
+
+    @property
+    def lacks_secrets(self) -> bool:
+        """Whether GitHub keeps the repository's secrets from it."""
+        return self.is_read_only or self.is_dependabot
 
     @property
     def url(self) -> str:
@@ -68,7 +78,7 @@ def current_job(env: Mapping[str, str]) -> Job | None:
     is_pull_of_fork = pull is not None and source.lower() != repository.lower()
     is_run_of_fork = started_by is not None and bool(started_by.fork)
     is_fork = is_pull_of_fork or is_run_of_fork
-    is_untrusted = is_fork or env.get("GITHUB_ACTOR") == "dependabot[bot]"
+    event_name = env.get("GITHUB_EVENT_NAME")
     return Job(
         server_url=env["GITHUB_SERVER_URL"].rstrip("/"),
         api_url=env.get("GITHUB_API_URL", "").rstrip("/"),
@@ -81,7 +91,8 @@ def current_job(env: Mapping[str, str]) -> Job | None:
         default_branch=default_branch,
         pull=pull,
         started_by=started_by,
-        is_read_only=env.get("GITHUB_EVENT_NAME") == "pull_request" and is_untrusted,
+        is_read_only=event_name == "pull_request" and is_fork,
+        is_dependabot=event_name in _DEPENDABOTS_EVENTS and env.get("GITHUB_ACTOR") == _DEPENDABOT,
         queued=_queued(_at(event, "merge_group")),
         workflow=_stem_of(env.get("GITHUB_WORKFLOW_REF") or env.get("GITHUB_WORKFLOW", "")),
         # A comment's event does not say whose pull request it is on.
