@@ -16,8 +16,8 @@ echo "$*" >> "$STAND_IN_GPUS/calls"
 """
 
 
-def compile_nvml(folder):
-    command = [need("cc"), "-shared", "-fPIC", FIXTURES / "nvml.c"]
+def compile_nvml(folder, *flags):
+    command = [need("cc"), "-shared", "-fPIC", *flags, FIXTURES / "nvml.c"]
     subprocess.run([*command, "-o", folder / "libnvidia-ml.so.1"], check=True)
     return folder
 

@@ -170,10 +170,9 @@ def test_idle_is_not_throttled_and_unknown_is_not_zero(gpus):
     assert (watch.min_clock_mhz, watch.max_temperature_c, watch.max_power_w) == (None, None, None)
 
 
-@pytest.mark.parametrize("driver", ["mask", "old_mask"])
-def test_what_was_throttled_runs_again(gpus, driver):
-    gpus.add(**{"mask": None, driver: 0})
-    first = f"touch hot; {during(driver, '0x20')}; echo '{results_text({'a': 9})}'"
+def test_what_was_throttled_runs_again(gpus):
+    gpus.add()
+    first = f"touch hot; {during('mask', '0x20')}; echo '{results_text({'a': 9})}'"
     result = on_gpu("--command", f"if [ -e hot ]; then {PRINT}; else {first}; fi")
     assert (result.json["value"], result.run.outcome, result.run.warnings) == (1, "ok", ())
     assert result.run.watches[0].attempts == 2

@@ -1,7 +1,7 @@
 """NVIDIA devices, through NVML."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,8 @@ from benchyard.errors import DeviceError
 from benchyard.runner.gpu.device import POWER_CAP, ClockCommands, Device, Reading, listed
 
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
-# The other bits are no throttling: idle, a chosen clock, sync boost and the display.
+# The other bits are no throttling: idle, a chosen clock, sync boost, the display, and the board's
+# and the reliability policy's limits.
 _THROTTLES = {
     0x04: POWER_CAP,
     0x08: "hardware slowdown",
@@ -20,6 +21,17 @@ _THROTTLES = {
     0x80: "power brake",
 }
 _IDLE = 0x01
+# NVML's names for one question, the newest first. A driver or the binding may lack any of them.
+_TEMPERATURE = ("nvmlDeviceGetTemperatureV", "nvmlDeviceGetTemperature")
+_CLOCK_REASONS = (
+    "nvmlDeviceGetCurrentClocksEventReasons",
+    "nvmlDeviceGetCurrentClocksThrottleReasons",
+)
+# Where a driver lacks _v3, the name without a version raises an error that is no NVMLError.
+_PROCESSES = (
+    "nvmlDeviceGetComputeRunningProcesses_v3",
+    "nvmlDeviceGetComputeRunningProcesses_v2",
+)
 _GIB = 1 << 30
 _MILLIWATTS = 1000
 _UNKNOWN = (
@@ -27,6 +39,8 @@ _UNKNOWN = (
     pynvml.NVML_ERROR_NO_PERMISSION,
     pynvml.NVML_ERROR_NOT_FOUND,
     pynvml.NVML_ERROR_FUNCTION_NOT_FOUND,
+    pynvml.NVML_ERROR_ARGUMENT_VERSION_MISMATCH,
+    pynvml.NVML_ERROR_DEPRECATED,
     pynvml.NVML_ERROR_INSUFFICIENT_SIZE,  # more processes came between its two calls
     pynvml.NVML_ERROR_INVALID_ARGUMENT,  # a card's question, put to a MIG device
     pynvml.NVML_ERROR_NO_DATA,
@@ -52,6 +66,16 @@ def _ask(function: str, *arguments: Any) -> Any:
         if error.value in _UNKNOWN:
             return None
         raise
+
+
+def _first_answer(functions: Sequence[str], *arguments: Any) -> Any:
+    """Calls those of these functions that the binding has, until one has an answer."""
+    for function in functions:
+        if hasattr(pynvml, function):
+            answer = _ask(function, *arguments)
+            if answer is not None:
+                return answer
+    return None
 
 
 def _cuda_version() -> str | None:
@@ -137,12 +161,10 @@ class Nvidia:
         own = self._handles[device.uuid]
         card = self._handles[device.card or device.uuid]
         try:
-            mask = _ask("nvmlDeviceGetCurrentClocksEventReasons", card)
-            if mask is None:
-                mask = _ask("nvmlDeviceGetCurrentClocksThrottleReasons", card) or 0
+            mask = _first_answer(_CLOCK_REASONS, card) or 0
             power = _ask("nvmlDeviceGetPowerUsage", card)
             use = None if device.card else _ask("nvmlDeviceGetUtilizationRates", card)
-            processes = _ask("nvmlDeviceGetComputeRunningProcesses", own)
+            processes = _first_answer(_PROCESSES, own)
             clock = None
             throttles: frozenset[str] = frozenset()
             if not mask & _IDLE:
@@ -150,7 +172,7 @@ class Nvidia:
                 throttles = frozenset(name for bit, name in _THROTTLES.items() if mask & bit)
             return Reading(
                 clock_mhz=clock,
-                temperature_c=_ask("nvmlDeviceGetTemperature", card, pynvml.NVML_TEMPERATURE_GPU),
+                temperature_c=_first_answer(_TEMPERATURE, card, pynvml.NVML_TEMPERATURE_GPU),
                 power_w=None if power is None else power / _MILLIWATTS,
                 utilisation=None if use is None else use.gpu,
                 throttles=throttles,
