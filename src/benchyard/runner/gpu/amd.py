@@ -18,6 +18,7 @@ _RUNTIME_LIMIT = "ROCR_VISIBLE_DEVICES"
 _HIP_LIMITS = ("HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
 _SENSORS = ("--showtemp", "--showpower", "--showuse", "--showclocks", "--json")
 _FACTS = ("--showuniqueid", "--showproductname", "--showdriverversion", "--showmeminfo", "vram")
+_CONFIRMATION = "Successfully"  # both tools can refuse to change a clock, and exit with 0
 _TOOL_SECONDS = 30
 _LONGEST_QUOTE = 300
 
@@ -62,6 +63,14 @@ def _try(tool: str, *arguments: str) -> str | None:
     return None
 
 
+def _amd_smi_listing() -> str:
+    """amd-smi's list of GPUs. With `-e`, which came in ROCm 6.4, it has the runtime's UUIDs."""
+    listing = _try("amd-smi", "list", "-e", "--json")
+    if listing and "hip_uuid" in listing:  # an older one refuses the flag, and exits with 0
+        return listing
+    return _ask("amd-smi", "list", "--json")
+
+
 @contextmanager
 def _understood(tool: str) -> Iterator[None]:
     """Turns a failure to read a tool's output into a `DeviceError`."""
@@ -100,7 +109,7 @@ class Amd:
     def _found(self) -> list[Device]:
         if self._tool == "amd-smi":
             self._static = _ask("amd-smi", "static", "--json")
-            return list(output.amd_smi_devices(self._static, _ask("amd-smi", "list", "--json")))
+            return list(output.amd_smi_devices(self._static, _amd_smi_listing()))
         if self._tool == "rocm-smi":
             return list(output.rocm_smi_devices(_ask("rocm-smi", *_FACTS, "--json")))
         return list(output.rocminfo_devices(_ask("rocminfo")))
@@ -150,10 +159,12 @@ class Amd:
             return ClockCommands(
                 (tool, "set", "--gpu", index, "--perf-determinism", str(mhz)),
                 (tool, "reset", "--gpu", index, "--perf-determinism"),
+                _CONFIRMATION,
             )
         if self._tool == "rocm-smi":
             return ClockCommands(
                 (tool, "--device", index, "--setperfdeterminism", str(mhz)),
                 (tool, "--device", index, "--resetperfdeterminism"),
+                _CONFIRMATION,
             )
         raise InputError("lock-clocks needs amd-smi or rocm-smi, and neither works here")

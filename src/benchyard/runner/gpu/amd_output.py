@@ -3,25 +3,44 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from benchyard.runner.gpu.device import POWER_CAP, Device, Reading
 
 _HOT = "heat"
-_UUID_LENGTH = 36
+# What amd-smi's `throttle` section calls each cause. Only some cards, such as the MI300, fill it.
+_VIOLATIONS = {
+    "ppt": POWER_CAP,
+    "prochot": _HOT,
+    "socket_thermal": _HOT,
+    "vr_thermal": _HOT,
+    "hbm_thermal": _HOT,
+}
+_SLOWDOWN_LIMITS = {
+    "edge": "slowdown_edge_temperature",
+    "hotspot": "slowdown_hotspot_temperature",
+    "mem": "slowdown_vram_temperature",
+}
+# The groups are the card's serial number. An id of another form, such as a CUID, does not hold it.
+_SERIAL_IN_UUID = re.compile(r"(\w{2})\w{6}-0000-1000-80(\w{2})-(\w{12})")
+_NO_SERIAL = "f" * 16
 _KIB = 1 << 10
 _MIB = 1 << 20
 
 
-def _json(text: str) -> Any:
-    """The first JSON value in a tool's output, which warnings may come before."""
+def _documents(text: str) -> list[Any]:
+    """The JSON values in a tool's output, which warnings may come before."""
+    values = []
+    end = 0
     for start in re.finditer(r"^[ \t]*(?=[\[{])", text, re.MULTILINE):
-        try:
-            value, _ = json.JSONDecoder().raw_decode(text, start.end())
-        except ValueError:
-            continue
-        return value
-    raise ValueError("it printed no JSON")
+        if start.end() >= end:
+            with suppress(ValueError):
+                value, end = json.JSONDecoder().raw_decode(text, start.end())
+                values.append(value)
+    if not values:
+        raise ValueError("it printed no JSON")
+    return values
 
 
 def _at(value: Any, *path: str) -> Any:
@@ -48,13 +67,16 @@ def _word(value: Any) -> str | None:
 def _uuid(digits: str | None, index: object) -> str:
     """A UUID as ROCm's runtime writes it. Some cards have none, and go by their index."""
     match = re.fullmatch(r"(?:0x|gpu-)?0*([1-9a-f][0-9a-f]{0,15})", (digits or "").lower())
-    return f"GPU-{match[1].zfill(16)}" if match else f"amd-{index}"
+    if not match or match[1] == _NO_SERIAL:
+        return f"amd-{index}"
+    return f"GPU-{match[1].zfill(16)}"
 
 
 def _gpus(text: str) -> dict[int, Any]:
-    """amd-smi's output, by the index of the GPU."""
-    document = _json(text)
-    rows = document.get("gpu_data", [document]) if isinstance(document, dict) else document
+    """amd-smi's output, by the index of the GPU. ROCm 6 may print a document of CPUs first."""
+    rows = []
+    for document in _documents(text):
+        rows += document.get("gpu_data", [document]) if isinstance(document, dict) else document
     return {row["gpu"]: row for row in rows if isinstance(_at(row, "gpu"), int)}
 
 
@@ -62,9 +84,9 @@ def amd_smi_devices(static: str, listing: str) -> Iterator[Device]:
     ids = _gpus(listing)
     for index, row in _gpus(static).items():
         digits = _word(_at(ids.get(index), "hip_uuid"))
-        uuid = _word(_at(ids.get(index), "uuid"))
-        if not digits and uuid and len(uuid) == _UUID_LENGTH:
-            digits = uuid[:2] + uuid[21:23] + uuid[24:]  # the serial number's place in it
+        serial = _SERIAL_IN_UUID.fullmatch(_word(_at(ids.get(index), "uuid")) or "")
+        if not digits and serial:
+            digits = "".join(serial.groups())
         size = _number(_at(row, "vram", "size"))
         driver = _word(_at(row, "driver", "version"))
         version = re.search(r"\d+\.\d+[\w.-]*", driver or "")  # it can be all of /proc/version
@@ -79,32 +101,46 @@ def amd_smi_devices(static: str, listing: str) -> Iterator[Device]:
 def amd_smi_reading(index: int, metric: str, processes: str | None, static: str) -> Reading:
     row = _gpus(metric)[index]
     limits = _at(_gpus(static).get(index), "limit")
-    use = _number(_at(row, "usage", "gfx_activity"))
-    throttles = set()
-    if use != 0 and _at(row, "power", "throttle_status") == "THROTTLED":
-        throttles.add(POWER_CAP)  # it gives no cause, and this is the usual one
-    for sensor in ("edge", "hotspot"):
-        limit = _number(_at(limits, f"slowdown_{sensor}_temperature"))
-        if limit and (_number(_at(row, "temperature", sensor)) or 0) >= limit:
-            throttles.add(_HOT)
-    clock = _number(_at(row, "clock", "gfx_0", "clk"))
+    # The second name of the load, the clock and the power is that of ROCm 6.0.
+    use = _number(_at(row, "usage", "gfx_activity"), _at(row, "usage", "gfx_usage"))
+    clock = _number(_at(row, "clock", "gfx_0", "clk"), _at(row, "clock", "gfx", "cur_clk"))
+    power = _number(_at(row, "power", "socket_power"), _at(row, "power", "current_power"))
     heat = _at(row, "temperature")
-    power = _at(row, "power")
+    throttles = set() if use == 0 else _reported_throttles(row)
+    for sensor, name in _SLOWDOWN_LIMITS.items():
+        limit = _number(_at(limits, name))
+        if limit and (_number(_at(heat, sensor)) or 0) >= limit:
+            throttles.add(_HOT)
     return Reading(
         clock_mhz=None if use == 0 else clock,
         temperature_c=_number(_at(heat, "edge"), _at(heat, "hotspot")),
-        power_w=_number(_at(power, "socket_power"), _at(power, "average_socket_power")),
+        power_w=power,
         utilisation=use,
         throttles=frozenset(throttles),
         processes=None if processes is None else _amd_smi_processes(index, processes),
     )
 
 
+def _reported_throttles(row: Any) -> set[str]:
+    """Why the card says that it is throttled. An activity is the share of time, in percent."""
+    throttles = {
+        cause
+        for name, cause in _VIOLATIONS.items()
+        if _number(_at(row, "throttle", f"{name}_violation_activity"))
+    }
+    if not throttles and _at(row, "power", "throttle_status") == "THROTTLED":
+        throttles.add(POWER_CAP)  # it gives no cause, and this is the usual one
+    return throttles
+
+
 def _amd_smi_processes(index: int, text: str) -> frozenset[int] | None:
-    rows = _at(_gpus(text).get(index), "process_list")
-    if not isinstance(rows, list):
+    row = _gpus(text).get(index)
+    entries = _at(row, "process_list") or _at(row, "values")  # the latter in ROCm 6.0
+    if _at(row, "process_info"):  # before ROCm 6.2, a single process is in no list
+        entries = [row]
+    if not isinstance(entries, list):
         return None
-    numbers = (_number(_at(row, "process_info", "pid")) for row in rows)
+    numbers = (_number(_at(entry, "process_info", "pid")) for entry in entries)
     return frozenset(int(pid) for pid in numbers if pid)
 
 
@@ -112,7 +148,7 @@ def _cards(text: str) -> dict[str, dict[str, Any]]:
     """rocm-smi's output by card, with keys in lower case, as theirs changes between versions."""
     return {
         name.removeprefix("card"): {key.lower(): value for key, value in fields.items()}
-        for name, fields in _json(text).items()
+        for name, fields in _documents(text)[0].items()
     }
 
 

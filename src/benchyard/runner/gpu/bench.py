@@ -116,8 +116,8 @@ class GpuBench(Bench):
     def _set_clock(self, device: Device, lock: Lock, stack: ExitStack) -> None:
         if lock.note.get("clocks_locked"):
             self._log.info("An earlier job may have left the clock locked; restoring it")
-            restore = self._driver.clock_commands(device, 0).restore
-            if failure := clocks.attempt(restore):
+            commands = self._driver.clock_commands(device, 0)
+            if failure := clocks.attempt(commands.restore, commands.confirmation):
                 self._log.warning(f"The clock of {device} may be locked: {failure}")
         lock.write(holder=_holder(self._job))
         if self._mhz:

@@ -2,6 +2,7 @@
 
 import shlex
 import subprocess
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
@@ -23,7 +24,16 @@ def _environment() -> dict[str, str]:
     return {k: v for k, v in child_environment().items() if k != "RUNNER_TRACKING_ID"}
 
 
-def attempt(command: Sequence[str], keep_open: Sequence[int] = ()) -> str | None:
+def _failure(code: int | None, output: bytes, confirmation: str) -> str | None:
+    """What a command said if it failed, or else None."""
+    said = " ".join(output.decode(errors="replace").split())
+    # nvidia-smi exits with 0 on a card that cannot do it.
+    if code != 0 or "not supported" in said.lower() or confirmation not in said:
+        return said[:_LONGEST_QUOTE] or "it failed"
+    return None
+
+
+def attempt(command: Sequence[str], confirmation: str, keep_open: Sequence[int] = ()) -> str | None:
     """Runs a command, with sudo if need be. Returns what it said if it failed, or else None."""
     try:
         done = subprocess.run(
@@ -37,11 +47,7 @@ def attempt(command: Sequence[str], keep_open: Sequence[int] = ()) -> str | None
         )
     except subprocess.TimeoutExpired:
         return "it did not end"
-    said = " ".join(done.stdout.decode(errors="replace").split())[:_LONGEST_QUOTE]
-    # nvidia-smi exits with 0 on a card that cannot do it.
-    if done.returncode or "not supported" in said.lower():
-        return said or "it failed"
-    return None
+    return _failure(done.returncode, done.stdout, confirmation)
 
 
 @contextmanager
@@ -51,30 +57,37 @@ def locked_clocks(commands: ClockCommands, lock: Lock, log: Log) -> Iterator[Non
     The guardian shares the device's lock, so no job starts before the clock is restored.
     """
     note = lock.note
-    guardian = subprocess.Popen(
-        ["/bin/sh", "-c", _GUARDIAN, "sh", *commands.restore],
-        env=_environment(),
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        pass_fds=[lock.descriptor],
-        start_new_session=True,
-    )
-    assert guardian.stdin
-    failure = None
-    try:
-        lock.write(**note, clocks_locked=True)  # for the next holder, should both of us be killed
-        if failure := attempt(commands.lock, [guardian.stdin.fileno()]):
-            raise DeviceError(
-                f"`{shlex.join(commands.lock)}` could not lock the clock: {failure} "
-                "Let this user run it through sudo with no password, or leave out lock-clocks."
-            )
-        yield
-    finally:
-        guardian.stdin.close()
-        with suppress(subprocess.TimeoutExpired):
-            guardian.wait(_COMMAND_SECONDS)
-        if failure or guardian.returncode == 0:
-            lock.write(**note)
-        else:
-            log.warning(f"The GPU's clock is still locked; run `{shlex.join(commands.restore)}`.")
+    # A file, since writing to a pipe would end the guardian's command once we are gone.
+    with tempfile.TemporaryFile() as output:
+        guardian = subprocess.Popen(
+            ["/bin/sh", "-c", _GUARDIAN, "sh", *commands.restore],
+            env=_environment(),
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            pass_fds=[lock.descriptor],
+            start_new_session=True,
+        )
+        assert guardian.stdin
+        failure = None
+        try:
+            # For the next holder, should both of us be killed.
+            lock.write(**note, clocks_locked=True)
+            failure = attempt(commands.lock, commands.confirmation, [guardian.stdin.fileno()])
+            if failure:
+                raise DeviceError(
+                    f"`{shlex.join(commands.lock)}` could not lock the clock: {failure} "
+                    "Let this user run it through sudo with no password, or leave out lock-clocks."
+                )
+            yield
+        finally:
+            guardian.stdin.close()
+            with suppress(subprocess.TimeoutExpired):
+                guardian.wait(_COMMAND_SECONDS)
+            output.seek(0)
+            is_restored = not _failure(guardian.returncode, output.read(), commands.confirmation)
+            if failure or is_restored:
+                lock.write(**note)
+            else:
+                restore = shlex.join(commands.restore)
+                log.warning(f"The GPU's clock is still locked; run `{restore}`.")

@@ -40,6 +40,8 @@ class Reading:
 class ClockCommands:
     lock: Sequence[str]
     restore: Sequence[str]
+    confirmation: str = ""
+    """What both say when they work, if their tool can also exit with 0 when they do not."""
 
 
 class Driver(Protocol):
