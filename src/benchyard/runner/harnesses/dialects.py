@@ -6,8 +6,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
+from benchyard.errors import InputError
 from benchyard.files import marks_in
+from benchyard.model.measurement import without_number
 from benchyard.runner.pacing import any_of
 from benchyard.runner.workspace import Workspace
 
@@ -32,6 +35,10 @@ class Dialect(ABC):
 
     def repeating(self, count: int) -> list[str]:
         """Arguments that repeat each benchmark. There are none if it cannot do that itself."""
+        return []
+
+    def unfiltered(self) -> list[str]:
+        """Arguments that run the benchmarks when there is no filter."""
         return []
 
     @abstractmethod
@@ -79,37 +86,96 @@ class Primbench(Dialect):
         return self.matching(pattern, workspace) if pattern else None
 
 
+class _Choice(NamedTuple):
+    """A `--benchmark` of NVBench, with the options after it, which apply to it alone."""
+
+    benchmark: str
+    """A name or an index."""
+    options: list[str]
+
+    def words(self) -> list[str]:
+        return ["--benchmark", self.benchmark, *self.options]
+
+
+def _split_at_choices(arguments: Sequence[str]) -> tuple[list[str], list[_Choice]]:
+    """NVBench's options for all benchmarks, which come first, and the choices that follow."""
+    common: list[str] = []
+    choices: list[_Choice] = []
+    rest = list(arguments)
+    while rest:
+        word = rest.pop(0)
+        if word in ("-b", "--benchmark") and rest:
+            choices.append(_Choice(rest.pop(0), []))
+        elif choices:
+            choices[-1].options.append(word)
+        else:
+            common.append(word)
+    return common, choices
+
+
+def _name_of(choice: _Choice, listed: Sequence[str]) -> str:
+    """The name of the chosen benchmark. To NVBench, whatever begins with a number is an index."""
+    number = re.match(r"\d+", choice.benchmark)
+    if number and int(number[0]) < len(listed):
+        return listed[int(number[0])]
+    return choice.benchmark
+
+
 class NVBench(Dialect):
-    """NVBench has no filter, but takes benchmarks by name. Each runs all of its states."""
+    """NVBench has no filter, but runs each benchmark that is chosen, with all of its states.
+
+    We choose by index. A name finds only the first benchmark that has it, and one such as
+    `2d_copy` is taken for the index 2.
+    """
 
     name = "nvbench"
     title = "NVBench"
     marks = (b"7nvbench", b"libnvbench")
     _names: list[str] | None = None
 
+    def __init__(self, program: Path, arguments: Sequence[str]) -> None:
+        common, self._users_choices = _split_at_choices(arguments)
+        super().__init__(program, common)
+
     def writing(self, out: Path) -> list[str]:
         return ["--json", str(out)]
 
+    def unfiltered(self) -> list[str]:
+        return [word for choice in self._users_choices for word in choice.words()]
+
     def matching(self, pattern: str, workspace: Workspace) -> list[str] | None:
+        try:
+            regex = re.compile(pattern)
+        except re.error as error:
+            raise InputError(
+                f"filter {pattern} is not a regular expression: {error}. "
+                "Put a backslash before a character that should stand for itself."
+            ) from None
         listed = self._listed(workspace)
         if not listed:
-            return []  # the run itself will show what is wrong
-        return self._choosing([name for name in listed if re.search(pattern, name)])
+            return self.unfiltered()  # the run itself will show what is wrong
+        return self._choosing(listed, set(filter(regex.search, listed)))
 
     def naming(self, names: Collection[str], workspace: Workspace) -> list[str] | None:
-        if {"-b", "--benchmark"} & set(self.arguments):  # more of them would add, not narrow
+        if self._users_choices:  # an option after one of them could be the program's own
             return None
-        wanted = [
-            benchmark
-            for benchmark in self._listed(workspace)
-            if any(f"{name}/".startswith(f"{benchmark}/") for name in names)
-        ]
-        return self._choosing(wanted)
+        listed = self._listed(workspace)
+        paths = [f"{without_number(name)}/" for name in names]
+        wanted = {name for name in listed if any(path.startswith(f"{name}/") for path in paths)}
+        return self._choosing(listed, wanted)
 
-    def _choosing(self, names: list[str]) -> list[str] | None:
-        return [word for name in names for word in ("--benchmark", name)] or None
+    def _choosing(self, listed: Sequence[str], wanted: Collection[str]) -> list[str] | None:
+        """Arguments that run the wanted ones among the user's choices, or else among all."""
+        choices = self._users_choices or [_Choice(str(index), []) for index in range(len(listed))]
+        words = []
+        for choice in choices:
+            name = _name_of(choice, listed)
+            if name in wanted or name not in listed:  # NVBench reports one that it lacks
+                words += choice.words()
+        return words or None
 
     def _listed(self, workspace: Workspace) -> list[str]:
+        """The names of its benchmarks, in the order of their indices."""
         if self._names is None:
             with tempfile.TemporaryFile() as out:
                 replace(workspace, echo=False).run(
@@ -117,7 +183,7 @@ class NVBench(Dialect):
                 )
                 out.seek(0)
                 text = out.read().decode(errors="replace")
-            self._names = re.findall(r"^## \[\d+\] `(.+)` \(\d+ configurations?\)", text, re.M)
+            self._names = re.findall(r"^## \[\d+\] `(.*)` \(\d+ configurations?\)", text, re.M)
         return self._names
 
 

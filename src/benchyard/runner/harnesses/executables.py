@@ -91,7 +91,7 @@ class Executable:
             if choice := self.dialect.naming(own, workspace):
                 return self._repeated(workspace, choice)
         pattern = self._settings.filter
-        choice = self.dialect.matching(pattern, workspace) if pattern else []
+        choice = self.dialect.matching(pattern, workspace) if pattern else self.dialect.unfiltered()
         return Results() if choice is None else self._repeated(workspace, choice)
 
     def _repeated(self, workspace: Workspace, choice: list[str]) -> Results:
