@@ -38,6 +38,7 @@ def read(source: Source) -> Iterator[Results]:
         tests = [(file, test) for file in files for test in rows_of(file, "assertionResults") or ()]
         if any(test.get("benchmarks") for _, test in tests):
             yield from (_of_a_test(file, test) for file, test in tests)
+            yield gathered(_failures_outside_tests(files))
         older = [_Group(title, rows) for title, rows in items_of(at(document, "testResults"))]
         if any(at(row, "hz") for group in older for row in list_of(group.rows)):
             yield gathered(apart(_measurements(older)))
@@ -73,11 +74,22 @@ def _of_a_test(file: dict[str, Any], test: dict[str, Any]) -> Results:
                     "hz": at(task, "throughput", "mean"),
                 }
                 for task in list_of(at(group, "tasks"))
+                if not at(task, "fromStore")  # an earlier run's result, shown by `bench.from`
             ],
         )
         for group in list_of(test.get("benchmarks"))
     ]
     return gathered(apart(_measurements(groups)), path.parent.name or None)
+
+
+def _failures_outside_tests(files: list[dict[str, Any]]) -> Iterator[Problem]:
+    """The files of version 5 that did not load, or in which a hook failed."""
+    for file in files:
+        statuses = [test.get("status") for test in rows_of(file, "assertionResults") or ()]
+        if file.get("status") == "failed" and "failed" not in statuses:
+            name = PureWindowsPath(text_at(file, "name") or "").name
+            why, _, _ = (text_at(file, "message") or "a hook failed").partition("\n")
+            yield Problem("error", name, f"it failed outside any test: {why}")
 
 
 def _measurements(groups: list[_Group]) -> Iterator[Measurement | Problem]:

@@ -221,3 +221,13 @@ def test_vllms_times_and_failures():
         "failed": 1,
     }
     assert "none of its requests" in read(json.dumps({**SERVING, "completed": 0}), code=1).err
+
+
+def test_vitest_5_gives_what_it_measured_and_the_files_that_failed():
+    result = real("vitest-5.json", code=1)
+    assert mains(result).keys() == {
+        "a.bench.js > sort > few (3) > now",
+        "a.bench.js > sort > against the last run > now",
+    }
+    assert "b.bench.js: it failed outside any test: Cannot find module" in result.err
+    assert "c.bench.js: it failed outside any test: no data" in result.err
