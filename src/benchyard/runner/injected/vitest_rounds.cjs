@@ -5,13 +5,16 @@ const { createRequire } = require("node:module");
 const { pathToFileURL } = require("node:url");
 
 const SHORT_MILLISECONDS = { time: 30, warmupTime: 15 };
+const FIRST_WITH_BENCHMARKS_IN_TESTS = 5; // a major version
 
-// A benchmark's name is `file > group > name`, and vitest matches `group name`.
-function narrow() {
+// A benchmark's name is `file > group > name`, and vitest matches `group name`. Where benchmarks
+// are in tests, the group is the test, and vitest matches only that.
+function narrow(version) {
   if (process.argv.some((word) => /^(-t|--testNamePattern)/.test(word))) return;
   const names = JSON.parse(readFileSync(process.env.BENCHYARD_ONLY, "utf8"));
   const literal = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-  const parts = (name) => name.replace(/ #\d+$/, "").split(" > ").slice(1);
+  const end = parseInt(version) >= FIRST_WITH_BENCHMARKS_IN_TESTS ? -1 : undefined;
+  const parts = (name) => name.replace(/ #\d+$/, "").split(" > ").slice(1, end);
   const patterns = names.map((name) => `${parts(name).map(literal).join("(?: >)? ")}(?: #\\d+)?`);
   process.argv.push(`--testNamePattern=(?:^| )(?:${patterns.join("|")})$`);
 }
@@ -32,9 +35,10 @@ function shorten({ Bench, Task }) {
 }
 
 if (/[\\/]vitest(\.mjs)?$/.test(process.argv[1] ?? "")) {
-  if (process.env.BENCHYARD_ONLY) narrow();
+  const requireAsVitest = createRequire(realpathSync(process.argv[1]));
+  if (process.env.BENCHYARD_ONLY) narrow(requireAsVitest("vitest/package.json").version);
   if (process.env.BENCHYARD_BRIEF) {
-    const library = createRequire(realpathSync(process.argv[1])).resolve("tinybench");
+    const library = requireAsVitest.resolve("tinybench");
     process.env.BENCHYARD_TINYBENCH = pathToFileURL(library.replace(/\.cjs$/, ".js")).href;
   }
 } else if (process.env.BENCHYARD_TINYBENCH) {

@@ -38,6 +38,8 @@ from benchyard.runner.pacing import INJECTED, go_filter
 _WRAPPER = "BENCHYARD_GO_WRAPPER"
 _TIMER = re.compile(r"^func \(b \*B\) (StartTimer|StopTimer|ResetTimer)\(\) \{$", re.MULTILINE)
 _TIMER_METHODS = 3
+# At the start of b.Loop, early releases of Go 1.24 have b.N at 1. Our labels need it at 0.
+_EARLY_LOOP_START = re.compile(r"(?<=b\.loopN = 1\n\t\t)b\.ResetTimer\(\)")
 _RESET = "Client Request: reset "
 _STOP = "Client Request: stop "
 _ONCE = ("-test.count=1", "-test.timeout=0")
@@ -135,8 +137,8 @@ class GoProbe(Probe):
                 f"go downloaded {version} itself, and takes no overlay on such a toolchain; "
                 "install that version, as actions/setup-go does"
             )
-        patched, count = _TIMER.subn(r"func (b *B) benchyard\1() {", source)
-        if count != _TIMER_METHODS:
+        patched = with_room_for_our_timer(source)
+        if not patched:
             raise _CannotPatch(f"the timer of {version} is not built as in the versions known here")
         folder.mkdir(exist_ok=True)
         (folder / "benchmark.go").write_text(patched, encoding="utf-8")
@@ -148,6 +150,14 @@ class GoProbe(Probe):
         replaced = {str(theirs): str(ours) for theirs, ours in files.items()}
         (folder / "overlay.json").write_text(json.dumps({"Replace": replaced}), encoding="utf-8")
         return folder / "overlay.json"
+
+
+def with_room_for_our_timer(source: str) -> str | None:
+    """Go's benchmark.go as injected/go_timer.go needs it, or None if its timer is unknown."""
+    patched, count = _TIMER.subn(r"func (b *B) benchyard\1() {", source)
+    if count != _TIMER_METHODS:
+        return None
+    return _EARLY_LOOP_START.sub(r"b.N = 0; \g<0>; b.N = 1", patched)
 
 
 def _has_names(dumps: Sequence[Dump]) -> bool:
