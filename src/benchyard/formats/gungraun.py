@@ -64,17 +64,28 @@ def _summary(summary: dict[str, Any]) -> Iterator[Measurement | Problem]:
     name = " ".join(filter(None, parts)) or "benchmark"
     figures: dict[str, float] = {}
     for profile in list_of(summary["profiles"]):
-        for _, metrics in items_of(at(profile, "summaries", "total", "summary")):
-            for key, metric in items_of(metrics):
-                new = at(metric, "metrics", "Left") or first_of(
-                    list_of(at(metric, "metrics", "Both"))
-                )
-                value = number(first_of([raw for _, raw in items_of(new)]), f"{key} of {name}")
-                if value is not None:
-                    figures.setdefault(_LABELS.get(key, key), value)
+        for key, raw in (*_totals_of_version_6(profile), *_totals_of_version_7(profile)):
+            if (value := number(raw, f"{key} of {name}")) is not None:
+                figures.setdefault(_LABELS.get(key, key), value)
     if not figures:
         yield Problem("error", name, "it has no counts")
     yield from measurements_of(name, figures.items())
+
+
+def _totals_of_version_6(profile: Any) -> Iterator[tuple[str, Any]]:
+    """Each metric's key, with its value in this run."""
+    for _, metrics in items_of(at(profile, "summaries", "total", "summary")):
+        for key, metric in items_of(metrics):
+            new = at(metric, "metrics", "Left") or first_of(list_of(at(metric, "metrics", "Both")))
+            yield key, first_of([raw for _, raw in items_of(new)])
+
+
+def _totals_of_version_7(profile: Any) -> Iterator[tuple[str, Any]]:
+    """The same for version 7. A value that is more than a number is left out."""
+    for key, metric in items_of(at(profile, "data", "total", "metrics")):
+        new = at(metric, "values", "new")
+        if not isinstance(new, dict):
+            yield key, new
 
 
 def measurements_of(name: str, figures: Iterable[tuple[str, float]]) -> Iterator[Measurement]:

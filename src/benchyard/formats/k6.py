@@ -49,13 +49,30 @@ class Metric(NamedTuple):
 
 def read(source: Source) -> Iterator[Results]:
     for document in source.json.values:
-        listed = list_of(at(document, "results", "metrics"))  # the layout that 1.5 added
-        named = [(text_at(each, "name") or "", each) for each in listed if at(each, "contains")]
-        metrics = named or items_of(at(document, "metrics"))
+        metrics = _of_the_new_layout(document) or items_of(at(document, "metrics"))
         is_own = any(name in (_REQUESTS, "iteration_duration") for name, _ in metrics)
         if metrics and (is_own or at(document, "root_group") is not None):
             found = measurements_of([_metric(*each) for each in metrics], source.choices.unit)
             yield gathered((*found, *_crossed(metrics)), source.stem)
+
+
+def _of_the_new_layout(document: Any) -> list[tuple[str, Any]]:
+    """The metrics of --new-machine-readable-summary, by name, as the usual layout has them.
+
+    It keeps the checks apart, and gives a counter no rate.
+    """
+    results = at(document, "results")
+    listed = (*list_of(at(results, "metrics")), *list_of(at(results, "checks", "metrics")))
+    metrics = {}
+    for body in (each for each in listed if at(each, "contains")):
+        name = (text_at(body, "name") or "").replace("checks_succeeded", "checks")
+        metrics[name] = body
+        if text_at(body, "type") == "counter":
+            count = number(at(body, "values", "count"), f"count of {name}")
+            seconds = number(at(document, "config", "duration"), "the test's duration")
+            if count is not None and seconds:
+                metrics[name] = {**body, "values": {"count": count, "rate": count / seconds}}
+    return list(metrics.items())
 
 
 def _metric(name: str, body: Any) -> Metric:

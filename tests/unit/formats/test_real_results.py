@@ -125,6 +125,32 @@ def test_k6s_export_does_not_say_which_trends_are_times():
     assert mains(real("k6-export.json", "--unit", "ms"))["queue_wait"] == 1.5
 
 
+def test_k6s_new_layout_gives_the_series_of_the_usual_one():
+    usual = json.loads((REAL_RESULTS / "k6-summary.json").read_text())
+    seconds = usual["state"]["testRunDurationMs"] / 1000
+    listed = {name: {"name": name, **body} for name, body in usual["metrics"].items()}
+    for body in listed.values():
+        if body["type"] == "counter":
+            del body["values"]["rate"]
+    checks = {"metrics": [{**listed.pop("checks"), "name": "checks_succeeded"}]}
+    results = {"checks": checks, "metrics": list(listed.values())}
+    found = series(read(json.dumps({"config": {"duration": seconds}, "results": results})))
+    assert found == pytest.approx(series(real("k6-summary.json")))
+
+
+def test_gungrauns_summary_of_version_7():
+    counts = {"Ir": {"values": {"new": 2140, "old": 2100}}, "L1hits": {"values": {"old": 9}}}
+    summary = {"module_path": "counts::trim", "function_name": "trim", "benchmark_exe": "counts"}
+    summary["profiles"] = [{"tool": "Callgrind", "data": {"total": {"metrics": counts}}}]
+    (line,) = read(json.dumps(summary)).lines
+    assert (line["metric"], line["value"]) == ("counted_instructions", 2140)
+
+
+def test_a_program_keeps_its_name_though_gungraun_adds_a_colon():
+    rows = "() -> target/release/tool\n  Instructions:     900|N/A   (*********)\n"
+    assert mains(read(f"counts::run :{rows}")) == mains(read(f"counts::run {rows}"))
+
+
 def test_all_files_of_locust_make_one_run():
     result = real("locust_*.csv")
     assert mains(result).keys() == {"GET /cart", "Aggregated"}

@@ -12,7 +12,7 @@ from benchyard.model.measurement import Results
 NAME = gungraun.NAME
 HINT = gungraun.HINT
 
-_HEADING = re.compile(r"(?P<path>\w+(?:::\w+)+)(?: (?P<id>\w+)(?::.*)?| (?P<description>.*))?")
+_HEADING = re.compile(r"(?P<path>\w+(?:::\w+)+)(?: (?P<id>\w+)(?::.*)?| :?(?P<description>.*))?")
 _FIGURE = re.compile(
     r"(?:\| | +)(?P<label>[A-Z][\w +-]{0,30}): +(?P<value>\d{1,40}(?:\.\d{1,40})?|N/A)"
     r"(?P<rest>\|.*| +\(.*\)|)"
