@@ -1,7 +1,7 @@
-"""Installs the actions' libraries once, then runs an entrypoint. Standard library only.
+"""Installs the libraries that a job uses, once, then runs an entrypoint. Standard library only.
 
     python -I -S launch.py ENTRYPOINT     run one
-    python -I -S launch.py --install      fill the cache and stop
+    python -I -S launch.py --install      fill the cache with all of them and stop
 
 -I and -S keep the job's packages and PYTHON* settings away from us, and we change nothing of the
 job's. Each set of libraries is built under a private name and renamed into place, so jobs that
@@ -10,21 +10,48 @@ share a machine need no lock, and a killed job leaves nothing that looks finishe
 
 import hashlib
 import os
+import platform
 import runpy
 import shutil
 import subprocess
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
-from importlib.machinery import ModuleSpec, PathFinder
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import partial
+from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 REQUIREMENTS = ROOT / "requirements"
-ON_DEMAND = {"boto3": "s3", "botocore": "s3", "duckdb": "sql", "plotly": "site"}
-"""The file of requirements for each library that is installed only when it is imported."""
+ALWAYS = "action"
+ON_DEMAND = {
+    "boto3": "s3",
+    "botocore": "s3",
+    "duckdb": "sql",
+    "github": "http",
+    "jsonschema": "schema",
+    "plotly": "site",
+    "pynvml": "gpu",
+    "requests": "http",
+    "urllib3": "http",
+}
+"""The file of requirements for each library that is installed only if the job uses it."""
+
+_USUALLY_IMPORTED = {
+    "collect": ("http", "schema"),
+    "dashboard": ("site", "sql"),
+    "detect": ("http",),
+    "dispatch": ("http", "schema"),
+    "fetch": ("http",),
+    "report": ("http", "schema"),
+    "run-gpu": ("gpu",),
+    "run-shard": ("schema",),
+    "tests": ("http",),
+}
+_COMMENTING = ("root", "compare")
 
 _WRONG_CALL = 2
 _SERVICE_FAILED = 3
@@ -81,23 +108,17 @@ def cache_folder() -> Path:
     raise SetupError("there is no folder to install into; set BENCHYARD_CACHE to a writable one")
 
 
-def cached(cache: Path, name: str, install: Callable[[Path, Path], None]) -> Path:
-    """The folder that holds requirements/NAME.txt, for this Python."""
-    requirements = REQUIREMENTS / f"{name}.txt"
-    python = f"{sys.implementation.cache_tag} {sysconfig.get_platform()} {sys.base_prefix}"
-    mark = hashlib.sha256(python.encode() + requirements.read_bytes()).hexdigest()[:16]
-    folder = cache / f"{name}-{mark}"
-    if not folder.is_dir():
-        print(f"Installing benchyard's libraries ({name})", flush=True)
-        with tempfile.TemporaryDirectory(prefix="unfinished-", dir=cache) as scratch:
-            draft = Path(scratch, "libraries")
-            install(requirements, draft)
-            try:
-                draft.rename(folder)
-            except OSError:
-                if not folder.is_dir():  # otherwise another job was quicker
-                    raise
-    return folder
+def this_python() -> str:
+    """All that decides which wheels load here. Job containers share the runner's tool cache."""
+    c_library = " ".join(platform.libc_ver()) if sys.platform == "linux" else ""
+    interface = (sys.implementation.cache_tag, EXTENSION_SUFFIXES[0])
+    return f"{interface} {sysconfig.get_platform()} {c_library} {sys.base_prefix}"
+
+
+def folder_for(cache: Path, name: str) -> Path:
+    """Where requirements/NAME.txt is installed for this Python."""
+    wanted = this_python().encode() + (REQUIREMENTS / f"{name}.txt").read_bytes()
+    return cache / f"{name}-{hashlib.sha256(wanted).hexdigest()[:16]}"
 
 
 def call(command: list[str], folder: Path) -> None:
@@ -141,34 +162,59 @@ def with_pip(requirements: Path, target: Path) -> None:
     )
 
 
-def find_uv(cache: Path) -> str:
-    """The uv on PATH, or else a copy of our own."""
-    if found := shutil.which("uv"):
-        return found
-    folder = cached(cache, "uv", with_pip)
-    search = os.pathsep.join(str(folder / name) for name in ("bin", "Scripts"))
-    return shutil.which("uv", path=search) or "uv"
+def install(requirements: Path, target: Path) -> None:
+    """Installs with the job's uv, or else with pip. To fetch uv would take as long as pip does."""
+    if uv := shutil.which("uv"):
+        ours = ["--python", sys.executable, "--cache-dir", str(target.parent / "downloads")]
+        try:
+            call([uv, "pip", *arguments(requirements, target), *ours], target.parent)
+            return
+        except (SetupError, OSError):  # pip may know of a mirror or a certificate that uv does not
+            shutil.rmtree(target, ignore_errors=True)
+    with_pip(requirements, target)
 
 
 def libraries(cache: Path, name: str) -> Path:
     """The folder with a set of libraries, which is installed if need be."""
+    folder = folder_for(cache, name)
+    if not folder.is_dir():
+        sys.stdout.write(f"Installing benchyard's libraries ({name})\n")
+        sys.stdout.flush()
+        with tempfile.TemporaryDirectory(prefix="unfinished-", dir=cache) as scratch:
+            draft = Path(scratch, "libraries")
+            install(REQUIREMENTS / f"{name}.txt", draft)
+            try:
+                draft.rename(folder)
+            except OSError:
+                if not folder.is_dir():  # otherwise another job was quicker
+                    raise
+    return folder
 
-    def with_uv(requirements: Path, target: Path) -> None:
-        uv = find_uv(cache)
-        ours = ["--python", sys.executable, "--cache-dir", str(target.parent / "downloads")]
-        try:
-            call([uv, "pip", *arguments(requirements, target), *ours], target.parent)
-        except (SetupError, OSError):  # pip may know of a mirror or a certificate that uv does not
-            shutil.rmtree(target, ignore_errors=True)
-            with_pip(requirements, target)
 
-    return cached(cache, name, with_uv)
+def side_by_side(cache: Path, names: Sequence[str]) -> list[Path]:
+    """The folders of several sets, which are installed at the same time."""
+    with ThreadPoolExecutor(len(names)) as pool:
+        return list(pool.map(partial(libraries, cache), names))
 
 
-def installed(name: str) -> Path:
-    """Calls `libraries`, and ends the step with an annotation if that fails."""
+def likely_sets(entrypoint: str) -> list[str]:
+    """The sets that this job will probably import. One that is not listed comes later, alone."""
+    names = {ALWAYS, *_USUALLY_IMPORTED.get(entrypoint, ())}
+    is_pull = os.environ.get("GITHUB_EVENT_NAME") in ("pull_request", "merge_group")
+    if is_pull and entrypoint in _COMMENTING:
+        names.add("http")
+    if os.environ.get("INPUT_STORE", "").startswith("s3://"):
+        names.add("s3")
+    if os.path.exists("benchyard.toml"):
+        names.add("schema")
+    return sorted(names)
+
+
+@contextmanager
+def ending_the_step_on_failure() -> Iterator[None]:
+    """Turns a failed install into an annotation and an exit code."""
     try:
-        return libraries(cache_folder(), name)
+        yield
     except (SetupError, OSError) as error:
         said = str(error).replace("%", "%25").replace("\r", "").replace("\n", "%0A")
         print(f"::error::benchyard could not install its libraries: {said}")
@@ -176,7 +222,7 @@ def installed(name: str) -> Path:
 
 
 class Installer:
-    """Installs a heavy library when it is first imported, so only jobs that use it pay for it."""
+    """Installs a library when it is first imported, so only jobs that use it pay for it."""
 
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
         if name == "py_spy":
@@ -185,7 +231,8 @@ class Installer:
                 sys.path.append(str(libraries(cache_folder(), "profile")))
         if name not in ON_DEMAND:
             return None
-        sys.path.append(str(installed(ON_DEMAND[name])))
+        with ending_the_step_on_failure():
+            sys.path.append(str(libraries(cache_folder(), ON_DEMAND[name])))
         return PathFinder.find_spec(name)
 
 
@@ -195,15 +242,22 @@ def main() -> None:
     if name not in (*known, "--install"):
         print(f"Name one entrypoint: {', '.join(known)}", file=sys.stderr)
         sys.exit(_WRONG_CALL)
-    sys.path[:0] = map(str, (ROOT / "entrypoints", ROOT / "src", installed("action")))
-    if name == "--install":
-        for part in set(ON_DEMAND.values()):
-            installed(part)
+    with ending_the_step_on_failure():
+        cache = cache_folder()
+        if name == "--install":
+            side_by_side(cache, sorted({ALWAYS, *ON_DEMAND.values()}))
+            return
+        is_first_time = not folder_for(cache, ALWAYS).is_dir()
+        folders = side_by_side(cache, likely_sets(name))
+    sys.path[:0] = map(str, (ROOT / "entrypoints", ROOT / "src", *folders))
+    sys.meta_path.append(Installer())
+    # Our source may lie in the job's work tree, where no bytecode belongs. A folder of its own
+    # means compiling the standard library anew, which pays only on a machine that is used again.
+    if is_first_time:
+        sys.dont_write_bytecode = True
     else:
-        sys.meta_path.append(Installer())
-        # With `uses: ./`, our source lies in the job's work tree, where no bytecode belongs.
-        sys.pycache_prefix = str(cache_folder() / "bytecode")
-        runpy.run_path(str(ROOT / "entrypoints" / f"{name}.py"), run_name="__main__")
+        sys.pycache_prefix = str(cache / "bytecode")
+    runpy.run_path(str(ROOT / "entrypoints" / f"{name}.py"), run_name="__main__")
 
 
 if __name__ == "__main__":

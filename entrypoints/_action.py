@@ -6,8 +6,9 @@ import os
 import sys
 from types import ModuleType
 
-from actions_toolkit import core
-from actions_toolkit.command import issue_command
+# Not its module `core`, which would make every job install and import requests.
+from actions_toolkit.command import issue, issue_command
+from actions_toolkit.file_command import issue_file_command, prepare_key_value_message
 
 import _container
 from benchyard.environment import hide_inputs
@@ -25,21 +26,21 @@ class Annotations(Log):
 
     def hide(self, secret: str) -> None:
         if secret and "GITHUB_ACTIONS" in os.environ:  # anywhere else, this would only print it
-            core.set_secret(secret)
+            issue("add-mask", secret)
 
     def section(self, title: str, text: str, *, is_folded: bool) -> None:
         if is_folded:
-            core.start_group(without_commands(title))
+            issue("group", without_commands(title))
             self.info(text)
-            core.end_group()
+            issue("endgroup")
         else:
             super().section(title, text, is_folded=is_folded)
 
     def warning(self, text: str) -> None:
-        core.warning(without_commands(text))
+        issue("warning", without_commands(text))
 
     def error(self, text: str) -> None:
-        core.error(without_commands(text))
+        issue("error", without_commands(text))
 
     def annotate(self, text: str, file: str | None, line: int | None, *, is_error: bool) -> None:
         place: dict[str, object] = {}
@@ -53,7 +54,9 @@ def get_input(name: str) -> str:
 
     A container action's variables keep their hyphens. A composite's cannot, as sh drops them.
     """
-    return str(core.get_input(name) or core.get_input(name.replace("-", "_")))
+    hyphenated = f"INPUT_{name.upper()}"
+    with_underscores = hyphenated.replace("-", "_")
+    return os.environ.get(hyphenated, "").strip() or os.environ.get(with_underscores, "").strip()
 
 
 def main(command: ModuleType) -> int:
@@ -68,7 +71,7 @@ def main(command: ModuleType) -> int:
 
     def set_output(name: str, value: str) -> None:
         if name in command.OUTPUTS and os.environ.get("GITHUB_OUTPUT"):
-            core.set_output(name, _container.outside(value))
+            issue_file_command("OUTPUT", prepare_key_value_message(name, _container.outside(value)))
 
     session = Session(Annotations(), token or None, is_action=True, set_output=set_output)
 

@@ -22,7 +22,10 @@ CONDA = TOOLS / "conda"
 LNT = TOOLS / "lnt"  # an environment of its own, as it needs old libraries
 NOTEBOOKS = TOOLS / "notebooks"
 NODE = TOOLS / "node"
-NODE_PACKAGES = ("jest@30.2.0", "vitest@3.2.4", "vite@6")
+NODE_PACKAGES = (
+    *("jest@30.2.0", "vitest@3.2.4", "vite@6"),
+    *("@actions/languageservice@0.3.61", "esbuild@0.25.12"),
+)
 OPENAPI = TOOLS / "github-openapi.json"
 OPENAPI_PACKAGE = "@octokit/openapi@24.0.0"
 
@@ -48,6 +51,8 @@ PACKAGES = {
     "hyperfine": Package("hyperfine", "hyperfine", "hyperfine"),
     "valgrind": Package("valgrind", None, "valgrind"),
     "addr2line": Package("binutils", None, "binutils"),
+    "buildah": Package(None, None, "buildah"),
+    "mmdebstrap": Package(None, None, "mmdebstrap"),
     "chromium": Package(None, None, "chromium"),
     "npm": Package("nodejs", "node", "npm"),
     "cmake": Package("cmake", "cmake", "cmake"),
@@ -155,10 +160,16 @@ def install_packages() -> None:
         print(f"Not installed: {', '.join(missing)}. micromamba or Homebrew can install them all.")
 
 
-def uv(*arguments: str) -> None:
+def find_uv() -> str:
+    """The uv on PATH, or else a copy of our own."""
+    if found := shutil.which("uv"):
+        return found
     os.environ["BENCHYARD_CACHE"] = str(TOOLS)
-    program = launch.find_uv(launch.cache_folder())
-    subprocess.run([program, "--quiet", *arguments], cwd=ROOT, check=True)
+    return str(launch.libraries(launch.cache_folder(), "uv") / "bin" / "uv")
+
+
+def uv(*arguments: str) -> None:
+    subprocess.run([find_uv(), "--quiet", *arguments], cwd=ROOT, check=True)
 
 
 def install_locked(folder: Path, *lock_files: str) -> None:

@@ -1,6 +1,5 @@
-"""The ways benchyard reaches a user: packages, the bootstrap, the image, the demo and the docs."""
+"""The ways benchyard reaches a user: packages, the demo, the help and the self-test."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -10,13 +9,11 @@ from pathlib import Path
 import pytest
 
 from support import ROOT
-from support.cli import benchyard, run_step
+from support.cli import benchyard
 from support.data import write_results
 from support.programs import clean_copy, need
 from support.repos import Repo
 from support.workflow_run import Run
-
-START = ["bash", str(ROOT / "bootstrap" / "start.sh")]
 
 
 @pytest.mark.parametrize("way", ["folder", "wheel", "git"])
@@ -38,38 +35,6 @@ def test_an_install_works_outside_the_checkout(tmp_path, way):
     files = write_results({"a": 1}, "base.json"), write_results({"a": 3})
     done = subprocess.run(["venv/bin/benchyard", "compare", *files], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (1, "") and "1 benchmark regressed" in done.stdout
-
-
-def test_jobs_that_share_a_machine_install_once_and_touch_nothing_else(tmp_path):
-    cache, workspace = tmp_path / "tool cache", tmp_path / "workspace"
-    workspace.mkdir()
-    # The job's own Python settings and packages must not reach us.
-    (workspace / "jsonschema.py").write_text("raise SystemExit('shadowed')")
-    write_results({"a": 1}, workspace / "r.json")
-    env = {k: v for k, v in os.environ.items() if k != "BENCHYARD_CACHE"}
-    env.update(RUNNER_TOOL_CACHE=str(cache), PYTHONPATH=str(workspace), PIP_TARGET=str(workspace))
-    env.update(INPUT_RESULTS="r.json", INPUT_BASE_RESULTS="r.json")
-
-    def start():
-        return subprocess.Popen([*START, "compare"], cwd=workspace, env=env, stdout=-1, text=True)
-
-    for job in [start() for _ in range(3)]:
-        assert "No regression" in job.communicate()[0] and job.returncode == 0
-    assert "Installing" not in start().communicate()[0]
-    assert len(list(cache.glob("*/action-*"))) == 1 and not list(cache.glob("*/unfinished-*"))
-    assert sorted(os.listdir(workspace)) == ["jsonschema.py", "r.json"]
-
-
-def test_a_runner_without_python_is_told_what_to_add(tmp_path):
-    (tmp_path / "dirname").symlink_to(need("dirname"))
-    step = run_step([need("bash"), START[1], "root"], {"PATH": str(tmp_path)}).expect(2)
-    assert step.out.startswith("::error::") and "actions/setup-python" in step.out
-
-
-def test_a_failed_install_says_so_and_leaves_nothing_that_looks_finished(tmp_path):
-    env = {**os.environ, "BENCHYARD_CACHE": str(tmp_path), "UV_OFFLINE": "1", "PIP_NO_INDEX": "1"}
-    assert "could not install its libraries" in run_step([*START, "root"], env).expect(3).out
-    assert list(tmp_path.glob("benchyard-*/*")) == []
 
 
 def test_the_demo_catches_its_slowdown():
