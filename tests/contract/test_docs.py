@@ -1,9 +1,6 @@
 """The manual, the examples and the actions' metadata."""
 
 import re
-import subprocess
-import textwrap
-from pathlib import Path
 
 import yaml
 
@@ -11,50 +8,7 @@ from benchyard.cli import COMMANDS, command_module
 from benchyard.flows.options import declared
 from support import ROOT
 from support.cli import benchyard
-from support.programs import need
-
-
-def test_actions_and_example_workflows_are_well_formed():
-    actions = [ROOT / "action.yml", *ROOT.glob("actions/**/action.yml")]
-    check = [need("check-jsonschema"), "--builtin-schema", "vendor.github-actions"]
-    subprocess.run([*check, *actions], check=True)
-    examples = [*ROOT.glob("examples/workflows/*.yml"), *ROOT.glob("examples/*/.github/*/*.yml")]
-    subprocess.run([need("actionlint"), *examples], check=True)
-
-
-def steps_in(node):
-    if isinstance(node, dict):
-        yield from [node] if "uses" in node or isinstance(node.get("run"), str) else []
-        node = list(node.values())
-    for child in node if isinstance(node, list) else ():
-        yield from steps_in(child)
-
-
-def pages():
-    return [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("actions/*/README.md")]
-
-
-def test_no_workflow_or_doc_gives_an_input_that_does_not_exist():
-    """GitHub only warns of an unknown input, and act says nothing."""
-    patterns = (".github/workflows/*.yml", "examples/**/*.yml", "action.yml", "actions/**/*.yml")
-    texts = [path.read_text() for pattern in patterns for path in ROOT.glob(pattern)]
-    texts += [
-        x for page in pages() for x in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S)
-    ]
-    checked = 0
-    for step in (step for text in texts for step in steps_in(yaml.safe_load(text))):
-        assert "${{" not in str(step.get("run", ""))
-        ours = re.fullmatch(
-            r"(?:OWNER/benchyard|\./benchyard|\.)/?(.*?)(@v1)?", step.get("uses", "")
-        )
-        if ours:
-            path = ROOT / ours[1]
-            spec = yaml.safe_load((path if path.is_file() else path / "action.yml").read_text())
-            spec = (spec[True]["workflow_call"] or {}) if path.is_file() else spec
-            inputs = spec.get("inputs", {})
-            assert step.get("with", {}).keys() <= inputs.keys(), step
-            checked += 1
-    assert checked > 10
+from support.workflows import pages
 
 
 def test_links_in_the_docs_lead_somewhere():
@@ -69,25 +23,7 @@ def test_links_in_the_docs_lead_somewhere():
 
 def test_the_readme_quotes_the_workflow_that_is_tested():
     workflow = (ROOT / "examples/cpp/.github/workflows/benchmark.yml").read_text()
-    assert workflow in (ROOT / "README.md").read_text()
-
-
-def test_every_yaml_example_in_the_docs_passes_actionlint():
-    """A fragment gets the least around it that makes a workflow."""
-    job = "on: push\njobs:\n  job:\n    runs-on: ubuntu-latest\n    steps:\n"
-    paths = []
-    for page in pages():
-        for text in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S):
-            if isinstance(found := yaml.safe_load(text), list):
-                text = job + textwrap.indent(textwrap.dedent(text), " " * 6)
-            else:
-                text += "on: push\n" * (True not in found)
-                text += f"{job[9:]}      - run: echo\n" * ("jobs" not in found)
-            paths.append(Path(f"{page.parent.name}-{page.stem}-{len(paths)}.yml"))
-            paths[-1].write_text(text)
-    elsewhere = r'property "\w+" is not defined in object type \{\}'  # an earlier step or job
-    subprocess.run([need("actionlint"), "-ignore", elsewhere, *paths], check=True)
-    assert len(paths) > 20
+    assert workflow in (ROOT / "README.md").read_text() and workflow.count("\n") == 10
 
 
 def test_every_flag_in_the_docs_exists():

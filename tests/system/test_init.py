@@ -1,7 +1,6 @@
 """Fresh repositories that get nothing but `benchyard init`."""
 
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,6 +9,7 @@ import yaml
 from support.cli import benchyard
 from support.programs import need, need_google_benchmark
 from support.workflow_run import Run
+from support.workflows import faults_in
 
 WORKFLOW = ".github/workflows/benchmarks.yml"
 
@@ -118,7 +118,7 @@ def test_other_harnesses_get_a_well_formed_workflow(repo, files, said):
     repo.write(files)
     written = benchyard("init", "--json", "--forks", "--benchyard", "acme/yard").json["files"]
     assert said in Path(WORKFLOW).read_text() and "acme/yard" in Path(written[1]).read_text()
-    subprocess.run([need("actionlint"), *written], check=True)
+    assert faults_in(*written) == []
 
 
 def test_it_asks_for_a_command_and_replaces_nothing(repo):

@@ -8,6 +8,7 @@ import yaml
 
 from support.cli import benchyard
 from support.programs import need, need_google_benchmark
+from support.workflows import faults_in
 
 WORKFLOW = Path(".github/workflows/benchmarks.yml")
 PROJECT = '[project]\nname = "widget"\nversion = "1"\n'
@@ -111,7 +112,7 @@ def test_dependencies_are_found(repo, files, said, unsaid):
     (step,) = (step for step in job["steps"] if "/benchyard@" in step.get("uses", ""))
     inputs = "\n".join(step["with"].values())
     assert said in inputs and unsaid not in inputs
-    subprocess.run([need("actionlint"), WORKFLOW], check=True)
+    assert faults_in(WORKFLOW) == []
 
 
 EXTENSION = """#include <Python.h>
