@@ -84,15 +84,18 @@ def input_variables(action, inputs):
 
 
 def run_step(command, env, cwd=None):
-    """As the runner starts a step, and reads its outputs and summary afterwards."""
+    """As the runner starts a step, and reads its outputs and summary afterwards.
+
+    `command` may be a function that makes it from the step's whole environment.
+    """
     with tempfile.TemporaryDirectory() as folder:
         output, summary = Path(folder, "output"), Path(folder, "summary")
         output.touch()
         summary.touch()
-        files = {"GITHUB_OUTPUT": str(output), "GITHUB_STEP_SUMMARY": str(summary)}
-        done = subprocess.run(
-            command, env={**env, **files}, cwd=cwd, capture_output=True, text=True
-        )
+        env = {**env, "GITHUB_OUTPUT": str(output), "GITHUB_STEP_SUMMARY": str(summary)}
+        if callable(command):
+            command, env = command(env), None
+        done = subprocess.run(command, env=env, cwd=cwd, capture_output=True, text=True)
         pairs = re.findall(r"^([\w-]+)<<(.+)\n([\s\S]*?)\n\2$", output.read_text(), re.MULTILINE)
         outputs = {name: value for name, _, value in pairs}
         return Result(done.returncode, done.stdout, done.stderr, outputs, summary.read_text())

@@ -1,14 +1,13 @@
-"""The image's entrypoints, from a replay of the Dockerfile. The image itself is not built."""
+"""The container actions, in the image that the Dockerfile builds."""
 
-import json
 import os
 import re
-import shlex
-import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
+import botocore
 import pytest
 
 from benchyard.git.repository import Repository
@@ -18,36 +17,19 @@ from support import ROOT
 from support.cli import action, metadata, run_step, with_defaults
 from support.data import make_run, results_text, write_results
 from support.github import token
+from support.image import Built, Replayed, can_build
 from support.programs import need
 from support.workflow_run import Run, junit
 
 STRANGER = 12345
+WORKSPACE = "/github/workspace"
 
 
-def replay_dockerfile(image):
-    """COPY, ENV and our own RUN lines, into a folder. Returns the entrypoint and its variables."""
-    text = (ROOT / "Dockerfile").read_text().replace("/opt/benchyard", str(image))
-    entrypoint, env = None, {}
-    for word, rest in re.findall(r"^([A-Z]+) (.*)", text.replace("\\\n", ""), re.MULTILINE):
-        if word == "COPY":
-            source, target = shlex.split(rest)
-            assert f"!{source}" in (ROOT / ".dockerignore").read_text().split()
-            shutil.copytree(ROOT / source, target)
-        elif word == "ENV":
-            env.update([rest.split("=", 1)])
-        elif word == "RUN" and not rest.startswith("apt-get"):
-            subprocess.run(rest, shell=True, env={**os.environ, **env}, check=True)
-        elif word == "ENTRYPOINT":
-            entrypoint = json.loads(rest)
-        else:
-            assert word in ("FROM", "RUN"), "GitHub needs root and its own working folder"
-    return entrypoint, env
-
-
-@pytest.fixture(scope="module")
-def image(tmp_path_factory):
-    entrypoint, env = replay_dockerfile(tmp_path_factory.mktemp("image"))
-    return entrypoint, {**env, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}"}
+@pytest.fixture
+def image(tmp_path):
+    folder = tmp_path / "image"
+    with Built(folder) if can_build() else Replayed(folder) as made:
+        yield made
 
 
 def give_away(folder):
@@ -61,33 +43,34 @@ def has_one_owner(folder):
 
 
 def in_a_container(image, name, code=0, **inputs):
-    """The workspace is at another path for as long as the step lasts."""
-    runs, (entrypoint, own) = metadata(name, container=True)["runs"], image
+    """Runs a container action as the runner does, with the workspace at another path."""
+    runs = metadata(name, container=True)["runs"]
     assert (ROOT / "actions" / name / "container" / runs["image"]).samefile(ROOT / "Dockerfile")
     env = {k: v for k, v in os.environ.items() if k.startswith(("GITHUB_", "AWS_"))}
     # Hyphens stay.
     env.update({f"INPUT_{key.upper()}": x for key, x in with_defaults(name, inputs).items()})
+    env.update(HOME="/github/home", RUNNER_TEMP="/github/runner_temp")
     workspace = Path.cwd()
-    give_away(mounted := workspace.rename(workspace.with_name("mounted")))
-    env.update(own, GITHUB_WORKSPACE=str(mounted), RUNNER_TEMP="/github/runner_temp")
-    try:
-        result = run_step([*entrypoint, *runs["args"]], env).expect(code)
-        assert "Installing" not in result.out and has_one_owner(mounted)
-    finally:
-        mounted.rename(workspace)
+    give_away(workspace)
+    with image.mounted(workspace, WORKSPACE) as inside:
+
+        def command(step):
+            files = [step[name] for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")]
+            shared = [*files, step["GITHUB_EVENT_PATH"]]
+            return image.command(runs["args"], {**step, "GITHUB_WORKSPACE": inside}, shared)
+
+        result = run_step(command, env).expect(code)
+    assert "Installing" not in result.out and has_one_owner(workspace)
     return result
 
 
-@pytest.mark.parametrize("form", ["composite", "container"])
-def test_both_forms_of_each_action(form, image, project, github, bucket, monkeypatch):
+def use_each_action(start, project, github, bucket, monkeypatch):
+    """Goes through a project's day. `start` runs an action in one of its two forms."""
     used = set()
 
     def step(name, code=0, **inputs):
         used.add(name)
-        inputs["github_token"] = token("write")
-        if form == "container":
-            return in_a_container(image, name, code, **inputs).outputs
-        return action(name, code, **inputs).outputs
+        return start(name, code, github_token=token("write"), **inputs).outputs
 
     store = open_store(f"git:{github.origin.path}#benchyard-data", Repository(Path.cwd()))
     for number in range(12):
@@ -127,19 +110,46 @@ def test_both_forms_of_each_action(form, image, project, github, bucket, monkeyp
     assert used == {path.parent.name for path in ROOT.glob("actions/*/container")}
 
 
-def test_docker_run_on_a_gpu_host(image, repo, gpus):
+def test_each_action_as_a_composite(project, github, bucket, monkeypatch):
+    use_each_action(action, project, github, bucket, monkeypatch)
+
+
+def run_on_a_gpu_host(image, repo, gpus):
+    """`docker run`, outside any job."""
     gpus.add()
-    repo.commit({"times": results_text({"a": 1})})
+    repo.commit({"times": results_text({"a": 1}), ".gitignore": "seen"})
     give_away(repo.path)
-    names = ("STAND_IN_GPUS", "LD_LIBRARY_PATH", "BENCHYARD_LOCK_DIR", "ROCM_PATH")
-    driver = {name: os.environ[name] for name in names}
-    for name, inputs in (
-        ("run-gpu", {"INPUT_COMMAND": "cat times"}),
-        ("record", {"INPUT_RESULTS": "benchyard-run.jsonl", "INPUT_STORE": "kept"}),
-    ):
-        env = {**image[1], **driver, **inputs}
-        subprocess.run([*image[0], name], env=env, check=True)
+    names = ("STAND_IN_GPUS", "BENCHYARD_LOCK_DIR", "ROCM_PATH")
+    library = os.environ["LD_LIBRARY_PATH"].partition(os.pathsep)[0]
+    driver = {"LD_LIBRARY_PATH": library, **{name: os.environ[name] for name in names}}
+    with image.mounted(repo.path, "/work"):
+        for name, inputs in (
+            ("run-gpu", {"INPUT_COMMAND": "env > seen; cat times"}),
+            ("record", {"INPUT_RESULTS": "benchyard-run.jsonl", "INPUT_STORE": "kept"}),
+        ):
+            env = {**driver, **inputs, "INPUT_GITHUB_TOKEN": "hush"}
+            subprocess.run(image.command([name], env, [gpus.folder, library]), check=True)
     assert list(Path().glob("kept/runs/default/*h100/default/*/*/*")) and has_one_owner(repo.path)
+    assert "hush" not in Path("seen").read_text()
+
+
+@pytest.mark.long
+def test_the_image(image, project, github, bucket, repo, gpus, monkeypatch):
+    """One test, so that one worker builds the image."""
+    run_on_a_gpu_host(image, repo, gpus)
+    use_each_action(partial(in_a_container, image), project, github, bucket, monkeypatch)
+    # The services that a role or a login needs have survived the trimming.
+    (models,) = image.cache.glob("*/s3-*/botocore/data")
+    assert {path.name for path in models.iterdir() if path.is_dir()} == {"s3", *signing_in()}
+
+
+def signing_in():
+    """The services that the locked botocore may call to get its credentials."""
+    folder = Path(botocore.__file__).parent
+    source = "".join((folder / name).read_text() for name in ("credentials.py", "tokens.py"))
+    return set(
+        re.findall(r"""(?:client_creator|create_\w*client)\([\w.,\s]*['"]([\w-]+)""", source)
+    )
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="hadolint is installed on Linux only")
