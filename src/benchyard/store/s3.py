@@ -10,8 +10,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property
+from http import HTTPStatus
 from itertools import islice
-from typing import IO, Any
+from threading import Lock
+from typing import IO, Any, NamedTuple
+from urllib.parse import urlsplit
 
 from benchyard.errors import InputError, ServiceError
 
@@ -23,6 +26,15 @@ _MOST_CONFLICTS = 8
 """How often a write is repeated because another one to the same key was under way."""
 _CONFLICT_PAUSE = 0.05
 _DOWNLOAD_TRIES = 3
+_AMAZONS_HOSTS = (".amazonaws.com", ".amazonaws.com.cn", ".api.aws")
+_GOOGLES_MARK = "x-guploader-uploadid"
+"""A header in the replies of Google Cloud Storage, under whichever name it is reached."""
+_NO_CHECKSUMS = {
+    "request_checksum_calculation": "when_required",
+    "response_checksum_validation": "when_required",
+}
+"""Some compatible servers refuse the checksums that boto3 adds by default."""
+_UNKNOWN_CONDITION = (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_IMPLEMENTED)
 _REMEDIES = {
     "NoSuchBucket": "Create the bucket, or name one that exists:\n  with:\n    store: s3://BUCKET/PREFIX",
     "AccessDenied": "Allow s3:ListBucket, s3:GetObject and, to record, s3:PutObject.",
@@ -42,6 +54,13 @@ _NOT_PUBLIC = (
 )
 
 
+class _Look(NamedTuple):
+    """What a server shows when it is asked for a key."""
+
+    is_taken: bool
+    is_google: bool = False
+
+
 class S3Backend:
     is_git = False
 
@@ -59,32 +78,41 @@ class S3Backend:
         self._prefix = f"{prefix}/" if prefix else ""
         self._may_be_public = may_be_public
         self._is_unsigned = False
+        self._google_client: Any = None
+        self._lock = Lock()
 
     @cached_property
-    def _client(self) -> Any:
+    def _session(self) -> Any:
         import boto3
-        from botocore import UNSIGNED
-        from botocore.config import Config
 
         # A workflow cannot leave a variable out, only empty, and boto3 takes that literally.
         for name in [name for name in os.environ if name.startswith("AWS_")]:
             if not os.environ[name]:
                 del os.environ[name]
-        settings: dict[str, Any] = {"connect_timeout": 15, "retries": {"mode": "standard"}}
-        if os.environ.keys() & {"AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"}:
-            # Some compatible stores refuse the checksums that boto3 adds by default.
-            settings["request_checksum_calculation"] = "when_required"
-            settings["response_checksum_validation"] = "when_required"
+        return boto3.Session()
+
+    @cached_property
+    def _client(self) -> Any:
+        from botocore import UNSIGNED
+
+        settings: dict[str, Any] = {}
         try:
-            session = boto3.Session()
-            if self._may_be_public and session.get_credentials() is None:
+            if self._may_be_public and self._session.get_credentials() is None:
                 self._is_unsigned = True
                 settings["signature_version"] = UNSIGNED
-            return session.client("s3", config=Config(**settings))
+            # A profile can name the server too, so only a client knows which one it is.
+            client = self._connect(**settings, **_NO_CHECKSUMS)
+            return self._connect(**settings) if _is_amazon(client) else client
         except ValueError as error:
             raise ServiceError(
                 f"cannot use {self.address}: {error}. Check AWS_ENDPOINT_URL."
             ) from None
+
+    def _connect(self, **settings: Any) -> Any:
+        from botocore.config import Config
+
+        config = Config(connect_timeout=15, retries={"mode": "standard"}, **settings)
+        return self._session.client("s3", config=config)
 
     @contextmanager
     def _failing_to(self, verb: str) -> Iterator[None]:
@@ -116,33 +144,71 @@ class S3Backend:
         return taken
 
     def _create(self, key: str, body: IO[bytes]) -> bool:
-        """Writes an object. Returns False, and changes nothing, if its key is taken."""
+        """Writes an object. Returns False, and changes nothing, if its key is taken.
+
+        Any server but Amazon's is asked for the key first, since some ignore a write's condition
+        and give no sign of that. Where the condition counts, it also settles a race.
+        """
         from botocore.exceptions import ClientError
 
-        place = {"Bucket": self._bucket, "Key": self._prefix + key}
-        condition = {"IfNoneMatch": "*"}
-        conflicts = 0
         with body:
-            while True:
-                body.seek(0)
-                try:
-                    self._client.put_object(**place, Body=body, **condition)
-                except ClientError as error:
-                    if _code(error) == "PreconditionFailed":
-                        return False
-                    if _code(error) == "NotImplemented" and condition:
-                        if key in self.keys(key):  # the best a store without conditions allows
-                            return False
-                        condition = {}
-                    elif (
-                        _code(error) == "ConditionalRequestConflict" and conflicts < _MOST_CONFLICTS
-                    ):
-                        conflicts += 1
-                        time.sleep(random.uniform(0, _CONFLICT_PAUSE * 2**conflicts))
-                    else:
-                        raise
-                else:
-                    return True
+            if _is_amazon(self._client):
+                return self._write(self._client, key, body, IfNoneMatch="*")
+            is_taken, is_google = self._look(key)
+            if is_taken:
+                return False
+            try:
+                if is_google:
+                    return self._write(self._client_for_google(), key, body)
+                return self._write(self._client, key, body, IfNoneMatch="*")
+            except ClientError as error:
+                is_signature_refused = is_google and _status(error) == HTTPStatus.FORBIDDEN
+                if _status(error) not in _UNKNOWN_CONDITION and not is_signature_refused:
+                    raise
+            # If the fault was not in the condition, this write meets it again.
+            return self._write(self._client, key, body)
+
+    def _look(self, key: str) -> _Look:
+        from botocore.exceptions import ClientError
+
+        try:
+            self._client.head_object(Bucket=self._bucket, Key=self._prefix + key)
+        except ClientError as error:
+            is_google = _GOOGLES_MARK in error.response["ResponseMetadata"]["HTTPHeaders"]
+            if _status(error) == HTTPStatus.NOT_FOUND:
+                return _Look(is_taken=False, is_google=is_google)
+            # The reply has no body to give a reason. A listing gives either that or the answer.
+            return _Look(is_taken=key in self.keys(key), is_google=is_google)
+        return _Look(is_taken=True)
+
+    def _client_for_google(self) -> Any:
+        from benchyard.store.s3_google import SIGNATURE
+
+        with self._lock:  # a session is not safe for threads
+            if self._google_client is None:
+                self._google_client = self._connect(signature_version=SIGNATURE, **_NO_CHECKSUMS)
+        return self._google_client
+
+    def _write(self, client: Any, key: str, body: IO[bytes], **condition: str) -> bool:
+        """Sends an object. Returns False if the server says that a condition does not hold."""
+        from botocore.exceptions import ClientError
+
+        conflicts = 0
+        while True:
+            body.seek(0)
+            try:
+                client.put_object(
+                    Bucket=self._bucket, Key=self._prefix + key, Body=body, **condition
+                )
+            except ClientError as error:
+                if _status(error) == HTTPStatus.PRECONDITION_FAILED:
+                    return False
+                if _code(error) != "ConditionalRequestConflict" or conflicts == _MOST_CONFLICTS:
+                    raise
+                conflicts += 1
+                time.sleep(random.uniform(0, _CONFLICT_PAUSE * 2**conflicts))
+            else:
+                return True
 
     def replace(self, key: str, body: IO[bytes], headers: Mapping[str, str]) -> None:
         """Writes over an object. That is for exports, as a store's objects never change."""
@@ -186,14 +252,35 @@ class S3Backend:
         return {}
 
     def delete(self, keys: Sequence[str]) -> None:
-        # One request a key: compatible stores disagree on the checksum of a batch delete.
+        # One request a key: some servers have no batch delete, and others differ on its checksum.
         with self._failing_to("delete from"), ThreadPoolExecutor(_PARALLEL) as pool:
-            remove = self._client.delete_object
-            list(pool.map(lambda key: remove(Bucket=self._bucket, Key=self._prefix + key), keys))
+            self._client  # noqa: B018
+            list(pool.map(self._remove, keys))
+
+    def _remove(self, key: str) -> None:
+        from botocore.exceptions import ClientError
+
+        try:
+            self._client.delete_object(Bucket=self._bucket, Key=self._prefix + key)
+        except ClientError as error:
+            # Amazon takes a key that is not there for deleted, and Google answers 404.
+            if _status(error) != HTTPStatus.NOT_FOUND or _code(error) == "NoSuchBucket":
+                raise
 
     def close(self) -> None:
         if "_client" in vars(self):
             self._client.close()
+        if self._google_client is not None:
+            self._google_client.close()
+
+
+def _is_amazon(client: Any) -> bool:
+    return (urlsplit(client.meta.endpoint_url).hostname or "").endswith(_AMAZONS_HOSTS)
+
+
+def _status(error: Any) -> int:
+    """The HTTP status of one of botocore's `ClientError`s."""
+    return int(error.response["ResponseMetadata"]["HTTPStatusCode"])
 
 
 def _code(error: Exception) -> str:

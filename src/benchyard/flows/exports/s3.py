@@ -15,7 +15,11 @@ from benchyard.flows.session import Session
 from benchyard.formats.documents import DECODER
 from benchyard.store.s3 import S3Backend
 
-_HEADERS_OF_DOCUMENTS = {"ContentEncoding": "gzip", "ContentType": "application/json"}
+_HEADERS_OF_DOCUMENTS = {
+    "ContentEncoding": "gzip",
+    "ContentType": "application/json",
+    "CacheControl": "no-transform",  # or Google Cloud Storage would unpack it for each reader
+}
 
 
 @dataclass(frozen=True, kw_only=True)
