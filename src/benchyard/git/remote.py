@@ -6,7 +6,7 @@ import random
 import re
 import tempfile
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -19,11 +19,15 @@ _DENIED = re.compile(
     r"|does not appear to be a git repository",
     re.IGNORECASE,
 )
-_FINAL = re.compile(r"couldn't find remote ref|not our ref|unadvertised object", re.IGNORECASE)
+_FINAL = re.compile(
+    r"couldn't find remote ref|not our ref|unadvertised object|mismatched algorithms", re.IGNORECASE
+)
 _TRIES = 4
 _PAUSE_RANGE = (0.1, 0.3)
 """Seconds, which are doubled for each try that has failed."""
 _FOR_A_REMOTE = r"^(http\.|credential\.|url\.|core\.sshcommand$|remote\..*\.url$)"
+_OBJECT_FORMAT = "extensions.objectformat"
+SHA1 = "sha1"
 
 
 class Denied(GitError):
@@ -54,6 +58,7 @@ class Remote:
 
     url: str = field(repr=False)
     credentials: tuple[Settings, ...] = field(default=((),), repr=False)
+    object_format: str = SHA1
 
     def __str__(self) -> str:
         return redact(self.url)
@@ -61,7 +66,8 @@ class Remote:
 
 def find_remote(top: Path | None, server: Server | None, url: str | None = None) -> Remote | None:
     """The remote at `url`; else the checkout's origin, the job's repository or the checkout."""
-    settings = local_settings(top, _FOR_A_REMOTE) if top else ()
+    settings = local_settings(top, f"{_FOR_A_REMOTE}|^{_OBJECT_FORMAT}$") if top else ()
+    object_format = SHA1 if url else dict(settings).get(_OBJECT_FORMAT, SHA1)
     urls = {key: value for key, value in settings if key.startswith("remote.")}
     origin = urls.get("remote.origin.url") or next(iter(urls.values()), None)
     base = Path.cwd() if url or not top else top
@@ -73,10 +79,10 @@ def find_remote(top: Path | None, server: Server | None, url: str | None = None)
     if is_path:
         url = str(base / os.path.expanduser(url))
 
-    persisted = tuple((key, value) for key, value in settings if key not in urls)
+    persisted = tuple((key, value) for key, value in settings if key not in (*urls, _OBJECT_FORMAT))
     if not (server and server.token and url.lower().startswith(f"{server.url.lower()}/")):
-        return Remote(url, (persisted,))
-    return Remote(url, (_with_token(persisted, server), persisted))
+        return Remote(url, (persisted,), object_format)
+    return Remote(url, (_with_token(persisted, server), persisted), object_format)
 
 
 def holds_a_token(top: Path) -> bool:
@@ -109,7 +115,7 @@ def over_https(remote: Remote, server: Server | None) -> Remote:
         return remote
     *_, persisted = remote.credentials
     first = (*_with_token(persisted, server), *server.for_ssh)
-    return Remote(remote.url, (first, *remote.credentials))
+    return replace(remote, credentials=(first, *remote.credentials))
 
 
 def local_settings(top: Path, wanted: str) -> Settings:
@@ -130,7 +136,9 @@ class Scratch:
         self.folder = folder or Path(tempfile.mkdtemp(prefix="benchyard-git-"))
         self._credentials = list(remote.credentials)
         kind = [] if folder else ["--bare"]
-        git(self.folder, "init", "--quiet", "--template=", *kind)
+        # git's own default may be another, and two formats cannot exchange objects.
+        object_format = f"--object-format={remote.object_format}"
+        git(self.folder, "init", "--quiet", "--template=", object_format, *kind)
 
     def close(self) -> None:
         remove_tree(self.folder)

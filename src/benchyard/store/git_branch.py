@@ -5,18 +5,20 @@ import re
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from typing import IO, NamedTuple
 
 from benchyard.errors import InputError, ServiceError
 from benchyard.git.command import GitError, git, git_text
-from benchyard.git.remote import Denied, Remote, Scratch
+from benchyard.git.remote import SHA1, Denied, Remote, Scratch
 from benchyard.store.git_objects import Objects, split
 
 _TIP = "refs/store"
 _BAD_REF = re.compile(r"[\x00-\x20~^:?*[\\\x7f]|\.\.|@\{|//|/\.|\.lock(/|$)|[./]$|^-")
 _REFUSED = re.compile(r"declined|protected|rule violation|refusing|checked out|denied|GH0\d\d")
 _CLASH = re.compile(r"exists; cannot create|directory file conflict|refname conflict")
+_OTHER_FORMAT = re.compile(r"mismatched algorithms|hash algorithm")
 _RACING_SECONDS = 15 * 60
 """How long a push may go on losing to other writers."""
 _FAILURES = 6
@@ -55,7 +57,7 @@ class GitBackend:
 
     @cached_property
     def _scratch(self) -> Scratch:
-        return Scratch(self._remote)
+        return Scratch(replace(self._remote, object_format=SHA1))  # `Objects` reads no other
 
     @cached_property
     def _objects(self) -> Objects:
@@ -88,6 +90,8 @@ class GitBackend:
                     "Check the address and the credentials. In a workflow, the job needs\n"
                     f"  permissions:\n    contents: {access}"
                 )
+            elif _OTHER_FORMAT.search(str(error)):
+                remedy = "A store needs a repository with SHA-1 ids; name one, a folder or S3."
             elif _CLASH.search(str(error)):
                 remedy = "One branch's name cannot be a folder of another's; choose another name."
             elif _REFUSED.search(str(error)):
@@ -146,7 +150,8 @@ class GitBackend:
                 self._push(needed, verb)
             except GitError as error:
                 said = str(error)
-                if isinstance(error, Denied) or _REFUSED.search(said) or _CLASH.search(said):
+                is_final = any(each.search(said) for each in (_REFUSED, _CLASH, _OTHER_FORMAT))
+                if isinstance(error, Denied) or is_final:
                     raise
                 _back_off(time.monotonic() - started, races + failures)
                 self._catch_up()
