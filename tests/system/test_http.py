@@ -168,12 +168,20 @@ def test_a_service_gets_its_own_token_and_is_not_followed(start):
 
 
 @pytest.mark.usefixtures("netrc")
-def test_a_download_follows_redirects_with_no_credentials(github, start):
+@pytest.mark.parametrize("status", [301, 302])
+def test_a_download_follows_redirects_with_no_credentials(github, start, status):
     storage = start(Service())
     between = start(Service(302, {"Location": storage.url}))
-    github.faults.append(Fault("/zip", 302, headers={"Location": between.url}))
+    github.faults.append(Fault("/zip", status, headers={"Location": between.url}))
     download(github)
     assert [each["Authorization"] for each in between.received + storage.received] == [None, None]
+
+
+def test_a_download_from_a_renamed_repository_shows_its_token_again(github):
+    moved = f"{github.url}/api/repos/{REPOSITORY}/actions/artifacts/100/zip"
+    github.faults.append(Fault("/zip", 301, headers={"Location": moved}))
+    download(github)
+    assert ["/zip" in request for request in github.requests] == [True, True, False]
 
 
 def test_a_download_starts_again_at_the_api_and_shows_no_signed_address(github, pauses):

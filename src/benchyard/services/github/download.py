@@ -58,6 +58,9 @@ def _ask_api(url: str, token: str) -> Response:
     }
     try:
         response = transport.session(RETRY).get(url, headers=headers, timeout=_TIMEOUT)
+        if moved := _new_address(response):
+            response.close()
+            response = transport.session(RETRY).get(moved, headers=headers, timeout=_TIMEOUT)
     except transport.ERRORS as error:
         raise Exhausted(type(error).__name__) from None
     if response.ok:
@@ -71,6 +74,15 @@ def _ask_api(url: str, token: str) -> Response:
         if status in transport.SERVER_ERRORS:
             raise Exhausted(f"it answered {status}")
         raise Forbidden(f"GitHub answered {status}; the job needs `actions: read`")
+
+
+def _new_address(response: Response) -> str | None:
+    """Where the same API now has what was asked for, as after a repository was renamed."""
+    if response.status_code != HTTPStatus.MOVED_PERMANENTLY or not response.is_redirect:
+        return None
+    target = urljoin(response.url, response.headers["Location"])
+    is_same_server = target.startswith(urljoin(response.url, "/"))
+    return target if is_same_server else None
 
 
 def _followed(response: Response) -> Response:
