@@ -106,6 +106,12 @@ def test_no_threshold_is_below_what_the_harness_can_show():
     assert report(count(0.015, 0.015, least=0.02), noise=NOISY, config=fine).verdict != "regressed"
 
 
+def test_an_unused_rule_is_named_with_its_metric():
+    config = Config(rules=(Rule("*", "cache_hits"), Rule("nothing/*"), Rule("*")))
+    measurements = report(count(0.0, 0.0)).head.measurements
+    assert unused_rules(config, measurements) == ["* (metric cache_hits)", "nothing/*"]
+
+
 def test_rules_for_instructions():
     tight = Config(threshold=0.2, rules=(Rule("*", "instructions", threshold=0.01),))
     judged = report(count(0.02, 0.02), time=1.02, config=tight)

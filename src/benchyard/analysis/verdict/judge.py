@@ -261,13 +261,17 @@ def _missing(base: Values, head: Run, config: Config) -> list[Finding]:
 
 
 def unused_rules(config: Config, measurements: Iterable[Measurement]) -> list[str]:
-    """The patterns of the rules in benchyard.toml that match no measurement."""
+    """The rules in benchyard.toml that match no measurement: each one's pattern, and its metric."""
     if not config.rules:
         return []
     items = list(measurements)
     # Instructions are counted only against a base, and a rule for them is of use even so.
     items += [measurement_of(item.name) for item in items if item.unit == "s"]
-    return [rule.pattern for rule in config.rules if not any(map(rule.covers, items))]
+    return [
+        rule.pattern if rule.metric == "*" else f"{rule.pattern} (metric {rule.metric})"
+        for rule in config.rules
+        if not any(map(rule.covers, items))
+    ]
 
 
 def unused_limits(config: Config, measurements: Sequence[Measurement]) -> list[Rule]:
