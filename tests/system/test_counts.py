@@ -1,6 +1,7 @@
 """Real harnesses under real valgrind, py-spy and pprof: counts, causes, and each way to fail."""
 
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -263,6 +264,18 @@ def test_go(repo, go):
     assert (function.removeprefix("work."), file, line) == ("Total", "work.go", 9)
     assert found.counts[paused]["verdict"] == "unchanged"
     assert found.counts[paused]["threshold"] == 0.02
+
+
+def test_go_with_a_toolchain_in_its_module_cache(repo, go, tmp_path, monkeypatch):
+    """Go downloads one there when go.mod asks for a newer version than is installed."""
+    toolchain = tmp_path / "modules" / "toolchain"
+    toolchain.parent.mkdir()
+    toolchain.symlink_to(subprocess.check_output(["go", "env", "GOROOT"], text=True).strip())
+    monkeypatch.setenv("GOMODCACHE", str(toolchain.parent))
+    monkeypatch.setenv("GOROOT", str(toolchain))
+    repo.commit({**GO, **SETTINGS})
+    found = Compared("--command", "go test -run '^$' -bench /loop", "--count", "always", code=0)
+    assert found.counts["example.org/work.BenchmarkTotal/loop"]["head"] > 500
 
 
 def test_go_without_valgrind_is_sampled(repo, go, without_valgrind, monkeypatch):

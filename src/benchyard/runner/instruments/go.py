@@ -5,6 +5,7 @@ with an overlay on the package `testing`, whose timer then tells valgrind when i
 """
 
 import json
+import os
 import platform
 import re
 import shlex
@@ -81,6 +82,10 @@ class GoProbe(Probe):
             # `go test` would strip the names by which the runtime's work is left out.
             symbols = [] if "-ldflags" in own else ["-ldflags=-s=false -w=false"]
             environment["GOFLAGS"] = f"{own} {shlex.join([f'-overlay={overlay}', *symbols])}"
+            if self._linked_root.exists():
+                environment["GOROOT"] = str(self._linked_root)
+                programs = str(self._linked_root / "bin")
+                environment["PATH"] = os.pathsep.join((programs, environment["PATH"]))
             ended = self.command.run(environment, callgrind.deadline)
 
             runs: dict[tuple[str, int], list[Dump]] = {}
@@ -114,6 +119,11 @@ class GoProbe(Probe):
         ]
         return max(own or profiles, key=lambda each: each.total, default="Go wrote no profile")
 
+    @property
+    def _linked_root(self) -> Path:
+        """A link to a toolchain that go has downloaded, as no overlay may name the module cache."""
+        return self.command.pacer.folder / "goroot"
+
     def _overlay(self) -> Path:
         """Writes the overlay, once. It stays in one place, so that Go can keep what it built."""
         folder = self.command.pacer.folder / "overlay"
@@ -132,14 +142,12 @@ class GoProbe(Probe):
             raise _CannotPatch(f"Go's own sources cannot be found ({error})") from None
         if platform.machine() != "x86_64":
             raise _CannotPatch("Go is counted only on x86-64")
-        if modules and Path(root).is_relative_to(modules):
-            raise _CannotPatch(
-                f"go downloaded {version} itself, and takes no overlay on such a toolchain; "
-                "install that version, as actions/setup-go does"
-            )
         patched = with_room_for_our_timer(source)
         if not patched:
             raise _CannotPatch(f"the timer of {version} is not built as in the versions known here")
+        if modules and Path(root).is_relative_to(modules):
+            self._linked_root.symlink_to(root)
+            testing = self._linked_root / "src" / "testing"
         folder.mkdir(exist_ok=True)
         (folder / "benchmark.go").write_text(patched, encoding="utf-8")
         files = {
