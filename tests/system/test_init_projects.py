@@ -92,6 +92,17 @@ def check(repo, files, *flags, code=0):
         ({**NAMED, "src/a.ts": "import { b } from 'widget/b'"}, "npm run build", "npm ci"),
         ({**NAMED, "a.bench.mts": "import 'vitest'; import 'widget'"}, "npm run build", "npm ci"),
         ({**NAMED, "src/a.ts": "import { b } from 'widgets'"}, "npm install", "npm run build"),
+        (
+            {**VITEST, "package.json": '{"devDependencies": {"vitest": "catalog:", "ws": "^8"}}'},
+            "--outputJson",
+            "--reporter",
+        ),
+        (
+            {**VITEST, "a.bench.mts": "import { test } from 'vitest'; test('', ({ bench }) => 1)"},
+            "--reporter=json --outputFile",
+            "--outputJson",
+        ),
+        ({"test_a.py": TEST, ".pytest.toml": '[pytest]\naddopts = ["-n", "auto"]'}, "-n0", "--cov"),
         ({**VITEST, "yarn.lock": ""}, "yarn@1 install --frozen-lockfile", "npm ci"),
         (
             {

@@ -21,7 +21,7 @@ from benchyard.formats.twins import apart
 from benchyard.model.measurement import Measurement, Problem, Results
 
 NAME = "vitest"
-HINT = "vitest bench --run --outputJson FILE"
+HINT = "vitest bench --run --outputJson FILE; from version 5, --reporter=json --outputFile FILE"
 
 
 class _Group(NamedTuple):

@@ -14,7 +14,9 @@ _BUILT_PATH = re.compile(r"(\.\.?/)+(dist|build|lib)\b")
 _LOCKS = ("pnpm-lock.yaml", "yarn.lock", "bun.lock", "package-lock.json", "npm-shrinkwrap.json")
 _PNPM_FOR_LOCK_VERSION = {"5": "7", "6": "8"}
 _USUAL_PNPM = "10"
-_FIRST_WITH_JSON_REPORTER = 5  # the major version of vitest
+_STATED_VERSION = re.compile(r'"vitest"\s*:\s*"[~^]?(\d+)')
+_FIRST_WITH_BENCHMARKS_IN_TESTS = 5  # the major version of vitest
+_IMPORT_OF_BENCH = re.compile(r"""\bbench\b[^{}]*\}\s*from\s*["']vitest["']""")
 
 
 def node_recipes(tree: Tree) -> Iterator[Recipe]:
@@ -28,15 +30,23 @@ def node_recipes(tree: Tree) -> Iterator[Recipe]:
             build = f"(cd {shlex.quote(relpath(top or '.', folder))} && {build})"
         if _needs_a_build(tree.below(folder), own):
             build += " && npm run build --if-present"
-        version = re.search(
-            r'"vitest"\s*:\s*"\D*(\d+)', about + tree.read(join(top, "package.json"))
-        )
         output = "--outputJson"
-        if version and int(version[1]) >= _FIRST_WITH_JSON_REPORTER:
+        packages = about + tree.read(join(top, "package.json"))
+        if _has_benchmarks_in_tests(packages, tree.read(join(folder, own[0]))):
             output = "--reporter=json --outputFile"
         command = f"npx vitest bench --run {output} benchmarks.json"
         inputs = {"build": build, "command": command, "results": "benchmarks.json"}
         yield Recipe("vitest", join(folder, own[0]), folder, inputs)
+
+
+def _has_benchmarks_in_tests(packages: str, benchmarks: str) -> bool:
+    """Whether vitest is a version that gives `bench` to a test, and lacks --outputJson.
+
+    Where package.json has no number, as with `latest` or a catalog, the benchmarks show it.
+    """
+    if version := _STATED_VERSION.search(packages):
+        return int(version[1]) >= _FIRST_WITH_BENCHMARKS_IN_TESTS
+    return not _IMPORT_OF_BENCH.search(benchmarks)
 
 
 def _install(tree: Tree, lock: str | None) -> str:

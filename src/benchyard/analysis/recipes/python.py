@@ -14,6 +14,7 @@ _PYTEST_SETTINGS = (
     "pytest.ini",
     ".pytest.ini",
     "pytest.toml",
+    ".pytest.toml",
     "pyproject.toml",
     "tox.ini",
     "setup.cfg",
