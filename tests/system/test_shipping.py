@@ -37,12 +37,15 @@ def test_an_install_works_outside_the_checkout(tmp_path, way):
     assert (done.returncode, done.stderr) == (1, "") and "1 benchmark regressed" in done.stdout
 
 
-def test_the_demo_catches_its_slowdown():
+@pytest.mark.long
+def test_the_demo_catches_its_slowdown_and_names_the_cause():
     done = subprocess.run(
         [sys.executable, ROOT / "scripts" / "demo", "site"], capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "1 benchmark regressed" in done.stdout and done.stdout.endswith("site/index.html\n")
+    assert "1 benchmark regressed" in done.stdout and "site/index.html\n" in done.stdout
+    assert "the likely cause is unique, at words.py:9" in done.stdout
+    assert "words.py" in Path("site/flame-graph.html").read_text()
     assert '"kind":"regressed"' in Path("site/benchyard/data/home.js").read_text()
 
 
