@@ -15,7 +15,7 @@ inputs:
   machine:
     description: "Only these machines, split by lines or commas."
   github-token:
-    description: "For the comment, the label, a git store and commits that the checkout lacks."
+    description: "For calls to GitHub's API, a git store, and commits that the checkout lacks."
     default: "${{ github.token }}"
   fail-on-regression:
     description: "Fail while a regression stands."

@@ -8,7 +8,7 @@ branding:
 
 inputs:
   github-token:
-    description: "For the comment, the label, a git store and commits that the checkout lacks."
+    description: "For calls to GitHub's API, a git store, and commits that the checkout lacks."
     default: "${{ github.token }}"
   run-id:
     description: "The workflow run. By default the one that started this workflow, or else this one."

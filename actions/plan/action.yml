@@ -15,7 +15,7 @@ inputs:
   machine:
     description: "The machines to plan for, split by lines or commas. Required."
   github-token:
-    description: "For the comment, the label, a git store and commits that the checkout lacks."
+    description: "For calls to GitHub's API, a git store, and commits that the checkout lacks."
     default: "${{ github.token }}"
   commit-list:
     description: "A file of commits, the most urgent first. With no choice from git, standard input."

@@ -8,7 +8,7 @@ branding:
 
 inputs:
   github-token:
-    description: "For the comment, the label, a git store and commits that the checkout lacks."
+    description: "For calls to GitHub's API, a git store, and commits that the checkout lacks."
     default: "${{ github.token }}"
   max-archive-size:
     description: "The most that one archive may unpack to."

@@ -15,7 +15,7 @@ inputs:
   suite:
     description: "Name of this run's history and comment. By default it follows from the workflow and the tasks; on a laptop it is `default`."
   github-token:
-    description: "For the comment, the label, a git store and commits that the checkout lacks."
+    description: "For calls to GitHub's API, a git store, and commits that the checkout lacks."
     default: "${{ github.token }}"
   directory:
     description: "The command's folder, within the files."

@@ -13,7 +13,7 @@ inputs:
   suite:
     description: "Name of this set of tests, which has a history, a comment and a check of its own. By default the workflow, job and matrix values; on a laptop, `default`."
   github-token:
-    description: "For the comment, the label, a git store and commits that the checkout lacks."
+    description: "For calls to GitHub's API, a git store, and commits that the checkout lacks."
     default: "${{ github.token }}"
   comment:
     description: "`auto` comments once a test fails. Or `always`, or `never`."

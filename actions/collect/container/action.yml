@@ -16,7 +16,7 @@ inputs:
   machine:
     description: "The machine's name for benchmarks. By default a shard's."
   github-token:
-    description: "For the comment, the label, a git store and commits that the checkout lacks."
+    description: "For calls to GitHub's API, a git store, and commits that the checkout lacks."
     default: "${{ github.token }}"
   comment:
     description: "`auto` comments once a test fails. Or `always`, or `never`."

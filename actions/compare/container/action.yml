@@ -17,10 +17,10 @@ inputs:
   machine:
     description: "Name of the kind of machine. By default its OS and architecture, as in `linux-x64`, or the model of the GPU that was held."
   github-token:
-    description: "For the comment, the label, a git store and commits that the checkout lacks."
+    description: "For calls to GitHub's API, a git store, and commits that the checkout lacks."
     default: "${{ github.token }}"
   fail-on-regression:
-    description: "Fail when a benchmark regressed. An action never fails a push to the default branch for that."
+    description: "Fail when a benchmark regressed. An action does not fail a push to the default branch for a regression against its history."
     default: "true"
   threshold:
     description: "The smallest change that matters, where no rule in the settings file says otherwise. By default `3%`."

@@ -11,7 +11,7 @@ inputs:
     description: "Where results are kept: `git:BRANCH`, `git:URL#BRANCH`, `s3://BUCKET/PREFIX` or a folder. The CLI's default is `.benchyard`."
     default: "git:benchyard-data"
   github-token:
-    description: "For the comment, the label, a git store and commits that the checkout lacks."
+    description: "For calls to GitHub's API, a git store, and commits that the checkout lacks."
     default: "${{ github.token }}"
   threshold:
     description: "The smallest change that matters, where no rule in the settings file says otherwise. By default `3%`."

@@ -11,7 +11,7 @@ inputs:
     description: "The suite that was planned."
     default: "default"
   github-token:
-    description: "For the comment, the label, a git store and commits that the checkout lacks."
+    description: "For calls to GitHub's API, a git store, and commits that the checkout lacks."
     default: "${{ github.token }}"
   plan:
     description: "The work items from `plan`. By default standard input."

@@ -15,7 +15,7 @@ inputs:
   machine:
     description: "ClickHouse and LNT: only this machine. ONLYOFFICE: the GPU in the folder's name."
   github-token:
-    description: "For the comment, the label, a git store and commits that the checkout lacks."
+    description: "For calls to GitHub's API, a git store, and commits that the checkout lacks."
     default: "${{ github.token }}"
   config:
     description: "The settings file. By default `benchyard.toml`, here or at the top of the checkout."

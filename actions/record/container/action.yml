@@ -17,7 +17,7 @@ inputs:
   machine:
     description: "Name of the kind of machine. By default its OS and architecture, as in `linux-x64`, or the model of the GPU that was held."
   github-token:
-    description: "For the comment, the label, a git store and commits that the checkout lacks."
+    description: "For calls to GitHub's API, a git store, and commits that the checkout lacks."
     default: "${{ github.token }}"
   max-samples:
     description: "Where there are more samples, store this many evenly spaced quantiles; 0 stores all."

@@ -11,10 +11,10 @@ inputs:
     description: "Where results are kept: `git:BRANCH`, `git:URL#BRANCH`, `s3://BUCKET/PREFIX` or a folder. The CLI's default is `.benchyard`."
     default: "git:benchyard-data"
   github-token:
-    description: "For the comment, the label, a git store and commits that the checkout lacks."
+    description: "For calls to GitHub's API, a git store, and commits that the checkout lacks."
     default: "${{ github.token }}"
   fail-on-regression:
-    description: "Fail when a benchmark regressed. An action never fails a push to the default branch for that."
+    description: "Fail when a benchmark regressed. An action does not fail a push to the default branch for a regression against its history."
     default: "true"
   threshold:
     description: "The smallest change that matters, where no rule in the settings file says otherwise. By default `3%`."

@@ -49,7 +49,7 @@ class _Group:
 ACTION_INPUTS = {
     "github-token": Option(
         str,
-        "For the comment, the label, a git store and commits that the checkout lacks.",
+        "For calls to GitHub's API, a git store, and commits that the checkout lacks.",
         action_default="${{ github.token }}",
     ),
     "working-directory": Option(str, "The folder to work in, relative to the workspace.", "."),

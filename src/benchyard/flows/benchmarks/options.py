@@ -249,8 +249,8 @@ class FailOptions:
     fail_on_regression: bool = option(
         boolean,
         "true",
-        "Fail when a benchmark regressed. An action never fails a push to the default branch "
-        "for that.",
+        "Fail when a benchmark regressed. An action does not fail a push to the default branch "
+        "for a regression against its history.",
     )
     fail_on_inconclusive: bool = option(
         boolean, "false", "Also fail when a benchmark may have regressed, or cannot be judged yet."
