@@ -1,10 +1,12 @@
 """What was released keeps working, and what it stored opens."""
 
 import dataclasses
+import gzip
 import inspect
 import json
 import os
 import re
+import shlex
 import zipfile
 from pathlib import Path
 
@@ -12,6 +14,7 @@ import pytest
 import yaml
 
 from benchyard import api, cli, errors
+from benchyard.model import runfile, shards, testfile
 from benchyard.model.tables import TABLES
 from support import FIXTURES, ROOT
 from support.cli import benchyard
@@ -33,15 +36,18 @@ def holds(found, promised):
     return found == (pytest.approx(promised) if isinstance(promised, float) else promised)
 
 
-def unpack(store):
+def unpack(store, folder="."):
     with zipfile.ZipFile(store) as archive:
-        archive.extractall()
+        archive.extractall(folder)
 
 
 @pytest.mark.parametrize("store", STORES, ids=lambda path: path.stem)
 @pytest.mark.parametrize("packs", ["with packs", "without"])
 def test_a_released_store_gives_the_same_answers(store, packs):
-    """The CLI wrote each store and its answers. Never rewrite one: add another."""
+    """The CLI wrote each store and its answers. Never rewrite one: add another.
+
+    The questions build on each other: some record a run, and the next asks if its series went on.
+    """
     unpack(store)
     if packs == "without":
         for path in Path(".benchyard/packs").rglob("*.parquet"):
@@ -51,6 +57,33 @@ def test_a_released_store_gives_the_same_answers(store, packs):
         found = benchyard(asked["call"][0], "--json", *asked["call"][1:], code=asked["code"]).lines
         assert holds(found, asked["lines"]), asked["call"]
     assert len(questions) > 10
+
+
+def rows_of(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+@pytest.mark.parametrize("store", STORES, ids=lambda path: path.stem)
+def test_a_released_store_opens_whole(store):
+    """Every field is read, also one that no answer shows, such as a run's warnings."""
+    unpack(store)
+    objects = sorted(Path(".benchyard").glob("runs/**/*.gz"))
+    summaries = sorted(Path(".benchyard").glob("tests/**/*.gz"))
+    assert objects and summaries
+    for path in objects:
+        text = gzip.decompress(path.read_bytes()).decode()
+        again = runfile.encode(runfile.decode(text, strict=True)).decode()
+        assert holds(rows_of(again), rows_of(text)), path
+    for path in summaries:
+        rows = rows_of(gzip.decompress(path.read_bytes()).decode())
+        again = "".join(testfile.encode_summary(testfile.decode_summary(rows)))
+        assert holds(rows_of(again), rows), path
+    for path in Path(".benchyard").glob("shards/**/*.zip"):
+        with zipfile.ZipFile(path) as archive:
+            names = [name for name in archive.namelist() if name.endswith(shards.RESULT_FILE)]
+            for data in map(archive.read, names):
+                again = shards.encode(shards.decode_result(data))
+                assert holds(json.loads(again), json.loads(data)), path
 
 
 def declared():
@@ -96,8 +129,11 @@ def fields_of(value, path):
 
 def printed(project, github, monkeypatch):
     """The JSON fields of one real call of each command, and of each of its other forms."""
-    unpack(STORES[-1])
-    stored = Path(".benchyard").absolute()
+    unpack(FIXTURES / "store-1.zip")
+    unpack(FIXTURES / "store-2.zip", "second")
+    stored, second = Path(".benchyard").absolute(), Path("second").absolute()
+    (counted,) = second.glob(".benchyard/runs/cli/box/pull/**/*.gz")
+    *_, disturbed = sorted(second.glob(".benchyard/runs/gpu/**/*.gz"))
     commits = [project.push({"times": results_text({"a": 1 + n // 2})}).sha for n in range(4)]
     run = Run(github, commits[-1])
     run.upload(f"r_{run.job('unit')}.zip", {"r.xml": junit(a="pass")})
@@ -109,21 +145,37 @@ def printed(project, github, monkeypatch):
     Path("data.js").write_text(history("go", (commits[0], [("B", 5, "ns/op")])))
     creep = [[100 + number] for number in range(20)]
     Path("series").write_text(json.dumps({"id": 1, "better": "lower", "points": creep}))
-    for side, what in (("a", "pass"), ("b", "wrong")):
+    Path("heads").write_text(json.dumps({"id": 1, "better": "lower", "base": creep, "head": [1]}))
+    for side, lost, gained in (("a", "pass", "wrong"), ("b", "wrong", "pass")):
         Path(side).mkdir()
-        Path(side, "r.xml").write_text(junit(t=what))
+        Path(side, "r.xml").write_text(junit(t=lost, u=gained))
+    tally = json.dumps({"num_green": 50, "num_red": 0})  # as PyTorch repeats a disabled test
+    repeated = f"<testcase name='t'><skipped message='{tally}'/></testcase>"
+    Path("repeats.xml").write_text(f"<testsuite>{repeated}</testsuite>")
+    for number in range(24):  # a step, with no run of the commits around it
+        commit = project.repo.commit()
+        if number not in (11, 12):
+            values = {"a": 1 + number // 12 + number % 3 / 1000}
+            benchyard("record", write_results(values), "--commit", commit, "--store", "gap")
+    new = f"--store {second}/.benchyard"
     old, there = f"--store {stored} --suite Größe/1", "--repository acme/widgets"
     for call in (
         "init --command true",
+        "init --command cat<times --check --force",
         "run --command cat<times",
         f"run --command cat<times --against {commits[0]} --rounds 6",
         "read times",
+        f"read {disturbed}",
         "record times",
         f"compare times {write_results({'a': 9})}",
+        f"compare {counted} {disturbed} {new}",
+        "compare --series heads",
         f"history {old} --machine box",
+        f"history {new} --suite gpu --machine 'NVIDIA H100'",
         "plan --last 2 --machine box --allow-missing-machine",
         f"dispatch plan --dry-run {there}",
         f"detect {old}",
+        "detect --store gap",
         "detect --series series",
         f"record times --commit {commits[0]} --store released",
         f"record times --commit {commits[1]} --store released",
@@ -132,11 +184,15 @@ def printed(project, github, monkeypatch):
         f"fetch --run-id 500 {there}",
         "tests a b --baseline a --candidate b",
         f"tests --history --store {stored} --suite unit",
+        f"tests --issues --store {stored} --suite unit {there}",
+        "tests repeats.xml",
         "shard --files times --shards 1 --command true",
         "run-shard tests-1",
         "collect",
+        "shard --local --profile --shards 1 --split each --items a --command true",
+        f"collect sharded {new} --profile",
         "dashboard",
-        'query FROM"runs"',
+        "query 'FROM runs'",
         "export --to lnt --url http://127.0.0.1:9 --order time",
         "import data.js",
         "verify",
@@ -144,7 +200,7 @@ def printed(project, github, monkeypatch):
         "pack",
         f"prune --store {stored} --older-than 1d",
     ):
-        command, *flags = call.split()
+        command, *flags = shlex.split(call)
         done = benchyard(command, "--json", *flags, code=None)
         assert done.lines, f"{call}: {done.err}"
         yield from (field for line in done.lines for field in fields_of(line, f"json {command}"))
