@@ -276,7 +276,7 @@ def test_tasks_make_a_matrix_by_priority_then_length(repo):
     [
         ((), "needs either a command"),
         (("--shards", 257, "--", "true"), "a matrix takes 256"),
-        (("--tasks", "a.comand = 'x'\n"), "cannot read the tasks"),
+        (("--tasks", "absent.toml"), "cannot read the tasks"),
         (("--tasks", "[a]\ncomand = 'x'"), "the known keys are"),
         (("--tasks", "[a]\nshards = -1"), "shards of a is -1"),
         (("--tasks", '{"a/b": {}}'), "letters, digits"),
@@ -289,6 +289,14 @@ def test_tasks_make_a_matrix_by_priority_then_length(repo):
 )
 def test_wrong_calls(repo, flags, said):
     assert said in benchyard("shard", *flags, code=2).err
+
+
+def test_one_task_on_one_line_is_no_file_name(repo):
+    task = "unit.command = 'true'\n"  # as from YAML's `|`
+    Path("size=small.toml").write_text(task)
+    for tasks in (task, "size=small.toml"):
+        jobs = benchyard("shard", "--tasks", tasks, "--shards", 1, "--json").json["matrix"]
+        assert [job["shard"] for job in jobs["include"]] == ["unit-1"]
 
 
 def test_a_time_limit_ends_processes_and_removes_files(tmp_path):

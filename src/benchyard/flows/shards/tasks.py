@@ -153,7 +153,8 @@ def tasks_in(text: str | None, shared: TaskOptions) -> dict[str, TaskOptions]:
     """
     if not text:
         return {"tests": shared}
-    is_file = "\n" not in text and not text.startswith("{")
+    is_table = "\n" in text or text.startswith("{") or ("=" in text and not os.path.isfile(text))
+    is_file = not is_table
     label = text if is_file else "tasks"
     try:
         data = Path(text).read_bytes() if is_file else text.encode()
