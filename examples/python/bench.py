@@ -11,7 +11,7 @@ rng = random.Random(1)
 TEXT = [f"word{rng.randrange(150)}" for _ in range(20_000)]
 
 results = []
-for function in (words.unique, words.commonest, words.by_length):
+for function in (words.unique, words.longest, words.by_length):
     samples = timeit.repeat(partial(function, TEXT), number=1, repeat=15)
     results.append({"name": function.__name__, "unit": "s", "samples": samples})
 print(json.dumps(results))

@@ -1,7 +1,5 @@
 """The code under test."""
 
-from collections import Counter
-
 
 def unique(words):
     seen, kept = set(), []
@@ -12,8 +10,8 @@ def unique(words):
     return kept
 
 
-def commonest(words):
-    return Counter(words).most_common(10)
+def longest(words):
+    return max(words, key=len)
 
 
 def by_length(words):

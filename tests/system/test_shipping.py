@@ -44,7 +44,7 @@ def test_the_demo_catches_its_slowdown_and_names_the_cause():
     )
     assert done.returncode == 0, done.stdout + done.stderr
     assert "1 benchmark regressed" in done.stdout and "site/index.html\n" in done.stdout
-    assert "the likely cause is unique, at words.py:9" in done.stdout
+    assert "the likely cause is unique, at words.py:7" in done.stdout
     assert "words.py" in Path("site/flame-graph.html").read_text()
     assert '"kind":"regressed"' in Path("site/benchyard/data/home.js").read_text()
 

@@ -12,8 +12,8 @@ def test_unique(benchmark):
     benchmark(words.unique, TEXT)
 
 
-def test_commonest(benchmark):
-    benchmark(words.commonest, TEXT)
+def test_longest(benchmark):
+    benchmark(words.longest, TEXT)
 
 
 def test_by_length(benchmark):
