@@ -55,6 +55,10 @@ def steps(source, project, scratch):
             project.start_job(event, patch)
             inputs = input_variables("root", INPUTS)
             yield name, seconds(command, BENCHYARD_CACHE=str(scratch / cache), **inputs)
+    times = str(project.repo.path / "times")
+    inputs = input_variables("compare", {"results": times, "base-results": times})
+    took = seconds([*command[:-1], "compare"], BENCHYARD_CACHE=str(scratch / "c"), **inputs)
+    yield "The action `compare` on two files, cold", took
 
 
 def uv_alone(source, scratch):

@@ -21,6 +21,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
+from importlib import import_module
 from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder
 from pathlib import Path
 
@@ -236,6 +237,12 @@ class Installer:
         return PathFinder.find_spec(name)
 
 
+def load_our_code(entrypoint: str) -> None:
+    """Imports the entrypoint's command while the installers run, as far as it needs no library."""
+    with suppress(ImportError):
+        import_module(f"benchyard.commands.{entrypoint.replace('-', '_')}")
+
+
 def main() -> None:
     known = sorted(path.stem for path in (ROOT / "entrypoints").glob("[a-z]*.py"))
     name = sys.argv[1] if len(sys.argv) == 2 else ""
@@ -247,16 +254,18 @@ def main() -> None:
         if name == "--install":
             side_by_side(cache, sorted({ALWAYS, *ON_DEMAND.values()}))
             return
-        is_first_time = not folder_for(cache, ALWAYS).is_dir()
-        folders = side_by_side(cache, likely_sets(name))
-    sys.path[:0] = map(str, (ROOT / "entrypoints", ROOT / "src", *folders))
+        # Our source may lie in the job's work tree, where no bytecode belongs. A folder of its own
+        # means compiling the standard library anew, which pays only if the machine is used again.
+        if folder_for(cache, ALWAYS).is_dir():
+            sys.pycache_prefix = str(cache / "bytecode")
+        else:
+            sys.dont_write_bytecode = True
+        sys.path[:0] = map(str, (ROOT / "entrypoints", ROOT / "src"))
+        with ThreadPoolExecutor() as pool:
+            folders = pool.map(partial(libraries, cache), likely_sets(name))
+            load_our_code(name)
+        sys.path += map(str, folders)
     sys.meta_path.append(Installer())
-    # Our source may lie in the job's work tree, where no bytecode belongs. A folder of its own
-    # means compiling the standard library anew, which pays only on a machine that is used again.
-    if is_first_time:
-        sys.dont_write_bytecode = True
-    else:
-        sys.pycache_prefix = str(cache / "bytecode")
     runpy.run_path(str(ROOT / "entrypoints" / f"{name}.py"), run_name="__main__")
 
 
