@@ -46,9 +46,7 @@ class Options:
     gpu: bool = option(
         boolean, "false", "Measure on a self-hosted GPU runner, as for CUDA and HIP."
     )
-    forks: bool = option(
-        boolean, "false", "Add the workflow that comments for forks."
-    )
+    forks: bool = option(boolean, "false", "Add the workflow that comments for forks.")
     benchyard: str | None = optional(
         _source,
         "The repository that hosts benchyard. By default the one that it was installed from.",
