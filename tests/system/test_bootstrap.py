@@ -70,6 +70,12 @@ def test_a_job_installs_only_what_it_uses(project, github, monkeypatch, tmp_path
     assert job(event, config="other.toml") == {"action", "http", "schema"}
 
 
+def test_s3_brings_current_certificates_of_its_own():
+    """Which servers a job trusts must not depend on whether it also talks to GitHub."""
+    for name in ("s3", "http"):
+        assert "\ncertifi==" in (ROOT / "requirements" / f"{name}.txt").read_text()
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has several C libraries")
 def test_containers_with_another_c_library_share_no_wheels(monkeypatch, tmp_path):
     folder_for = runpy.run_path(str(ROOT / "bootstrap" / "launch.py"))["folder_for"]

@@ -13,7 +13,7 @@ from support.cli import action
 from support.data import make_run, results_text, sha
 from support.github import token
 from support.project import Event
-from support.workflow_run import Run, zipped
+from support.workflow_run import Run, junit, zipped
 
 FORK = "stranger/widgets"
 MARKUP = "</details><img src=x> @everyone [x](//x) #2\n# big"
@@ -127,6 +127,16 @@ def test_dependabot_comments_itself_and_is_warned_of_a_token_on_disk(
     step = action("root", 1, command="cat times", github_token=token("write"), **inputs)
     assert len(github.comments) == 1
     assert ("persist-credentials: false" in step.out) == (bool(persist) and who != "member")
+
+
+@pytest.mark.parametrize(("branch", "code"), [("dependabot/pip/rich-15", 0), ("main", 3)])
+def test_only_an_unmerged_update_may_go_without_its_store(project, monkeypatch, branch, code):
+    monkeypatch.setenv("GITHUB_ACTOR", "dependabot[bot]")
+    project.push()
+    project.start_job(project.push({"r.xml": junit(a="pass")}, branch), monkeypatch)
+    monkeypatch.setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:9")
+    step = action("tests", code, paths="r.xml", store="s3://private")
+    assert ("gets none of the repository's secrets" in step.out) == (code == 0)
 
 
 def test_a_forks_run_goes_on_without_the_store_that_it_only_reads(team, monkeypatch):

@@ -104,7 +104,8 @@ def amd_smi_reading(index: int, metric: str, processes: str | None, static: str)
     # The second name of the load, the clock and the power is that of ROCm 6.0.
     use = _number(_at(row, "usage", "gfx_activity"), _at(row, "usage", "gfx_usage"))
     clock = _number(_at(row, "clock", "gfx_0", "clk"), _at(row, "clock", "gfx", "cur_clk"))
-    power = _number(_at(row, "power", "socket_power"), _at(row, "power", "current_power"))
+    power_names = ("socket_power", "current_power", "average_socket_power")
+    power = _number(*(_at(row, "power", name) for name in power_names))
     heat = _at(row, "temperature")
     throttles = set() if use == 0 else _reported_throttles(row)
     for sensor, name in _SLOWDOWN_LIMITS.items():

@@ -12,7 +12,7 @@ from benchyard.model.fetched import WorkflowRun
 from benchyard.model.run import Ref
 
 _DEPENDABOT = "dependabot[bot]"
-_DEPENDABOTS_EVENTS = ("pull_request", "push")  # a `workflow_run` after them has the secrets
+_DEPENDABOTS_BRANCHES = "refs/heads/dependabot"
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Job:
     is_read_only: bool = False
     """It is for a fork's pull request, so its token cannot write, whatever `permissions:` says."""
     is_dependabot: bool = False
-    """Dependabot started it. Its token has all that `permissions:` gives."""
+    """It is for an update that Dependabot proposes. Its token has all that `permissions:` gives."""
     queued: PullRequest | None = None
     """In a merge queue, the newest pull request of the group, and the commit that it builds on."""
     workflow: str = ""
@@ -78,7 +78,9 @@ def current_job(env: Mapping[str, str]) -> Job | None:
     is_pull_of_fork = pull is not None and source.lower() != repository.lower()
     is_run_of_fork = started_by is not None and bool(started_by.fork)
     is_fork = is_pull_of_fork or is_run_of_fork
-    event_name = env.get("GITHUB_EVENT_NAME")
+    is_pull = env.get("GITHUB_EVENT_NAME") == "pull_request"
+    # Not Dependabot's merge into the default branch, whose results must be stored or else be red.
+    is_unmerged = is_pull or env.get("GITHUB_REF", "").startswith(_DEPENDABOTS_BRANCHES)
     return Job(
         server_url=env["GITHUB_SERVER_URL"].rstrip("/"),
         api_url=env.get("GITHUB_API_URL", "").rstrip("/"),
@@ -91,8 +93,8 @@ def current_job(env: Mapping[str, str]) -> Job | None:
         default_branch=default_branch,
         pull=pull,
         started_by=started_by,
-        is_read_only=event_name == "pull_request" and is_fork,
-        is_dependabot=event_name in _DEPENDABOTS_EVENTS and env.get("GITHUB_ACTOR") == _DEPENDABOT,
+        is_read_only=is_pull and is_fork,
+        is_dependabot=is_unmerged and env.get("GITHUB_ACTOR") == _DEPENDABOT,
         queued=_queued(_at(event, "merge_group")),
         workflow=_stem_of(env.get("GITHUB_WORKFLOW_REF") or env.get("GITHUB_WORKFLOW", "")),
         # A comment's event does not say whose pull request it is on.
