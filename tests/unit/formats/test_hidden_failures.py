@@ -42,6 +42,33 @@ def test_a_hash_in_a_tap_name(point, name, status):
     assert outcomes(f"1..1\n{point}\n") == ({name: (status, 1)}, [])
 
 
+def test_what_bats_adds_is_no_part_of_a_name():
+    rows, _ = read_cases(
+        "1..4\nok 1 adds # in 12 ms\nnot ok 2 hangs # in 1030 ms # timeout after 1 s\n"
+        "ok 3 ends in 5 ms\nnot ok 4 waits # timeout after 1s\n"
+    )
+    assert [row[1:4] for row in rows] == [
+        ("adds", PASSED, 0.012),
+        ("hangs", FAILED, 1.03),
+        ("ends in 5 ms", PASSED, 0),
+        ("waits", FAILED, 0),
+    ]
+    assert rows[1][5][0] == "timeout after 1 s"
+
+
+@pytest.mark.parametrize(
+    ("end", "status", "problems"), [("ok", "passed", ["error"]), ("failed", "failed", [])]
+)
+def test_a_failure_that_only_cargo_tells(end, status, problems):
+    events = [
+        {"type": "suite", "event": "started"},
+        {"type": "test", "name": "a", "event": end},
+        {"type": "suite", "event": end},
+    ]
+    text = "\n".join([*map(json.dumps, events), "error: test failed, to rerun pass `--test own`"])
+    assert outcomes(text) == ({"a": (status, 1)}, problems)
+
+
 def test_pytest():
     def read(name):
         return outcomes(real_report(f"pytest-{name}.xml"))

@@ -28,6 +28,7 @@ _PANIC = re.compile(
     r"(?::\n(?P<new>[^\n]*))?",
     re.DOTALL,
 )
+_CARGOS_VERDICTS = ("error: test failed, to rerun", "error: doctest failed, to rerun")
 _COMPILE_ERROR = re.compile(r"E\d+")  # a lint has a name instead
 
 Event = dict[str, Any]
@@ -44,6 +45,8 @@ def read(stream: Stream, sink: Sink) -> None:
                 run.take(event)
             elif found := _BINARY.fullmatch(line[:_START_OF_LINE].rstrip()):
                 run.next_binary = found["binary"] or found["crate"]
+            elif line.startswith(_CARGOS_VERDICTS):
+                run.cargos_verdict = line.removeprefix("error: ").strip()
     finally:  # a damaged archive still gives what it holds
         run.end()
     if not (run.has_begun or sink.problems):
@@ -77,6 +80,8 @@ class _Run:
         self.has_begun = False
         self.next_binary = ""
         """The binary that cargo has announced, if its standard error is in the file."""
+        self.cargos_verdict = ""
+        """The only trace of a failed binary that has its own harness, or dies after its tests."""
         self._binary = ""
         self._is_nextest = False
         self._is_stress = False
@@ -206,6 +211,8 @@ class _Run:
         elif self._open_suites or (self._running and self.has_begun):
             self._abort_suite()
         sink.check_total("the run", self._counted_failures, self._failures)
+        if self.cargos_verdict and self.has_begun and not (self._failures or sink.problems):
+            sink.problem("error", f"a test binary failed outside any test: {self.cargos_verdict}")
         self._stressed.close()
         sink.merged_away += self._stressed.joined
         self._add_doc_tests()

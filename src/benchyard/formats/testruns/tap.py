@@ -13,6 +13,7 @@ _DIRECTIVE = re.compile(
     r"| *time=(?P<time>\d{1,9}(?:\.\d+)?)(?P<unit>m?s))",
     re.IGNORECASE,
 )
+_OF_BATS = re.compile(r"(?: # in (?P<ms>\d{1,9}) ms)?(?P<timeout> # timeout after \d+ ?s)?$")
 _FAILED_TOTAL = re.compile(r"# fail +(\d{1,9})\s*")
 _LOCATION = re.compile(r"(?P<file>.*):(?P<line>\d+):\d+")
 _PLAN = re.compile(r"1\.\.(\d{1,9})\b")
@@ -71,6 +72,10 @@ def _add(point: re.Match[str] | None, notes: str, sink: Sink) -> None:
         found = re.search(pattern, notes[:_NOTES_SEARCHED], re.MULTILINE)
         return found[1] if found else ""
 
+    if " # " in name and (ending := _OF_BATS.search(name)):
+        name = name[: ending.start()]
+        seconds = int(ending["ms"] or 0) / 1000
+        reason = (ending["timeout"] or "").removeprefix(" # ")
     if directive := _DIRECTIVE.search(name):
         name = name[: directive.start()]
         word = (directive["word"] or "").lower()
