@@ -17,9 +17,10 @@ SETTINGS = word_list(
     "MinIterationTime OutlierMode Affinity EnvironmentVariables Jit LargeAddressAware Platform "
     "PowerPlanMode Runtime AllowVeryLargeObjects Concurrent CpuGroups Force HeapAffinitizeMask "
     "HeapCount NoAffinitize RetainVm Server Arguments BuildConfiguration Clock EngineFactory "
-    "NuGetReferences Toolchain IsMutator InvocationCount IterationCount IterationTime LaunchCount "
-    "MaxIterationCount MaxWarmupIterationCount MemoryRandomization MinIterationCount "
-    "MinWarmupIterationCount RunStrategy UnrollFactor WarmupCount"
+    "NuGetReferences Toolchain IsMutator ConsumeTasksSynchronously InvocationCount IterationCount "
+    "IterationTime JitTieringMode LaunchCount MaxIterationCount MaxWarmupIterationCount "
+    "MemoryRandomization MinIterationCount MinWarmupIterationCount RunStrategy UnrollFactor "
+    "WarmupCount"
 )
 OF_OLD_JOBS = word_list(
     "RemoveOutliers IsBaseline TargetCount MaxTargetIterationCount MinTargetIterationCount "

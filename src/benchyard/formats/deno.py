@@ -34,7 +34,7 @@ def read(source: Source) -> Iterator[Results]:
         files: dict[str, list[Measurement | Problem]] = {}
         for row in rows:
             url = text_at(row, "origin") or ""
-            files.setdefault(url, []).append(_measurement(url, row))
+            files.setdefault(url, []).extend(_measurements(url, row))
         for url, found in (files or {"": []}).items():
             yield gathered(apart(found), folder_of(url))
 
@@ -50,10 +50,12 @@ def prefix_of(url: str, group: str | None) -> str:
     return "".join(f"{part} > " for part in (file, group) if part)
 
 
-def _measurement(url: str, row: dict[str, Any]) -> Measurement | Problem:
+def _measurements(url: str, row: dict[str, Any]) -> Iterator[Measurement | Problem]:
+    """Benchmarks that share a name share a row, with a result for each."""
     name = prefix_of(url, text_at(row, "group")) + name_at(row, "name")
-    result = first_of(list_of(row.get("results")))
-    mean = number(at(result, "ok", "avg"), f"the mean of {name}")
-    if mean is None:
-        return Problem("error", name, text_at(result, "failed", "message") or "it failed")
-    return measured(name, "ns", [mean])
+    for result in list_of(row.get("results")) or [None]:
+        mean = number(at(result, "ok", "avg"), f"the mean of {name}")
+        if mean is None:
+            yield Problem("error", name, text_at(result, "failed", "message") or "it failed")
+        else:
+            yield measured(name, "ns", [mean])

@@ -68,6 +68,12 @@ class Score(NamedTuple):
     unit: str
 
 
+def too_small(name: str) -> Problem:
+    """The problem of a score that has lost all its digits, and so could never change."""
+    message = "its score is too small to be printed; choose a better unit with -tu"
+    return Problem("error", name, message)
+
+
 def results_of(scores: Iterable[Score]) -> Iterator[Results]:
     """What the JSON of these rows would give."""
     mains: dict[tuple[str, str], Measurement] = {}
@@ -79,6 +85,9 @@ def results_of(scores: Iterable[Score]) -> Iterator[Results]:
         if score.value is None:
             if not key:
                 found.append(Problem("error", name, "it has no finite score"))
+            continue
+        if score.value == 0 and not key:  # the CSV has six decimals
+            found.append(too_small(name))
             continue
         item = measured(name, score.unit, [score.value], metric=key or None)
         main = mains.get((score.origin, name))

@@ -27,29 +27,30 @@ def read(source: Source) -> Iterator[Results]:
     for document in source.json.values:
         rows = [row for row in list_of(document) if isinstance(row, dict)]
         if any({"num_requests", "total_response_time"} <= row.keys() for row in rows):
-            yield gathered(item for row in rows for item in _row(row))
+            seconds = _duration(rows)
+            yield gathered(item for row in rows for item in _row(row, seconds))
 
 
-def _row(row: dict[str, Any]) -> Iterator[Found]:
+def _duration(rows: list[dict[str, Any]]) -> float:
+    """The seconds of the whole run, over which Locust takes each row's rates."""
+    keys = ("start_time", "last_request_timestamp")
+    times = [time for row in rows for key in keys if (time := number(row.get(key), key))]
+    return max(times, default=0) - min(times, default=0)
+
+
+def _row(row: dict[str, Any], seconds: float) -> Iterator[Found]:
     name = name_of(text_at(row, "method") or "", text_at(row, "name") or "")
-    requests, failures, untimed, total, start, end = (
+    requests, failures, untimed, total = (
         number(row.get(key), f"{key} of {name}") or 0.0
-        for key in (
-            "num_requests",
-            "num_failures",
-            "num_none_requests",
-            "total_response_time",
-            "start_time",
-            "last_request_timestamp",
-        )
+        for key in ("num_requests", "num_failures", "num_none_requests", "total_response_time")
     )
     stats = Stats(
         requests, failures, total / (requests - untimed) if requests - untimed >= 1 else None
     )
-    if end - start >= 1:
+    if seconds >= 1:
         stats = stats._replace(
-            requests_per_second=requests / (end - start),
-            failures_per_second=failures / (end - start),
+            requests_per_second=requests / seconds,
+            failures_per_second=failures / seconds,
         )
     return measurements_of(name, stats)
 

@@ -257,3 +257,102 @@ def test_vitest_5_gives_what_it_measured_and_the_files_that_failed():
     }
     assert "b.bench.js: it failed outside any test: Cannot find module" in result.err
     assert "c.bench.js: it failed outside any test: no data" in result.err
+
+
+def real_text(name):
+    return (REAL_RESULTS / name).read_text("utf-8")
+
+
+def test_denos_benchmarks_of_one_name_share_a_row():
+    results = [{"ok": {"avg": 5}}, {"ok": {"avg": 7}}, {"failed": {"message": "boom"}}]
+    row = {"origin": "file:///app/a.ts", "name": "x", "results": results}
+    result = read(json.dumps({"benches": [row]}), code=1)
+    assert mains(result) == {"a.ts > x #1": 5e-9, "a.ts > x #2": 7e-9}
+    assert "a.ts > x: boom" in result.err
+
+
+def test_an_uncaught_error_of_deno():
+    whole = real_text("deno.txt")
+    error = "error: Error: late\nThis error was not caught from a benchmark and caused\n"
+    for text in (whole + error, error + whole):
+        assert "outside its benchmarks: Error: late" in read(text, code=1).err
+
+
+@pytest.mark.parametrize("name", ["a name that fills its column", "a name that fills the row 🐢"])
+def test_a_failure_of_mitatas_longest_name(name):
+    table = (
+        f"{'benchmark':27} avg (min … max) p75 / p99\n{'-' * 43} {'-' * 31}\n"
+        f"{'join':28} 181.33 ns/iter 157.62 ns\nlogged error: no matter\n"
+    )
+    assert mains(read(table, code=0)).keys() == {"join"}
+    assert f"{name}: boom" in read(f"{table}{name} error: boom\n", code=1).err
+
+
+def test_a_table_of_tinybench_in_which_every_task_failed():
+    table = (
+        "│ (index) │ Task name │ Error  │ Stack         │\n"
+        "│ 0       │ 'lone'    │ 'boom' │ 'Error: boom' │\n└─┘\n"
+    )
+    assert "lone: boom" in read(real_text("tinybench-2.txt") + table, code=1).err
+
+
+def test_nanobenchs_fits_are_no_results():
+    text = (
+        "| complexityN | ns/op | op/s | err% | total | benchmark\n"
+        "| 100 | 62.03 | 16,121,653.49 | 1.1% | 0.01 | `sum`\n\n"
+        "|   coefficient |   err% | complexity\n|--------------:|-------:|------------\n"
+        "| 6.2485183e-10 |   0.1% | O(n)\n| 2.3103290e-07 | 121.0% | O(1)\n"
+    )
+    assert mains(read(text, code=0)).keys() == {"sum(complexityN=100)"}
+
+
+def test_a_fork_of_jmh_that_did_not_start():
+    failure = "<failed to invoke the VM, caught IOException: no memory>"
+    text = real_text("jmh-de.txt").replace("# Run complete", f"{failure}\n# Run complete")
+    assert "it failed" in read(text, code=1).err
+
+
+def test_a_score_that_jmhs_csv_rounds_to_zero():
+    text = "Benchmark,Mode,Score,Unit\nA.slow,avgt,0.250000,s/op\nA.quick,avgt,0.000000,s/op\n"
+    result = read(text, code=1)
+    assert mains(result).keys() == {"A.slow"} and "A.quick: its score is too small" in result.err
+
+
+def test_dotnets_newer_settings_are_no_parameters():
+    text = (
+        "Method,Job,ConsumeTasksSynchronously,JitTieringMode,LaunchCount,WarmupCount,Mean\n"
+        "Join,DefaultJob,Default,Default,Default,Default,63.50 ns\n"
+    )
+    assert mains(read(text)).keys() == {"Join"}
+
+
+def test_locusts_rates_are_of_the_whole_run():
+    rows = [
+        {"name": name, "method": "GET", "num_requests": 30, "total_response_time": 90}
+        | {"start_time": start, "last_request_timestamp": end}
+        for name, start, end in (("/login", 1000, 1002), ("/cart", 1001, 1060))
+    ]
+    rates = [x["value"] for x in read(json.dumps(rows)).lines if x["metric"] == "Requests/s"]
+    assert rates == [0.5, 0.5]
+
+
+def test_a_first_allocation_in_divan_is_a_regression():
+    def leaf(branch, name, *, allocates):
+        rows = [f"{branch}─ {name}  5 ns │ 5 ns │ 5 ns │ 5 ns │ 100 │ 100"]
+        if allocates:
+            rows += ["  alloc: │ │ │ │ │", "  1 │ 1 │ 1 │ 1 │ │", "  8 B │ 8 B │ 8 B │ 8 B │ │"]
+        return "\n".join(rows)
+
+    def tree(first, second):
+        header = "kit  fastest │ slowest │ median │ mean │ samples │ iters"
+        return (
+            f"{header}\n{leaf('├', 'a', allocates=first)}\n{leaf('╰', 'b', allocates=second)}\n\n"
+        )
+
+    assert {line["metric"] for line in read(tree(False, False)).lines} == {"time"}
+    cut = read(tree(True, False).removesuffix("\n")).lines
+    assert [line["metric"] for line in cut if line["name"] == "kit::b"] == ["time"]
+    Path("base").write_text(tree(True, False), encoding="utf-8")
+    Path("head").write_text(tree(True, True), encoding="utf-8")
+    lines = benchyard("compare", "base", "head", "--json", code=1).lines
+    assert {line["name"] for line in lines if line["verdict"] == "regressed"} == {"kit::b"}

@@ -8,13 +8,14 @@ from benchyard.formats.console.headless import above_the_header
 from benchyard.formats.console.mitata_rows import ROW, row_of
 from benchyard.formats.reader import Found, Source, gathered
 from benchyard.formats.twins import apart
-from benchyard.model.measurement import Results
+from benchyard.model.measurement import Problem, Results
 
 NAME = deno.NAME
 HINT = deno.HINT
 
 _HEADER = re.compile(r"[\s|]*benchmark[\s|]+time(/iter)? \(avg\)")
 _FILE = re.compile(r"\s*(?P<url>(?:file|https?)://\S+)\s*")
+_UNCAUGHT = "This error was not caught from a benchmark"
 
 
 def is_denos(source: Source) -> bool:
@@ -33,6 +34,7 @@ def read(source: Source) -> Iterator[Results]:
     files: dict[str, list[Found]] = {}
     url = ""
     group = None
+    error = ""
     is_in_table = False
     lines = source.lines("(avg)")
     for number, line in enumerate(lines, 1):
@@ -41,6 +43,11 @@ def read(source: Source) -> Iterator[Results]:
             group = None
         elif _HEADER.match(line):
             is_in_table = True
+        elif line.startswith("error: "):
+            error = line.removeprefix("error: ").strip()
+        elif line.startswith(_UNCAUGHT):  # a file that does not load is not announced
+            message = f"a file failed outside its benchmarks: {error}"
+            files.setdefault(url, []).append(Problem("error", "deno bench", message))
         elif not is_in_table:
             continue
         elif row := row_of(line, number, deno.prefix_of(url, group)):

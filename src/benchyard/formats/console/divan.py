@@ -37,7 +37,10 @@ _TALLIES = ("max alloc:", "alloc:", "dealloc:", "grow:", "shrink:")
 
 
 def read(source: Source) -> Iterator[Results]:
-    return of_each(sections(source.lines(" slowest ")), _trees)
+    lines = source.lines(" slowest ")
+    if lines and not lines[-1]:  # what follows the last line's end is no empty line
+        lines = lines[:-1]
+    return of_each(sections(lines), _trees)
 
 
 def _trees(section: Section) -> Iterator[Found]:
@@ -70,12 +73,20 @@ class _Tree:
         """Whether the newest leaf is still without its times, which follow what it prints."""
         self._has_result = False
         self._tally = ""
+        self._has_allocated = False
+        """Whether the newest leaf has a tally of allocations."""
+        self._is_profiled = False
+        self._is_after_a_gap = False
+        """An empty line ends a tree, and shows that its last leaf has lost no tallies."""
 
     @property
     def _name(self) -> str:
         return "::".join(name for _, name in self._path)
 
     def take(self, line: str, number: int) -> None:
+        if self._is_after_a_gap and "│" not in line:
+            self._leave()
+        self._is_after_a_gap = not line.strip()
         branch = _BRANCH.match(line)
         rest = line[branch.end() :] if branch else line.lstrip("│ ")
         first, *cells = (cell.strip() for cell in rest.rsplit("│", _CELLS_AFTER_THE_FIRST))
@@ -94,7 +105,17 @@ class _Tree:
             self._is_waiting = False
             self._open.clear()
 
+    def _leave(self) -> None:
+        """Ends a leaf. divan leaves out a tally of zero, from which a rise must be seen too."""
+        if self._has_result and not self._has_allocated:
+            self._tally = "alloc:"
+            self._found += [self._figure(0, None), self._figure(0, "B")]
+        self._has_result = False
+        self._has_allocated = False
+        self._tally = ""
+
     def _enter(self, branch: str, name: str) -> None:
+        self._leave()
         if self._is_waiting:
             self._found.append(Problem("error", self._name, "it has no result"))
         while self._path[-1][0] >= len(branch):
@@ -103,8 +124,6 @@ class _Tree:
         if "╰" in branch:
             self._open.discard(depth)
         self._path.append((len(branch), name))
-        self._has_result = False
-        self._tally = ""
 
     def _node(self, cells: list[str], line: str, number: int, *, is_ignored: bool) -> None:
         self._is_waiting = False
@@ -123,6 +142,8 @@ class _Tree:
         amount = _AMOUNT.fullmatch(median)
         if first in _TALLIES:
             self._tally = first
+            self._is_profiled = True
+            self._has_allocated = self._has_allocated or first == "alloc:"
         elif amount and self._tally in ("", "alloc:"):
             self._found.append(self._figure(printed(amount["value"]), amount["unit"]))
 
@@ -138,8 +159,15 @@ class _Tree:
         return measured(self._name, unit or "", [value], metric=metric)
 
     def close(self) -> list[Found]:
+        if self._is_after_a_gap:
+            self._leave()
         if self._is_waiting:
             self._found.append(cut_off(self._name))
         elif self._open:
             self._found.append(cut_off(self._path[0][1]))
-        return apart(self._found)
+        unknown = () if self._is_profiled else (COUNTED_ALLOCS, COUNTED_BYTES)
+        return apart(
+            item
+            for item in self._found
+            if not (isinstance(item, Measurement) and item.metric in unknown)
+        )

@@ -25,7 +25,14 @@ _MODES = {"Throughput": "thrpt", "Average": "avgt", "Sampling": "sample", "Singl
 _ANNOUNCED = re.compile(
     r"\s*# (?P<key>Threads|Benchmark mode|Benchmark|Parameters): (?P<text>\S.*)"
 )
-_FAILURES = ("<failure>", "<forked VM failed", "<failure: ", "<binary link had failed")
+_FAILURES = (
+    "<failure>",
+    "<failure: ",
+    "<forked VM failed",
+    "<binary link had failed",
+    "<failed to invoke the VM",
+    "<host VM has been interrupted",
+)
 
 
 @dataclass
@@ -116,8 +123,7 @@ class _Log:
         trial = next((each for each in known if _is_short_for(short, each.benchmark)), None)
         benchmark = trial.benchmark if trial else short
         if figures["about"] and not is_secondary:
-            message = "its score is too small to be printed; choose a better unit with -tu"
-            self.problems.append(Problem("error", with_parameters(benchmark, parameters), message))
+            self.problems.append(jmh.too_small(with_parameters(benchmark, parameters)))
             return
         origin = jmh.origin_of(mode["mode"], trial.threads if trial else 1)
         value = _value(figures)

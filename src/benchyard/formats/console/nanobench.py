@@ -15,6 +15,7 @@ HINT = nanobench.HINT
 
 _NAME = re.compile(r"(?P<mark>:\w+: )?`(?P<name>(?:[^`]|``)*)`(?: \((?P<remark>.*)\))?")
 _END_OF_A_ROW = re.compile(r"\d% \|.*\d\.\d\d \| (:\w+: )?`")
+_FIT = re.compile(r"\| *[\d.]+e[-+]\d+ \| *[\d.,]+% \| [^|]*")  # a row of `complexityBigO()`
 _FEWEST_DIGITS = 1.0  # a time below this has too few of its two decimals left
 
 
@@ -23,7 +24,7 @@ def read(source: Source) -> Iterator[Results]:
     header: list[str] = []
     for number, line in enumerate(source.lines("err%"), 1):
         line = line.strip()
-        if not line.startswith("|") or line.startswith(("|-", "|:")):
+        if not line.startswith("|") or line.startswith(("|-", "|:")) or _FIT.fullmatch(line):
             continue
         cells = [cell.strip() for cell in line[1:].removesuffix("|").split("|")]
         if "err%" in cells and any(map(_unit_of_time, cells)):

@@ -23,6 +23,7 @@ HINT = "console.table(bench.table())"
 _NAME = "task name"
 # Not the median, which for a quick function is a tick or two of the clock.
 _MEAN = re.compile(r"(?:latency (?:avg|average)|average time(?:/op)?) \((?P<unit>[nuµm]?s)\)")
+_OF_FAILURES = {"error", "stack"}  # all the columns that a table has if every task failed
 _VALUE = re.compile(rf"(?P<value>{NUMBER})(?: ?\S+ ?[\d.]+%?)?")
 _QUOTED = re.compile(r"""(['"`])(?P<text>.*)\1""")
 _ANY_HEADER = re.compile(r"\s*│ \(index\) │")  # a script may print other tables too
@@ -45,7 +46,8 @@ def read(source: Source) -> Iterator[Results]:
         cells = [_unquoted(cell.strip()) for cell in line[1:].removesuffix(line[0]).split(line[0])]
         lowered = [cell.lower() for cell in cells]
         if _NAME in lowered:
-            titles = lowered if any(map(_MEAN.fullmatch, lowered)) else []
+            is_ours = any(map(_MEAN.fullmatch, lowered)) or set(lowered) >= _OF_FAILURES
+            titles = lowered if is_ours else []
             is_open = bool(titles) and line[0] == "│"
         elif titles and len(cells) == len(titles) and line.endswith(line[0]):
             found.append(_row(dict(zip(titles, cells, strict=True))) or unread(number, line))
@@ -64,10 +66,11 @@ def _unquoted(cell: str) -> str:
 
 def _row(row: dict[str, str]) -> Found | None:
     name = row[_NAME]
-    mean = next(filter(None, map(_MEAN.fullmatch, row)))
-    value = _VALUE.fullmatch(row[mean[0]])
-    if name and value:
+    mean = next(filter(None, map(_MEAN.fullmatch, row)), None)
+    cell = row[mean[0]] if mean else ""
+    value = _VALUE.fullmatch(cell)
+    if name and mean and value:
         return measured(name, mean["unit"], [printed(value["value"])])
-    if name and row[mean[0]] in ("", "N/A", "NaN", "undefined"):
+    if name and cell in ("", "N/A", "NaN", "undefined"):
         return Problem("error", name, row.get("error") or row.get("remarks") or "it has no result")
     return None
