@@ -45,6 +45,16 @@ def test_a_shard_that_never_reports_or_reports_for_another_plan():
     assert set(collect(code=1)[1].values()) == {("missing", "it never reported")}
 
 
+def test_a_lone_result_needs_no_folder_of_its_own():
+    """download-artifact makes none if its pattern has one match."""
+    plan()
+    run(1)
+    (lone,) = Path("benchyard-shards").iterdir()
+    lone.rename("downloaded")
+    shards = collect("--results", "downloaded", code=1)[1]
+    assert (shards["tests-1"][0], shards["tests-2"][0]) == ("passed", "missing")
+
+
 @pytest.mark.parametrize("text", ["", "{}", '{"benchyard":1,"status":"passed"}', "\xff"])
 def test_a_result_that_cannot_be_read_is_missing(text):
     plan()

@@ -1,5 +1,7 @@
 name: Stand-in for actions/download-artifact
-description: Copies from $ARTIFACTS. As upstream, a pattern that matches nothing succeeds.
+description: >-
+  Copies from $ARTIFACTS. As upstream, artifacts get a folder each only if there are several, and a
+  pattern that matches nothing succeeds without making the path.
 inputs:
   name: {description: As upstream.}
   pattern: {description: As upstream., default: "*"}
@@ -9,9 +11,15 @@ runs:
   steps:
     - shell: bash
       run: |
-        mkdir -p "$TARGET"
-        if [ -n "$NAME" ]; then exec cp -r "$ARTIFACTS/$NAME/." "$TARGET/"; fi
-        find "$ARTIFACTS" -mindepth 1 -maxdepth 1 -name "$PATTERN" -exec cp -r {} "$TARGET/" \;
+        shopt -s nullglob
+        found=("$ARTIFACTS"/${PATTERN:-*}/)
+        if [ -n "$NAME" ]; then found=("$ARTIFACTS/$NAME/"); fi
+        for artifact in "${found[@]}"; do
+          folder=$TARGET
+          if [ "${#found[@]}" -gt 1 ]; then folder=$TARGET/$(basename "$artifact"); fi
+          mkdir -p "$folder"
+          cp -r "$artifact." "$folder/"
+        done
       env:
         NAME: ${{ inputs.name }}
         PATTERN: ${{ inputs.pattern }}
