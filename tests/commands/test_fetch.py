@@ -1,6 +1,6 @@
 import pytest
 
-from support.cli import benchyard
+from support.cli import action, benchyard
 from support.data import sha
 from support.github import REPOSITORY, Fault, token
 from support.workflow_run import Run, junit, zipped
@@ -120,3 +120,17 @@ def test_a_forks_artifacts_stay_in_their_folder_and_within_their_size(run, tmp_p
         ("benchyard-reports", "500-1", "reports")
     ]
     assert counts(1) == (0, 0, 1)
+
+
+def test_what_needs_more_than_actions_read(project, github, monkeypatch):
+    main = project.push().sha
+    head = project.propose().payload["pull_request"]["head"]
+    fields = {"event": "pull_request", "head_branch": head["ref"], "conclusion": "cancelled"}
+    run = Run(github, head["sha"], **fields)
+    run.upload(f"r_{run.job('test')}", report(t="pass"))
+    project.start_job(run.event(main), monkeypatch)
+    project.propose()
+    inputs = {"github_token": token("actions")}
+    assert action("fetch", skip_superseded=True, **inputs).outputs["artifacts"] == "1"
+    assert action("fetch", commit=head["sha"], **inputs).outputs["artifacts"] == "1"
+    assert "contents: read" in action("fetch", 2, commit="release", **inputs).out

@@ -29,6 +29,7 @@ TOKENS = {
     "comment": {"contents": "read", "pull-requests": "write"},
     "read": {"contents": "read", "pull-requests": "read"},
     "person": {"contents": "write", "pull-requests": "write"},
+    "actions": {"actions": "read"},
 }
 
 
@@ -157,10 +158,10 @@ class GitHub(ThreadingHTTPServer):
         if path == "/user":
             person = openapi.instance("public-user", login="person", type="User")
             return (200, person, {}) if kind == "person" else denied
+        if path == f"/repos/{REPOSITORY}":  # every token may read a repository's metadata
+            return 200, openapi.instance("full-repository", default_branch="main"), {}
         if not _may(kind, method, path):
             return denied
-        if path == f"/repos/{REPOSITORY}":
-            return 200, openapi.instance("full-repository", default_branch="main"), {}
         route = f"{method} {path.removeprefix(f'/repos/{REPOSITORY}/')}"
         if answer := self.queue.answer(route, query):
             return answer
@@ -366,7 +367,7 @@ class _Handler(BaseHTTPRequestHandler):
             return 400, b'Duplicate header: "Authorization"', {}
         if kind is None:
             return 401, b"", {"WWW-Authenticate": 'Basic realm="GitHub"'}
-        if "git-receive-pack" in self.path and TOKENS[kind]["contents"] != "write":
+        if "git-receive-pack" in self.path and TOKENS[kind].get("contents") != "write":
             return 403, b"Write access to repository not granted.", {"Content-Type": "text/plain"}
         if "/info/lfs/" in url.path:
             return self._lfs(url, data)

@@ -127,7 +127,7 @@ class Sources:
 
     def _run_of(self, api: RunsApi, name: str) -> int:
         """The id of a commit's newest run. It must be clear which workflow is meant."""
-        commit = full_id(name) or self._session.repository.resolve(name) or api.full_commit(name)
+        commit = full_id(name) or self._session.repository.resolve(name) or _commit_of(name, api)
         runs = api.runs_of(commit)
         chosen = [run for run in runs if _is_of_workflow(run, self._options.workflow)]
         if len({run.file for run in chosen}) == 1:
@@ -172,6 +172,15 @@ def _api_of(options: SourceOptions, session: Session) -> RunsApi:
         if options.s3 and not options.commit:
             raise InputError(f"{error}. To read only S3, give --no-github-artifacts") from None
         raise
+
+
+def _commit_of(name: str, api: RunsApi) -> str:
+    try:
+        return api.full_commit(name)
+    except (Forbidden, Refused) as error:
+        raise InputError(
+            f"{error}. Check the name, and that the job has\n  permissions:\n    contents: read"
+        ) from None
 
 
 def _is_of_workflow(run: CommitRun, wanted: str | None) -> bool:
