@@ -45,6 +45,20 @@ def test_a_sibling_in_the_matrix(report_on, ending):
     assert problem.startswith("test (3.12): this job ") and "uploaded no report" in problem
 
 
+@pytest.mark.parametrize("endings", [("failure", "success"), ("success", "failure")])
+@pytest.mark.parametrize("artifact", ["reports", "reports_{id}"])
+def test_a_sibling_with_the_same_name(project, github, monkeypatch, endings, artifact):
+    """A `name:` may leave out an axis of the matrix, and GitHub cuts its own at 100 characters."""
+    event = project.push()
+    project.start_job(event, monkeypatch)
+    run = Run(github, event.sha, event.run_id, status="in_progress", conclusion=None)
+    ids = {ending: run.job("test on Linux", conclusion=ending) for ending in endings}
+    run.upload(artifact.format(id=ids["success"]), PASSING)
+    inputs = {"github_token": token("write")}
+    path = action("fetch", **inputs).outputs["path"]
+    assert "test on Linux: this job failed" in action("tests", 1, paths=path, **inputs).out
+
+
 def test_a_sibling_that_only_its_steps_give_away(report_on):
     def job(conclusion, *names):
         steps = [{"name": name, "status": "completed", "conclusion": None} for name in names]

@@ -18,17 +18,21 @@ _SKIPPED = "skipped"
 def job_ends(
     jobs: Sequence[JobRun], wanted: Sequence[Wanted], attempt: int, rules: Rules
 ) -> list[JobEnd]:
-    """How each job ended in its last run up to `attempt`, and what it may have uploaded."""
+    """How each job ended in its last run up to `attempt`, and what it may have uploaded.
+
+    GitHub lets several jobs have one name, and each of them counts.
+    """
     in_order = sorted(jobs, key=lambda job: job.attempt)
-    newest = {job.name: job for job in in_order if job.attempt <= attempt}
-    slots: dict[str, list[str]] = {name: [] for name in newest}
-    ran = [job for job in newest.values() if job.conclusion != _SKIPPED]
+    last_attempts = {job.name: job.attempt for job in in_order if job.attempt <= attempt}
+    newest = [job for job in in_order if job.attempt == last_attempts.get(job.name)]
+    slots: dict[int, list[str]] = {job.id: [] for job in newest}
+    ran = [job for job in newest if job.conclusion != _SKIPPED]
     for each in wanted:
         if each.is_newest:
             for job in _uploaders(each, ran):
-                slots[job.name].append(each.slot)
+                slots[job.id].append(each.slot)
 
-    last = [job for job in newest.values() if job.conclusion]
+    last = [job for job in newest if job.conclusion]
     first_failure = min((job.ended for job in last if ending_of(job.conclusion)), default=None)
     ends = []
     for job in last:
@@ -36,8 +40,8 @@ def job_ends(
         # A job that a filter of paths leaves out is skipped at the start.
         if conclusion == _SKIPPED and first_failure is not None and job.ended >= first_failure:
             conclusion = HELD_BACK
-        if slots[job.name] or rules.config_of(job.name) is not None:
-            own = list(dict.fromkeys(slots[job.name]))
+        if slots[job.id] or rules.config_of(job.name) is not None:
+            own = list(dict.fromkeys(slots[job.id]))
             ends.append(JobEnd(job.name, conclusion, own, _mark_of(job), _tests_and_uploads(job)))
     return ends
 
