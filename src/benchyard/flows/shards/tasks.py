@@ -154,10 +154,9 @@ def tasks_in(text: str | None, shared: TaskOptions) -> dict[str, TaskOptions]:
     if not text:
         return {"tests": shared}
     is_table = "\n" in text or text.startswith("{") or ("=" in text and not os.path.isfile(text))
-    is_file = not is_table
-    label = text if is_file else "tasks"
+    label = "tasks" if is_table else text
     try:
-        data = Path(text).read_bytes() if is_file else text.encode()
+        data = text.encode() if is_table else Path(text).read_bytes()
     except OSError as error:
         raise InputError(f"cannot read the tasks in {text}: {error.strerror}") from None
     table = read_toml(data, label, or_json=True)
