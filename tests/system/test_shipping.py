@@ -1,5 +1,6 @@
 """The ways benchyard reaches a user: packages, the demo, the help and the self-test."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -39,9 +40,9 @@ def test_an_install_works_outside_the_checkout(tmp_path, way):
 
 @pytest.mark.long
 def test_the_demo_catches_its_slowdown_and_names_the_cause():
-    done = subprocess.run(
-        [sys.executable, ROOT / "scripts" / "demo", "site"], capture_output=True, text=True
-    )
+    command = [sys.executable, ROOT / "scripts" / "demo", "site"]
+    # readline sets COLUMNS behind the back of os.environ, and the demo would wrap its lines.
+    done = subprocess.run(command, env=dict(os.environ), capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "1 benchmark regressed" in done.stdout and "site/index.html\n" in done.stdout
     assert "the likely cause is unique, at words.py:7" in done.stdout
